@@ -10,10 +10,16 @@ from typing import TYPE_CHECKING, Any
 from wrapt import register_post_import_hook
 
 if TYPE_CHECKING:
+    from hf_tokplug.adapting.retrofitting.retrofit import retrofit as retrofit
     from hf_tokplug.comparison.collisions import collisions as collisions
     from hf_tokplug.comparison.compare import compare as compare
     from hf_tokplug.comparison.result import Comparison as Comparison
     from hf_tokplug.corpus.reader import read_corpus as read_corpus
+    from hf_tokplug.hf.byte import ByteTokenizer as ByteTokenizer
+    from hf_tokplug.hf.hash_char import HashCharTokenizer as HashCharTokenizer
+    from hf_tokplug.hf.specs import load_tokenizer as load_tokenizer
+    from hf_tokplug.hf.subword import SubwordTokenizer as SubwordTokenizer
+    from hf_tokplug.hf.trigram import TrigramTokenizer as TrigramTokenizer
     from hf_tokplug.modeling.classifiers import HashedForSequenceClassification as HashedForSequenceClassification
     from hf_tokplug.modeling.classifiers import HashedForTokenClassification as HashedForTokenClassification
     from hf_tokplug.modeling.config import HashedConfig as HashedConfig
@@ -22,31 +28,25 @@ if TYPE_CHECKING:
     from hf_tokplug.modeling.language_models import HashedForCausalLM as HashedForCausalLM
     from hf_tokplug.modeling.language_models import HashedForMaskedLM as HashedForMaskedLM
     from hf_tokplug.modeling.model import HashedModel as HashedModel
-    from hf_tokplug.retrofitting.retrofit import retrofit as retrofit
     from hf_tokplug.splitting.registry import get_pre_tokenizer as get_pre_tokenizer
     from hf_tokplug.text.typos import add_typos as add_typos
-    from hf_tokplug.tokenization.byte import ByteTokenizer as ByteTokenizer
-    from hf_tokplug.tokenization.hash_char import HashCharTokenizer as HashCharTokenizer
-    from hf_tokplug.tokenization.specs import load_tokenizer as load_tokenizer
-    from hf_tokplug.tokenization.subword.tokenizer import SubwordTokenizer as SubwordTokenizer
-    from hf_tokplug.tokenization.trigram.lexicon_building import build_lexicon as build_lexicon
-    from hf_tokplug.tokenization.trigram.tokenizer import TrigramTokenizer as TrigramTokenizer
+    from hf_tokplug.training.lexicon import build_lexicon as build_lexicon
     from hf_tokplug.training.train import train_tokenizer as train_tokenizer
 
 __version__ = "0.1.0"
 
 _MODULES = {
-    "ByteTokenizer": "tokenization.byte",
+    "ByteTokenizer": "hf.byte",
     "Comparison": "comparison.result",
-    "HashCharTokenizer": "tokenization.hash_char",
-    "SubwordTokenizer": "tokenization.subword.tokenizer",
-    "TrigramTokenizer": "tokenization.trigram.tokenizer",
+    "HashCharTokenizer": "hf.hash_char",
+    "SubwordTokenizer": "hf.subword",
+    "TrigramTokenizer": "hf.trigram",
     "add_typos": "text.typos",
-    "build_lexicon": "tokenization.trigram.lexicon_building",
+    "build_lexicon": "training.lexicon",
     "collisions": "comparison.collisions",
     "compare": "comparison.compare",
     "get_pre_tokenizer": "splitting.registry",
-    "load_tokenizer": "tokenization.specs",
+    "load_tokenizer": "hf.specs",
     "read_corpus": "corpus.reader",
     "train_tokenizer": "training.train",
 }
@@ -59,7 +59,7 @@ _MODULES_WITH_TORCH = {
     "HashedForTokenClassification": "modeling.classifiers",
     "HashedModel": "modeling.model",
     "TrigramEmbedding": "modeling.embeddings",
-    "retrofit": "retrofitting.retrofit",
+    "retrofit": "adapting.retrofitting.retrofit",
 }
 _HAS_TORCH = find_spec("torch") is not None
 __all__ = [*_MODULES, *(_MODULES_WITH_TORCH if _HAS_TORCH else [])]
@@ -82,7 +82,7 @@ def _register_after(theirs: str, ours: str) -> None:
     register_post_import_hook(lambda _: import_module(f"{__name__}.{ours}"), f"transformers.{theirs}")
 
 
-_register_after("models.auto.tokenization_auto", "tokenization.registration")
+_register_after("models.auto.tokenization_auto", "hf.registration")
 _register_after("models.auto.configuration_auto", "modeling.config")
 if _HAS_TORCH:
     _register_after("models.auto.modeling_auto", "modeling.registration")

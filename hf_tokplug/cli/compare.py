@@ -41,7 +41,7 @@ def compare(
     import hf_tokplug
     from hf_tokplug.comparison.metrics import METRICS
     from hf_tokplug.corpus.reader import SAMPLE
-    from hf_tokplug.tokenization.specs import BUILT_IN
+    from hf_tokplug.hf.specs import BUILT_IN
     from hf_tokplug.validation import one_of
 
     if as_json + as_csv + as_markdown + bool(metric) > 1:

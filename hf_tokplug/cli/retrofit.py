@@ -39,7 +39,7 @@ def retrofit(
     texts, eval_texts = read(corpus), read(held_out) if held_out else None
     run = hf_tokplug.retrofit  # without torch, this says which extra to install
 
-    from hf_tokplug.retrofitting.loading import open_teacher
+    from hf_tokplug.adapting.retrofitting.loading import open_teacher
 
     teacher, tokenizer = open_teacher(model, device)
     warnings.filterwarnings("ignore", module=__name__)  # those about drift, which the report repeats

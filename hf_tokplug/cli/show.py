@@ -20,7 +20,7 @@ def show(
 ) -> None:
     """Colour one text's tokens under several tokenizers."""
     from hf_tokplug.comparison.positions import buckets_of, split_into_positions
-    from hf_tokplug.tokenization.specs import BUILT_IN, load_tokenizer
+    from hf_tokplug.hf.specs import BUILT_IN, load_tokenizer
 
     tokenizers = {spec: load_tokenizer(spec) for spec in specs or BUILT_IN}
     output = console()

@@ -13,12 +13,12 @@ from hf_tokplug.corpus.reader import read_corpus
 from hf_tokplug.hashing.characters import CharacterHash
 from hf_tokplug.hashing.mixing import MAX_BUCKETS, mix
 from hf_tokplug.hashing.trigrams import TrigramHash
+from hf_tokplug.hf.hash_char import HashCharTokenizer
+from hf_tokplug.hf.hashed import HashedTokenizer
+from hf_tokplug.hf.specs import load_tokenizer
 from hf_tokplug.progress import progress_bars
 from hf_tokplug.ragged import Ints, bounds_of, unflatten
 from hf_tokplug.text.batch import CODE_POINTS, TextBatch, batches_of
-from hf_tokplug.tokenization.hash_char import HashCharTokenizer
-from hf_tokplug.tokenization.hashed import HashedTokenizer
-from hf_tokplug.tokenization.specs import load_tokenizer
 
 _EVERY_HEIGHT_UP_TO = 4096
 

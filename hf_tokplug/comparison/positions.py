@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hf_tokplug.hashing.packing import starts_word
+from hf_tokplug.hf.hashed import HashedTokenizer
 from hf_tokplug.ragged import flatten, unflatten
 from hf_tokplug.text.batch import without_surrogates
-from hf_tokplug.tokenization.hashed import HashedTokenizer
 
 
 class Position(NamedTuple):

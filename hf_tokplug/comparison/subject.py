@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.hashing.packing import starts_word
+from hf_tokplug.hf.base import BaseTokenizer
+from hf_tokplug.hf.hash_char import HashCharTokenizer
+from hf_tokplug.hf.hashed import HashedTokenizer
+from hf_tokplug.hf.specs import load_tokenizer
+from hf_tokplug.hf.subword import SubwordTokenizer
 from hf_tokplug.ragged import Ints, bounds_of, flatten, unflatten
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.tokenization.contract.base import BaseTokenizer
-from hf_tokplug.tokenization.contract.encoded import Alignment, Encoded
-from hf_tokplug.tokenization.hash_char import HashCharTokenizer
-from hf_tokplug.tokenization.hashed import HashedTokenizer
-from hf_tokplug.tokenization.specs import load_tokenizer
-from hf_tokplug.tokenization.subword.tokenizer import SubwordTokenizer
 
 
 class Subject:

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 from transformers.configuration_utils import PreTrainedConfig
 from transformers.models.auto.configuration_auto import AutoConfig
 
+from hf_tokplug.formats.model_match import MODEL_FORMAT, MODEL_TYPE, check_match, settings_of
 from hf_tokplug.hashing.mixing import RESERVED_IDS
-from hf_tokplug.hashing.model_match import MODEL_FORMAT, MODEL_TYPE, check_match, settings_of
 from hf_tokplug.text.batch import CODE_POINTS
 from hf_tokplug.validation import one_of, whole_number
 

@@ -11,7 +11,7 @@ from transformers.modeling_outputs import BaseModelOutputWithPast
 from transformers.modeling_utils import PreTrainedModel
 from transformers.utils import can_return_tuple
 
-from hf_tokplug.hashing.model_match import check_match, settings_of
+from hf_tokplug.formats.model_match import check_match, settings_of
 from hf_tokplug.modeling import backbone as backbones
 from hf_tokplug.modeling.bags import BagReader
 from hf_tokplug.modeling.config import HashedConfig

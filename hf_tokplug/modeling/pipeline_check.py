@@ -7,7 +7,7 @@ from typing import Any
 
 from wrapt import wrap_function_wrapper
 
-from hf_tokplug.hashing.model_match import MODEL_TYPE
+from hf_tokplug.formats.model_match import MODEL_TYPE
 
 
 def _build_and_check(build: Any, pipeline: Any, args: Any, kwargs: Any) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 from tokenizers import Regex, Tokenizer, decoders, models, trainers
 from tokenizers import pre_tokenizers as splitters
 
-from hf_tokplug.tokenization.subword.longest_match import END_OF_WORD, LongestMatchModel
-from hf_tokplug.tokenization.subword.model import SubwordModel
-from hf_tokplug.tokenization.subword.rust_model import RustModel
-from hf_tokplug.tokenization.subword.sentencepiece_model import SentencePieceModel
+from hf_tokplug.engines.subwords.longest_match import END_OF_WORD, LongestMatchModel
+from hf_tokplug.engines.subwords.model import SubwordModel
+from hf_tokplug.engines.subwords.rust_model import RustModel
+from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
 from hf_tokplug.training.counting import MAX_WORD_LENGTH, commonest, count_characters, repeated
 from hf_tokplug.training.job import Job
 from hf_tokplug.training.likelihood import merge_by_likelihood

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from hf_tokplug.batching.added_tokens import NO_MATCHES, TokenFinder
+from hf_tokplug.engines.subwords.boundaries import find_boundaries
 from hf_tokplug.ragged import Ints, unflatten
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.text.batch import TextBatch, from_codes
-from hf_tokplug.tokenization.contract.added_tokens import NO_MATCHES, TokenFinder
-from hf_tokplug.tokenization.subword.boundaries import find_boundaries
 
 # Every trainer takes quadratic time or worse in the length of a word.
 MAX_WORD_LENGTH = 128

@@ -8,14 +8,14 @@ from transformers.tokenization_utils_base import AddedToken
 
 from hf_tokplug.corpus.files import FileShard
 from hf_tokplug.corpus.reader import read_corpus
+from hf_tokplug.hf.byte import ByteTokenizer
+from hf_tokplug.hf.hashed import DEFAULT_TOKENS
+from hf_tokplug.hf.subword import SubwordTokenizer
 from hf_tokplug.progress import progress_bars
 from hf_tokplug.splitting.character_classes import WhitespaceSplitter
 from hf_tokplug.splitting.registry import get_pre_tokenizer
 from hf_tokplug.text.batch import TextBatch, batches_of
 from hf_tokplug.text.repair import Repairer
-from hf_tokplug.tokenization.byte import ByteTokenizer
-from hf_tokplug.tokenization.hashed import DEFAULT_TOKENS
-from hf_tokplug.tokenization.subword.tokenizer import SubwordTokenizer
 from hf_tokplug.training import algorithms, counting
 from hf_tokplug.training.job import Job
 from hf_tokplug.validation import one_of, whole_number

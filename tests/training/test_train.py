@@ -9,8 +9,8 @@ from hf_tokplug import ByteTokenizer, SubwordTokenizer, load_tokenizer, read_cor
 from hf_tokplug.training.train import ALGORITHMS
 from tests import strategies, suite
 from tests.corpora import data, lines
+from tests.hf.test_wrapping import crossings
 from tests.processes import python, tokplug
-from tests.tokenization.test_wrapping import crossings
 
 pytestmark = pytest.mark.filterwarnings("ignore:This corpus supports")
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)

@@ -1,0 +1,1 @@
+"""Changing the tokenizer of a model that is already trained."""

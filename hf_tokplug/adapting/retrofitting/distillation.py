@@ -1,0 +1,117 @@
+"""Training the table, and nothing else, until the student reads misspelt text as the teacher reads it clean."""
+
+import copy
+import random
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, islice
+
+import torch
+from torch import Tensor, nn
+
+from hf_tokplug.adapting.retrofitting.reading import Reader, in_common
+from hf_tokplug.adapting.retrofitting.texts import batches_by_length, misspell, passages
+from hf_tokplug.adapting.retrofitting.words import Words
+from hf_tokplug.hashing.packing import starts_word
+
+BATCH_SIZE = 16
+PASSAGE_WORDS = 64
+TYPO_RATE = 0.5
+CLEAN_SHARE = 0.25  # of the texts in a batch
+LEARNING_RATE = 0.025  # as a share of the size of a teacher's table entry, which differs between models
+HELD_WORDS = 2048  # of the vocabulary, in each step
+HELD_WEIGHT = 4
+SALADS = 32  # texts of random vocabulary words, in each step
+SALAD_WORDS = 8
+SALAD_WEIGHT = 2
+CHECK_EVERY = 100  # steps
+CHECK_BATCHES = 8
+
+Lesson = tuple[list[str], list[str]]  # a batch as the student reads it, and as the teacher does
+
+
+def distil(reader: Reader, texts: list[str], vocabulary: Words, steps: int, progress: Iterable[int], seed: int) -> bool:
+    """Returns whether it helped. If not, it stops early and puts back the table that it found.
+
+    Through a fine-tuned classifier, the gradient can be so noisy that training leads away from the teacher.
+    """
+    embedding = reader.student.get_input_embeddings()
+    sample = list(islice(_lessons(reader, texts, random.Random(seed + 1)), CHECK_BATCHES))
+    first_table, first_loss = copy.deepcopy(embedding.state_dict()), _total_loss(reader, sample)
+    for done in _train(reader, texts, vocabulary, steps, progress, seed):
+        if (done % CHECK_EVERY == 0 or done == steps) and not _total_loss(reader, sample) < first_loss:
+            embedding.load_state_dict(first_table)
+            return False
+    return True
+
+
+def _train(
+    reader: Reader, texts: list[str], vocabulary: Words, steps: int, progress: Iterable[int], seed: int
+) -> Iterator[int]:
+    """Yields the number of steps done after each."""
+    embedding, generator = reader.student.get_input_embeddings(), random.Random(seed)
+    rate = LEARNING_RATE * float(vocabulary.targets.square().mean().sqrt())
+    optimizer = torch.optim.Adam(embedding.requires_grad_().parameters(), rate, fused=True)
+    vocabulary_losses, salads = _vocabulary_losses(reader, vocabulary, seed), _salads(vocabulary, generator)
+    for step, lesson in zip(progress, _lessons(reader, texts, generator), strict=False):
+        loss = _imitation_loss(reader, *lesson) + HELD_WEIGHT * next(vocabulary_losses)
+        if salad := next(salads, None):
+            loss = loss + SALAD_WEIGHT * _imitation_loss(reader, salad, salad)
+        optimizer.param_groups[0]["lr"] = rate * (1 - step / steps)
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        yield step + 1
+
+
+def _lessons(reader: Reader, texts: list[str], generator: random.Random) -> Iterator[Lesson]:
+    for batch in _endless_batches(reader, texts, generator):
+        clean = round(len(batch) * CLEAN_SHARE)
+        yield batch[:clean] + misspell(batch[clean:], reader.tokenizer, TYPO_RATE, generator.getrandbits(32)), batch
+
+
+def _endless_batches(reader: Reader, texts: list[str], generator: random.Random) -> Iterator[list[str]]:
+    parts = list(passages(texts, reader.tokenizer, min(PASSAGE_WORDS, reader.teacher.max_length // 2)))
+    while True:
+        generator.shuffle(parts)
+        batches = batches_by_length(parts, reader.tokenizer, BATCH_SIZE)
+        yield from generator.sample(batches, len(batches))
+
+
+def _salads(vocabulary: Words, generator: random.Random) -> Iterator[list[str]]:
+    """Stand-ins for text from outside the domain. They show which errors in a word's vector the backbone minds."""
+    entries = zip(vocabulary.spellings, vocabulary.weights.tolist(), strict=True)
+    weight_of = {word: weight for word, weight in entries if word.startswith(" ")}
+    words, weights = list(weight_of), list(accumulate(weight_of.values()))
+    while words:  # a vocabulary of characters may have none
+        yield ["".join(generator.choices(words, cum_weights=weights, k=SALAD_WORDS)).lstrip() for _ in range(SALADS)]
+
+
+@torch.no_grad()
+def _total_loss(reader: Reader, lessons: list[Lesson]) -> float:
+    return sum(float(_imitation_loss(reader, *lesson)) for lesson in lessons)
+
+
+def _imitation_loss(reader: Reader, students_texts: list[str], teachers_texts: list[str]) -> Tensor:
+    student, teacher = in_common(reader.by_student(students_texts), reader.by_teacher(teachers_texts))
+    # Some encoders' states all point much the same way. What tells texts apart is the rest.
+    centre = teacher.words.mean(0)
+    loss = _distance(student.sentences - centre, teacher.sentences - centre)
+    loss = loss + _distance(student.words - centre, teacher.words - centre)
+    if teacher.logits is not None:
+        loss = loss + nn.functional.mse_loss(student.logits, teacher.logits) / teacher.logits.square().mean()
+    return loss
+
+
+def _vocabulary_losses(reader: Reader, vocabulary: Words, seed: int) -> Iterator[Tensor]:
+    """Holds words that the domain lacks to their teacher vectors. This is cheap: the backbone does not run."""
+    embedding, generator = reader.student.get_input_embeddings(), torch.Generator().manual_seed(seed)
+    spelled = reader.tokenizer(vocabulary.spellings, add_special_tokens=False, verbose=False)["input_ids"]
+    weights = vocabulary.weights.cpu()
+    while True:
+        drawn = torch.multinomial(weights, HELD_WORDS, replacement=True, generator=generator).tolist()
+        ids = torch.tensor([index for word in drawn for index in spelled[word]], device=reader.teacher.device)
+        yield _distance(embedding(ids)[starts_word(ids)], vocabulary.targets[vocabulary.target_of[drawn]])
+
+
+def _distance(ours: Tensor, theirs: Tensor) -> Tensor:
+    return 1 - nn.functional.cosine_similarity(ours, theirs).mean()

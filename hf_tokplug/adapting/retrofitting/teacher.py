@@ -1,0 +1,111 @@
+"""The pretrained encoder that is to be imitated, and whether it can be."""
+
+import copy
+from typing import Any
+
+import torch
+import transformers
+from tokenizers import normalizers
+from torch import Tensor, nn
+
+from hf_tokplug.adapting.retrofitting.sentence_modules import SentenceModules
+from hf_tokplug.hf.hashed import HashedTokenizer
+from hf_tokplug.modeling.backbone import learned_positions, vocabulary_table
+from hf_tokplug.modeling.model import HashedPreTrainedModel
+
+SEQUENCE_HEAD = "AutoModelForSequenceClassification"
+TOKEN_HEAD = "AutoModelForTokenClassification"
+_USUAL_LENGTH = 512
+
+
+class Teacher:
+    """Frozen float32 copies of the caller's model and tokenizer.
+
+    head: the Auto class of the task head, if there is one to keep.
+    table: [vocabulary, width], the vectors as the backbone receives them.
+    max_length: the most ids that a text may have.
+    """
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        _check_kinds(model, tokenizer)
+        self.head = _head_of(model)
+        self.modules = SentenceModules() if self.head == TOKEN_HEAD else SentenceModules.beside(model, bool(self.head))
+        self.model = copy.deepcopy(model if self.head else model.base_model).float().eval().requires_grad_(False)
+        self.tokenizer = _working_copy(tokenizer, self.modules.lowers_text)
+        self.device = self.model.device
+
+        embedding = vocabulary_table(self.model)
+        self.table = embedding(torch.arange(embedding.num_embeddings, device=self.device))
+        if len(tokenizer) > len(self.table):
+            raise ValueError(
+                f"The tokenizer is not the model's: it has {len(tokenizer):,} entries, the model {len(self.table):,}."
+            )
+        if not self._reads_both_ways():
+            raise ValueError(f"{type(model).__name__} is a decoder, and retrofit takes an encoder such as BERT.")
+
+        positions = learned_positions(self.model) or range(getattr(model.config, "max_position_embeddings", 0))
+        self.positions = len(positions) or _USUAL_LENGTH
+        self.max_length = int(min(self.positions, self.modules.max_length or tokenizer.model_max_length))
+        cased, lowered = self.pieces(["The Quick Brown FOX", "the quick brown fox"])
+        self.is_uncased = cased == lowered
+
+    def pieces(self, texts: list[str]) -> list[list[int]]:
+        return self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
+
+    def word_vectors(self, pieces: list[list[int]]) -> Tensor:
+        """[words, width]: the sum of each word's pieces, scaled to be about as long as one piece."""
+        counts = torch.tensor([len(word) for word in pieces], device=self.device)
+        flat = torch.tensor([piece for word in pieces for piece in word], device=self.device)
+        sums = nn.functional.embedding_bag(flat, self.table, counts.cumsum(0) - counts, mode="sum")
+        return sums / counts.clamp(min=1).sqrt()[:, None]
+
+    def _reads_both_ways(self) -> bool:
+        """Few decoders say so in their configuration. See whether a change of the last id reaches the others."""
+        last = len(self.table) - 1
+        ids = torch.tensor([[last - 1, last - 2, last - 3], [last - 1, last - 2, last]], device=self.device)
+        states = self.model.base_model(input_ids=ids, attention_mask=torch.ones_like(ids))[0]
+        if not states.isfinite().all():
+            raise ValueError("The model gives NaN or infinite vectors. Its weights may be damaged.")
+        earlier, changed = (states[0] - states[1]).abs().split([2, 1])
+        return bool(earlier.max() > 1e-5 * changed.max())
+
+
+def _working_copy(tokenizer: Any, lowers_text: bool) -> Any:
+    """A copy, since even a call with truncation changes a Rust tokenizer's state."""
+    tokenizer = copy.deepcopy(tokenizer)
+    tokenizer.truncation_side = "right"  # words are lined up by their number from the start
+    tokenizer.split_special_tokens = False  # special tokens are looked up by their spelling
+    if lowers_text:  # as sentence-transformers does it, which spares the special tokens and keeps the offsets
+        rust = tokenizer.backend_tokenizer
+        others = [] if rust.normalizer is None else [rust.normalizer]
+        rust.normalizer = normalizers.Sequence([normalizers.Lowercase(), *others])
+    return tokenizer
+
+
+def _check_kinds(model: Any, tokenizer: Any) -> None:
+    name = type(model).__name__
+    if not isinstance(model, transformers.PreTrainedModel):
+        raise TypeError(f"The model must be a transformers model, as from AutoModel.from_pretrained, not a {name}.")
+    if isinstance(model, HashedPreTrainedModel):
+        raise ValueError("This model is a hashed one already.")
+    if model.config.is_encoder_decoder:
+        raise ValueError(f"{name} is an encoder-decoder, and retrofit takes an encoder such as BERT.")
+    if not hasattr(model.config, "vocab_size"):
+        raise ValueError(f"{name} has no vocabulary to replace.")
+    if isinstance(tokenizer, HashedTokenizer) or not getattr(tokenizer, "is_fast", False):
+        raise TypeError(f"The tokenizer must be the model's own and give offsets, not a {type(tokenizer).__name__}.")
+
+
+def _head_of(model: Any) -> str | None:
+    """A pretraining head is left behind: it predicts or judges the tokens that are being replaced."""
+    kind = type(model.config)
+    for head in (SEQUENCE_HEAD, TOKEN_HEAD):
+        if isinstance(model, getattr(transformers, head)._model_mapping.get(kind, ())):
+            return head
+    name = type(model).__name__
+    if model is model.base_model or model.get_output_embeddings() is not None or name.endswith("ForPreTraining"):
+        return None
+    raise ValueError(
+        f"A hashed model cannot keep the head of a {name}, only one that classifies texts or tokens. "
+        "Pass model.base_model to retrofit the encoder alone, or save it to a folder for the command."
+    )

@@ -1,0 +1,58 @@
+"""The user's texts: which to learn from, which to hold out, and how to batch them."""
+
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from hf_tokplug.corpus.reader import read_corpus
+from hf_tokplug.hf.trigram import TrigramTokenizer
+from hf_tokplug.text.batch import without_surrogates
+from hf_tokplug.text.typos import add_typos
+
+MIN_TEXTS = 16
+MAX_TEXTS = 100_000
+MAX_HELD_OUT = 500
+
+
+def split_texts(texts: Any, eval_texts: Any, generator: random.Random) -> tuple[list[str], list[str]]:
+    """Texts to learn from, shuffled, and held-out texts. No text is in both."""
+    training = _distinct(texts)
+    generator.shuffle(training)
+    if eval_texts is None:
+        held_out = training[: min(max(len(training) // 10, 2), MAX_HELD_OUT)]
+    elif not (held_out := _distinct(eval_texts)):
+        raise ValueError("eval_texts holds no text. Leave it out to hold out some of the texts.")
+    unseen = set(held_out)
+    training = [text for text in training if text not in unseen]
+    if len(training) < MIN_TEXTS:
+        raise ValueError(
+            f"Too little text: retrofit needs at least {MIN_TEXTS} different texts beside the held-out ones, and has "
+            f"{len(training)}. A few thousand sentences are a good amount."
+        )
+    return training[:MAX_TEXTS], held_out
+
+
+def passages(texts: list[str], tokenizer: TrigramTokenizer, max_words: int) -> Iterator[str]:
+    """A long text is cut into parts, so that all of it is learnt from and a step stays cheap."""
+    for text in texts:
+        starts = [start for start, _ in tokenizer.pre_tokenizer.spans(text)[max_words::max_words]]
+        if not starts:
+            yield text
+        else:
+            yield from (text[start:end].strip() for start, end in zip([0, *starts], [*starts, None], strict=True))
+
+
+def batches_by_length(texts: list[str], tokenizer: TrigramTokenizer, size: int) -> list[list[str]]:
+    """Texts of like length go together: in a random batch most positions would be padding."""
+    ordered = sorted(texts, key=lambda text: len(tokenizer.words(text)))
+    return [ordered[start : start + size] for start in range(0, len(ordered), size)]
+
+
+def misspell(texts: list[str], tokenizer: TrigramTokenizer, rate: float, seed: int) -> list[str]:
+    """Word n of a result is still word n of its text. A text stays clean where a typo would split or remove a word."""
+    pairs = zip(texts, add_typos(texts, rate=rate, seed=seed), strict=True)
+    return [wrong if len(tokenizer.words(wrong)) == len(tokenizer.words(text)) else text for text, wrong in pairs]
+
+
+def _distinct(source: Any) -> list[str]:
+    return list(dict.fromkeys(map(without_surrogates, read_corpus(source).texts())))

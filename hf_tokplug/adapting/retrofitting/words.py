@@ -1,0 +1,98 @@
+"""The words whose vectors the table should give: the domain's, their typos, and the teacher's own."""
+
+import random
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hf_tokplug.adapting.retrofitting.teacher import Teacher
+from hf_tokplug.hf.trigram import TrigramTokenizer
+from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.text.typos import MIN_LETTERS, edit_once
+
+MAX_WORDS = 50_000  # of the domain, and as many of the vocabulary
+FREQUENCY_POWER = 0.6  # below 1, since a rare word says more about its text than a common one
+ZIPF_OFFSET = 2000
+TYPOS = 100_000
+MAX_TYPOS_A_WORD = 300
+# The domain's words weigh 1 together.
+VOCABULARY_WEIGHT = 8  # of the vocabulary's words together, which are far more
+TYPO_WEIGHT = 0.5  # of a word's typos together, as a share of its own
+SPECIAL_WEIGHT = 0.05  # of each special token
+
+
+class Words(NamedTuple):
+    """A spelling is a word with its leading space, if it has one. Typos share their word's target."""
+
+    spellings: list[str]
+    weights: Tensor  # [spellings]
+    target_of: Tensor  # [spellings]
+    targets: Tensor  # [words, width]
+
+
+def collect_words(
+    teacher: Teacher, tokenizer: TrigramTokenizer, texts: list[str], generator: random.Random
+) -> tuple[Words, Words]:
+    """All the words to fit, and those of the teacher's vocabulary alone."""
+    domain, vocabulary = _domain_words(texts, tokenizer, teacher.is_uncased), _vocabulary_words(teacher, tokenizer)
+    special = dict.fromkeys(tokenizer.all_special_tokens, SPECIAL_WEIGHT)
+    general = {word: VOCABULARY_WEIGHT * share for word, share in vocabulary.items()}
+    weights = Counter(domain) + Counter(general) + Counter(special)
+    entries = [(word, word, weight) for word, weight in weights.items()] + _typos(domain, generator)
+    held = [(word, word, weight) for word, weight in (vocabulary | special).items()]
+    return _with_targets(entries, teacher, tokenizer), _with_targets(held, teacher, tokenizer)
+
+
+def _domain_words(texts: list[str], tokenizer: TrigramTokenizer, is_uncased: bool) -> dict[str, float]:
+    words = tokenizer._words_of(TextBatch.of(texts), with_space=True)
+    counts = Counter(map(str.lower, words) if is_uncased else words)
+    return _shares({word: count**FREQUENCY_POWER for word, count in counts.most_common(MAX_WORDS)})
+
+
+def _vocabulary_words(teacher: Teacher, tokenizer: TrigramTokenizer) -> dict[str, float]:
+    """The entries that are whole words, weighted by Zipf's law: a vocabulary lists its frequent entries first.
+
+    Single characters are the exception. Many vocabularies open with their whole alphabet, however rare.
+    """
+    ids = sorted(set(teacher.tokenizer.get_vocab().values()) - set(teacher.tokenizer.all_special_ids))
+    spellings = [" " + text.strip() for text in teacher.tokenizer.batch_decode([[index] for index in ids])]
+    entries = zip(ids, spellings, teacher.pieces(spellings), strict=True)
+    words = [word for index, word, pieces in entries if pieces == [index] and word.strip()]
+    words = sorted(words, key=lambda word: len(word) == 2 and not word.isascii())[:MAX_WORDS]
+    # Punctuation is as often written without a space.
+    words = [form for word in words for form in ([word] if word[1:].isalnum() else [word, word[1:]])]
+    return _shares({word: 1 / (rank + ZIPF_OFFSET) for rank, word in enumerate(words)})
+
+
+def _typos(domain: dict[str, float], generator: random.Random) -> list[tuple[str, str, float]]:
+    """(typo, word, weight). A heavier word gets more typos, so that no single one weighs much."""
+    words = [word for word in domain if word.strip().isalpha() and len(word.strip()) >= MIN_LETTERS]
+    entries = []
+    for word, share in _shares({word: domain[word] for word in words}).items():
+        space, letters = " " * word.startswith(" "), word.strip()
+        draws = min(max(round(TYPOS * share), 1), MAX_TYPOS_A_WORD)
+        typos = Counter(space + edit_once(letters, generator) for _ in range(draws))
+        entries += [(typo, word, TYPO_WEIGHT * domain[word] * count / draws) for typo, count in typos.items()]
+    return entries
+
+
+def _with_targets(entries: list[tuple[str, str, float]], teacher: Teacher, tokenizer: TrigramTokenizer) -> Words:
+    """Of (spelling, word, weight), keep the spellings that are one position."""
+    _, word_offsets, text_offsets = tokenizer.bucket_bags([spelling for spelling, _, _ in entries])
+    is_one = np.diff(text_offsets, append=len(word_offsets)) == 1
+    spellings, words, weights = zip(*(entry for entry, kept in zip(entries, is_one, strict=True) if kept), strict=True)
+    index = {word: number for number, word in enumerate(dict.fromkeys(words))}
+    return Words(
+        list(spellings),
+        torch.tensor(weights, device=teacher.device),
+        torch.tensor([index[word] for word in words], device=teacher.device),
+        teacher.word_vectors(teacher.pieces(list(index))),
+    )
+
+
+def _shares(weights: dict[str, float]) -> dict[str, float]:
+    total = sum(weights.values())
+    return {word: weight / total for word, weight in weights.items()}

@@ -1,0 +1,1 @@
+"""From flat ids to rows: added tokens, pairs, truncation, windows and padding."""

@@ -1,0 +1,43 @@
+"""What `SubwordTokenizer` needs of the library that runs its model."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from hf_tokplug.batching.added_tokens import Recognize
+from hf_tokplug.batching.encoded import Encoded
+from hf_tokplug.batching.template import Template
+from hf_tokplug.splitting.base import PreTokenizer
+from hf_tokplug.text.batch import TextBatch
+
+
+class SubwordModel(Protocol):
+    """A model never changes, so offsets that are worked out long after a call still fit its ids."""
+
+    file_key: str  # the key of its file in `SubwordTokenizer.vocab_files_names`
+    size: int  # without added tokens
+
+    @property
+    def added_tokens(self) -> dict[int, Any]: ...
+
+    def with_added_tokens(self, tokens: Mapping[int, Any]) -> "SubwordModel": ...
+
+    def vocabulary(self) -> dict[str, int]: ...
+
+    def id_of(self, token: str) -> int | None: ...
+
+    def token_of(self, index: int) -> str | None: ...
+
+    @property
+    def has_unknown(self) -> bool:
+        """Whether some text can become the unknown token."""
+
+    def template(self, pair: bool) -> Template | None:
+        """The model's own special tokens, if it has a say."""
+
+    def encode(
+        self, batch: TextBatch, recognize: Recognize, pre_tokenizer: PreTokenizer | None, aligned: bool
+    ) -> Encoded: ...
+
+    def decode(self, rows: list[list[int]], skip_special_tokens: bool) -> list[str]: ...
+
+    def to_bytes(self) -> bytes: ...

@@ -1,0 +1,1 @@
+"""Reading, writing and upgrading saved folders and vocabulary files."""

@@ -1,0 +1,1 @@
+"""The `PreTrainedTokenizer` subclasses, and each workaround for transformers with its reason."""

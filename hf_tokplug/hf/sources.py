@@ -1,0 +1,75 @@
+"""From whatever `SubwordTokenizer.wrap` is given to a model and the options that go with it."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from sentencepiece import SentencePieceProcessor
+from tokenizers import Tokenizer
+from transformers.tokenization_utils_base import PreTrainedTokenizerBase
+
+from hf_tokplug.engines.subwords.model import SubwordModel
+from hf_tokplug.engines.subwords.rust_model import RustModel
+from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
+from hf_tokplug.formats.vocabulary_files import find_vocabulary_file, named_tokens, read_vocabulary_file
+from hf_tokplug.hf.pretrained import open_pretrained
+from hf_tokplug.hf.saving import COPIED_OPTIONS, REBUILDING_OPTIONS
+
+
+def read_source(source: Any, source_options: dict[str, Any]) -> tuple[SubwordModel, dict[str, Any]]:
+    is_name = isinstance(source, str | PathLike)
+    file = find_vocabulary_file(Path(source)) if is_name else None
+    if is_name and file is None:
+        source = open_pretrained(source, **source_options)
+    elif source_options:
+        raise TypeError(f"{min(source_options)} needs a Hub name or a folder. Or set it on a tokenizer, and wrap that.")
+    if file is not None:
+        return read_vocabulary_file(file)
+    if isinstance(source, PreTrainedTokenizerBase):
+        return _model_of(source), _options_of(source)
+    if isinstance(source, Tokenizer):
+        model = _copy_of(source)
+        return model, named_tokens(model)
+    if isinstance(source, SentencePieceProcessor):
+        pieces = SentencePieceModel.from_bytes(source.serialized_model_proto())
+        return pieces, pieces.named_tokens()
+    raise TypeError(f"Cannot wrap {source!r:.60}: give a Hub name, a folder, a vocabulary file or a loaded tokenizer.")
+
+
+def switches_language(tokenizer: Any) -> bool:
+    """NLLB's and mBART's classes change their special tokens between source and target."""
+    return hasattr(tokenizer, "_switch_to_target_mode")
+
+
+def _model_of(tokenizer: Any) -> SubwordModel:
+    if switches_language(tokenizer):
+        raise ValueError(
+            f"Cannot wrap a {type(tokenizer).__name__}: its special tokens depend on src_lang and tgt_lang. "
+            "To keep those of its present language, wrap its backend_tokenizer."
+        )
+    if isinstance(model := vars(tokenizer).get("_model"), RustModel | SentencePieceModel):
+        return model
+    if isinstance(backend := getattr(tokenizer, "backend_tokenizer", None), Tokenizer):
+        return _copy_of(backend)
+    raise ValueError(
+        f"Cannot wrap a {type(tokenizer).__name__}: it has no subword model of the `tokenizers` library. "
+        "If it has a SentencePiece .model file, wrap that."
+    )
+
+
+def _copy_of(tokenizer: Tokenizer) -> RustModel:
+    try:
+        serialized = tokenizer.to_str()
+    except Exception as error:  # the library raises nothing more specific
+        raise ValueError(f"Cannot wrap a tokenizer with a custom Python part, which cannot be saved: {error}") from None
+    return RustModel.from_bytes(serialized.encode())
+
+
+def _options_of(tokenizer: Any) -> dict[str, Any]:
+    options = {name: getattr(tokenizer, name) for name in (*COPIED_OPTIONS, "name_or_path")}
+    options |= {name: vars(tokenizer)[name] for name in ["special_tokens_pattern"] if name in vars(tokenizer)}
+    options |= {name: getattr(tokenizer, name, False) for name in ("space_before_words", "repair_text")}
+    built_with = {name: getattr(tokenizer, name) for name in REBUILDING_OPTIONS if hasattr(tokenizer, name)}
+    options["source_options"] = getattr(tokenizer, "source_options", built_with)
+    # That clean-up takes out spaces that the text had.
+    return options | tokenizer.special_tokens_map | {"clean_up_tokenization_spaces": False}

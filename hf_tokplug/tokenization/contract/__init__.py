@@ -1,1 +1,0 @@
-"""All that transformers expects of a tokenizer, written once, over flat arrays."""

@@ -1,1 +1,0 @@
-"""BPE, WordPiece and SentencePiece models, with or without a pre-tokenizer in front."""

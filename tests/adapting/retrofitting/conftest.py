@@ -1,0 +1,15 @@
+import pytest
+import torch
+
+from hf_tokplug.adapting.retrofitting import distillation, words
+
+torch.set_num_threads(1)  # the models are tiny, and the tests already use both cores
+
+
+@pytest.fixture(autouse=True, scope="package")
+def fewer_words():
+    """The tiny teachers know a few dozen words, so that fewer draws cover them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(words, "TYPOS", 3000)
+        patch.setattr(distillation, "HELD_WORDS", 64)
+        yield

@@ -1,0 +1,277 @@
+import json
+import random
+import shutil
+import unicodedata
+from functools import cache
+
+import pytest
+import sentencepiece
+from huggingface_hub import hf_hub_download
+from hypothesis import given
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from transformers import AutoTokenizer, BertConfig, ByT5Tokenizer, NllbTokenizer
+
+from hf_tokplug import ByteTokenizer, SubwordTokenizer, TrigramTokenizer, get_pre_tokenizer, load_tokenizer
+from hf_tokplug.engines.subwords import chunk_cache
+from tests import strategies, suite
+from tests.corpora import multilingual_texts
+from tests.suite import plain_ids
+
+wrap = SubwordTokenizer.wrap
+BERT, GPT2, ROBERTA = "google-bert/bert-base-cased", "openai-community/gpt2", "FacebookAI/roberta-base"
+T5, XLMR = "google-t5/t5-small", "FacebookAI/xlm-roberta-base"
+TEXTS = [*suite.CORPUS, "Dr. O'Neil didn't  pay $5.50...\n(U.K.)", " ", ""]
+source_of = cache(AutoTokenizer.from_pretrained)
+
+
+def crossings(tokenizer, texts):
+    """The tokens that hold characters from both sides of a pre-tokenizer's boundary."""
+    found = []
+    for text, offsets in zip(texts, tokenizer(texts, return_offsets_mapping=True)["offset_mapping"], strict=True):
+        ends = {end for _, end in tokenizer.pre_tokenizer.spans(text)}
+        found += [text[start:end] for start, end in offsets if not ends.isdisjoint(range(start + 1, end))]
+    return found
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize("model", [BERT, GPT2, ROBERTA, T5, XLMR])
+def test_a_wrapped_model_gives_its_sources_ids(model):
+    texts, source = multilingual_texts(), source_of(model)
+    assert wrap(source)(texts)["input_ids"] == source(texts)["input_ids"]
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize("model", [BERT, GPT2, ROBERTA, T5, XLMR])
+def test_a_wrapped_model_behaves_like_its_source(model):
+    source = source_of(model)
+    wrapped, texts = wrap(source), [*TEXTS, f"a {source.mask_token or source.eos_token} b"]
+    assert (len(wrapped), wrapped.special_tokens_map) == (len(source), source.special_tokens_map)
+    assert (wrapped.model_max_length, wrapped.all_special_ids) == (source.model_max_length, source.all_special_ids)
+    words = [text.split() or ["a"] for text in texts]
+    for arguments, options in [([texts], {}), ([texts, texts[::-1]], {}), ([words], {"is_split_into_words": True})]:
+        ours, theirs = (one(*arguments, return_offsets_mapping=True, **options) for one in (wrapped, source))
+        assert ours.data == theirs.data
+        assert [row.word_ids for row in ours.encodings] == [row.word_ids for row in theirs.encodings]
+    ids = source(texts)["input_ids"]
+    assert wrapped.batch_decode(ids) == source.batch_decode(ids, clean_up_tokenization_spaces=False)
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize("model", [BERT, GPT2, T5])
+def test_a_boundary_is_never_crossed_and_adds_no_space(model):
+    source = source_of(model)
+    wrapped = wrap(source, "spacy:en")
+    assert crossings(wrapped, TEXTS) == []
+    assert wrapped.tokenize("didn't")[0].lstrip("▁") == "did"
+    if model != BERT:
+        texts = [text for text in TEXTS if text.isascii()]
+        expected = source.batch_decode(source(texts)["input_ids"], clean_up_tokenization_spaces=False)
+        assert wrapped.batch_decode(wrapped(texts)["input_ids"]) == expected
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize(
+    ("model", "files"),
+    [
+        (BERT, ["vocab.txt"]),
+        ("google-bert/bert-base-uncased", ["vocab.txt"]),
+        (BERT, ["tokenizer.json"]),
+        (GPT2, ["vocab.json", "merges.txt"]),
+        (ROBERTA, ["vocab.json", "merges.txt"]),
+    ],
+)
+@pytest.mark.parametrize("saved_on_windows", [False, True])
+def test_bare_files_give_the_ids_of_the_whole_tokenizer(model, files, saved_on_windows, tmp_path):
+    for file in files:
+        shutil.copy(hf_hub_download(model, file), tmp_path)
+        if saved_on_windows:
+            (tmp_path / file).write_bytes(b"\xef\xbb\xbf" + (tmp_path / file).read_bytes().replace(b"\n", b"\r\n"))
+    source = source_of(model)
+    texts = [*TEXTS, f"a {source.mask_token or source.eos_token} b"]
+    for wrapped in (wrap(tmp_path / files[0]), load_tokenizer(tmp_path)):
+        assert wrapped(texts, texts).data == source(texts, texts).data
+        assert wrapped.pad_token == source.pad_token
+
+
+@pytest.mark.hub
+def test_published_wordpiece_example():
+    assert load_tokenizer("google-bert/bert-base-uncased").tokenize("Slytherin") == ["sly", "##ther", "##in"]
+
+
+@pytest.mark.hub
+@pytest.mark.filterwarnings("ignore:.*sentencepiece's own ids")
+@pytest.mark.parametrize(("model", "file"), [(T5, "spiece.model"), (XLMR, "sentencepiece.bpe.model")])
+def test_a_model_file_gives_sentencepieces_ids(model, file):
+    path = hf_hub_download(model, file)
+    texts, wrapped = [unicodedata.normalize("NFD", text) for text in TEXTS] + TEXTS, wrap(path)
+    expected = sentencepiece.SentencePieceProcessor(model_file=path).encode(texts)
+    assert wrapped(texts)["input_ids"] == expected
+    assert wrapped([*texts, "</s>"])["input_ids"][:-1] == expected  # the path that cuts
+
+
+@pytest.mark.parametrize("pre_tokenizer", [None, "unicode"])
+def test_decomposed_hangul_keeps_its_offsets(pre_tokenizer):
+    pieces = suite.sentencepiece_processor(user_defined_symbols=("한", "글"), add_dummy_prefix=False)
+    text = unicodedata.normalize("NFD", "한글")
+    encoding = wrap(pieces, pre_tokenizer)(text, return_offsets_mapping=True)
+    assert (encoding["input_ids"], encoding["offset_mapping"]) == (pieces.encode(text), [(0, 3), (3, 6)])
+
+
+def llama_like():
+    """No pre-tokenizer of its own, a normalizer that adds the first "▁", and a piece of two words."""
+    pieces = ["<unk>", "▁", "a", "b", ",", "▁a", "▁b", "▁a▁b", "▁a,"]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
+    tokenizer.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+    return tokenizer
+
+
+def test_a_piece_of_two_words_is_kept_out():
+    assert wrap(llama_like()).tokenize("a b a,b") == ["▁a▁b", "▁a,", "b"]
+    assert wrap(llama_like(), "punctuation").tokenize("a b a,b") == ["▁a", "▁b", "▁a", ",", "b"]
+
+
+def test_unigram_scores_survive_wrapping_and_saving_to_the_last_bit(tmp_path):
+    generator = random.Random(0)
+    pieces = [[f"p{number}", -20 * generator.random()] for number in range(500)]
+    wrap(Tokenizer(models.Unigram(list(map(tuple, pieces)), unk_id=0))).save_pretrained(tmp_path)
+    assert json.loads(load_tokenizer(tmp_path).backend_tokenizer.to_str())["model"]["vocab"] == pieces
+
+
+def test_the_cache_of_chunks_is_bounded_and_changes_no_id(monkeypatch):
+    monkeypatch.setattr(chunk_cache, "MAX_SIZE", 30 * 64)
+    tokenizer = suite.fresh("wordpiece-spacy")
+    for text in [*TEXTS, "a" * 100, "b" * 3000] * 2:
+        assert tokenizer.encode(text) == tokenizer(text, return_offsets_mapping=True)["input_ids"]
+        (cache,) = tokenizer._model._caches.values()
+        assert len(cache._ids) <= 30
+        assert sum(map(len, cache._ids)) <= 30 * 64
+
+
+def test_a_prefix_space_is_added_once():
+    wrapped = wrap(suite.byte_bpe(add_prefix_space=True), "unicode")
+    assert wrapped.decode(plain_ids(wrapped, "didn't go")) == " didn't go"
+
+
+@given(strategies.texts)
+@pytest.mark.parametrize("name", ["byte-bpe-nltk", "wordpiece-spacy", "unigram-unicode", "sentencepiece-punctuation"])
+def test_no_known_token_crosses_a_boundary(name, text):
+    # A normalizer may join or drop characters, and a token's offsets then take them in.
+    text = "".join(character for character in text if character.isascii() and character.isprintable())
+    assert crossings(suite.shared(name), [text, *TEXTS[:8]]) == []
+
+
+@pytest.mark.parametrize("name", ["byte-bpe-nltk", "unigram-unicode", "sentencepiece-punctuation", "wordpiece-spacy"])
+def test_word_ids_are_the_pre_tokenizers(tokenizer):
+    text = "Dr. Lee didn't go (yet)."
+    encoding = tokenizer(text)
+    spans = tokenizer.pre_tokenizer.spans(text)
+    assert [encoding.char_to_word(end - 1) for _, end in spans] == list(range(len(spans)))
+
+
+@pytest.mark.parametrize("name", ["byte-bpe-nltk", "sentencepiece-punctuation"])
+def test_line_ends_belong_to_no_word(tokenizer):
+    text = "Hi.\n\nNew York\n"
+    encoding = tokenizer(text)
+    assert set(encoding.word_ids()) == {None, 0, 1, 2, 3}
+    assert text[slice(*encoding.word_to_chars(2))].strip() == "New"
+    assert "Ċ" not in encoding.tokens()[encoding.word_to_tokens(2).start]
+
+
+@pytest.mark.hub
+def test_options_of_the_source_are_passed_on_and_remembered(tmp_path):
+    wrapped = wrap(ROBERTA, add_prefix_space=True)
+    assert wrapped.tokenize("a") == ["Ġa"]
+    wrapped.save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path, add_prefix_space=True).tokenize("a") == ["Ġa"]
+    with pytest.raises(ValueError, match="add_prefix_space cannot change"):
+        AutoTokenizer.from_pretrained(tmp_path, add_prefix_space=False)
+    with pytest.raises(AttributeError, match="add_eos_token cannot be changed"):
+        wrapped.add_eos_token = True
+
+
+def test_an_edited_backend_is_refused_until_it_is_wrapped():
+    wrapped = wrap(suite.wordpiece())
+    wrapped.backend_tokenizer.post_processor = processors.BertProcessing(("[MASK]", 4), ("[CLS]", 2))
+    with pytest.raises(ValueError, match="backend_tokenizer was edited"):
+        wrapped("a")
+    assert wrap(wrapped.backend_tokenizer).encode("a")[-1] == 4
+
+
+def test_the_files_beside_a_vocabulary_count(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\na\n")
+    (tmp_path / "added_tokens.json").write_text('{"covid19": 2}')
+    (tmp_path / "chat_template.jinja").write_text("{{ 1 }}")
+    wrapped = wrap(tmp_path / "vocab.txt")
+    assert (wrapped.encode("a covid19"), wrapped.chat_template) == ([1, 2], "{{ 1 }}")
+
+
+def test_added_tokens_are_found_after_normalizing_and_never_split():
+    tokenizer = suite.fresh("wordpiece-spacy")
+    tokenizer.add_tokens(["covid-x"])
+    assert tokenizer.tokenize("([MASK]) CÓVID-X") == ["(", "[MASK]", ")", "covid-x"]
+
+
+def test_wrapping_leaves_the_source_alone_and_can_be_repeated():
+    source = suite.wordpiece()
+    source.enable_truncation(3)
+    before, once = source.to_str(), wrap(source, "nltk")
+    once.add_tokens(["<x>"])
+    twice = wrap(once, get_pre_tokenizer("unicode"))
+    assert source.to_str() == before
+    assert (twice.pre_tokenizer.name, twice.tokenize("a a a a<x>")) == ("unicode", ["a"] * 4 + ["<x>"])
+
+
+def test_bpe_with_an_end_of_word_suffix(tmp_path):
+    entries = ["<unk>", "l", "o", "w", "o</w>", "w</w>", "lo", "low</w>"]
+    (tmp_path / "vocab.json").write_text(json.dumps({entry: index for index, entry in enumerate(entries)}))
+    (tmp_path / "merges.txt").write_text("#version: 0.2\nl o\nlo w</w>\n")
+    tokenizer = wrap(tmp_path / "vocab.json")
+    assert tokenizer.tokenize("low lo") == ["low</w>", "l", "o</w>"]
+    assert tokenizer.decode(tokenizer.encode("low lo")) == "low lo"
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"vocab.json": '{"a": 0}'}, "merges.txt is missing"),
+        ({"vocab.json": '{"a": 0}', "merges.txt": "a b"}, "Line 1 of merges.txt"),
+        ({"vocab.json": "[1]"}, "neither a tokenizer.json nor a vocab.json"),
+        ({"tokenizer.json": "{"}, r"Cannot read .*tokenizer\.json"),
+        ({"tokenizer.json": '{"model": {}}'}, "not a tokenizer of the `tokenizers` library"),
+        ({"vocab.txt": "a\nb"}, r"\[UNK\] among them"),
+        ({"spiece.model": "text"}, "not a SentencePiece model"),
+        ({"spiece.model": ""}, "not a SentencePiece model"),
+        ({"weights.bin": ""}, "Expected a tokenizer.json"),
+    ],
+)
+def test_bad_files_are_named(files, message, tmp_path):
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    with pytest.raises((ValueError, FileNotFoundError), match=message):
+        wrap(tmp_path / next(iter(files)))
+
+
+def test_bad_sources_are_named(tmp_path):
+    custom = suite.wordpiece()
+    custom.pre_tokenizer = pre_tokenizers.PreTokenizer.custom(object())
+    BertConfig().save_pretrained(tmp_path)
+    for source, message in [
+        (tmp_path / "vocab.txt", "There is no file or folder"),
+        (tmp_path, "has no vocabulary file"),
+        ("not a name", "Unknown tokenizer 'not a name'"),
+        (custom, "custom Python part"),
+        (ByT5Tokenizer(), "Cannot wrap a ByT5Tokenizer"),
+        (TrigramTokenizer(), "Cannot wrap a TrigramTokenizer"),
+        (NllbTokenizer(), "depend on src_lang and tgt_lang"),
+        (5, "Cannot wrap 5"),
+    ]:
+        with pytest.raises((ValueError, TypeError, FileNotFoundError), match=message):
+            wrap(source)
+
+
+def test_only_wrap_takes_a_source_and_it_never_gives_a_byte_tokenizer():
+    source = suite.byte_bpe()
+    wrapped = ByteTokenizer.wrap(source)
+    assert (type(wrapped), wrapped.encode("a cat")) == (SubwordTokenizer, source.encode("a cat").ids)
+    with pytest.raises(TypeError, match=r"SubwordTokenizer\.wrap"):
+        SubwordTokenizer(model="gpt2")
