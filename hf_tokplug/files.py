@@ -3,6 +3,9 @@
 import os
 import secrets
 from pathlib import Path
+from typing import Any, TypeAlias
+
+JsonObject: TypeAlias = dict[str, Any]  # as a file holds it: its readers check the values
 
 
 def write_whole(path: str | os.PathLike[str], text: str) -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import chain, pairwise
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
+Rows = TypeVar("Rows", str, bytes, list, np.ndarray)
 
 
 def bounds_of(lengths: ArrayLike) -> Ints:
@@ -41,6 +42,16 @@ def places_of(bounds: Ints) -> Ints:
     return np.arange(bounds[-1]) - bounds[:-1].repeat(lengths_of(bounds))
 
 
+def running_totals(values: Ints | Flags, bounds: Ints) -> Ints:
+    """Each flat element plus those before it in its row.
+
+    >>> running_totals(np.array([1, 2, 3, 4, 5]), bounds_of([2, 0, 3])).tolist()
+    [1, 3, 3, 7, 12]
+    """
+    totals = bounds_of(values)
+    return totals[1:] - totals[bounds[:-1]].repeat(lengths_of(bounds))
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """Several ranges, end to end.
 
@@ -58,6 +69,6 @@ def flatten(rows: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
     return np.fromiter(chain.from_iterable(rows), dtype=np.int64, count=int(bounds[-1])), bounds
 
 
-def unflatten(values: Any, bounds: Ints) -> list[Any]:
+def unflatten(values: Rows, bounds: Ints) -> list[Rows]:
     """The rows of a list, string or array."""
     return [values[start:end] for start, end in pairwise(bounds.tolist())]

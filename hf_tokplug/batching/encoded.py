@@ -1,13 +1,10 @@
-"""What a tokenizer makes of a batch of plain texts."""
+"""What an engine makes of a batch of plain texts."""
 
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
-from hf_tokplug.ragged import Ints, lengths_of
-from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.ragged import Ints
 
 NO_WORD = -1
 
@@ -31,12 +28,3 @@ class Encoded:
     @cached_property
     def alignment(self) -> Alignment:
         return self._align()
-
-
-def within_texts(batch: TextBatch, bounds: Ints, joined: Alignment, word_starts: Ints) -> Alignment:
-    """Turn an alignment that counts through the whole batch into one that starts afresh in each text."""
-    id_counts = lengths_of(bounds)
-    first_character = batch.bounds[:-1].repeat(id_counts)
-    first_word = word_starts.searchsorted(batch.bounds[:-1]).repeat(id_counts)
-    words = np.where(joined.words == NO_WORD, NO_WORD, joined.words - first_word)
-    return Alignment(joined.starts - first_character, joined.ends - first_character, words)

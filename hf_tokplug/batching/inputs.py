@@ -1,55 +1,51 @@
 """The many shapes in which transformers lets a caller pass text and ids."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hf_tokplug.ragged import Flags, Ints, bounds_of
+from hf_tokplug.ragged import Ints, bounds_of
+
+Given: TypeAlias = Any  # as a caller passed it: a string, a number, a list, an array, a tensor or a dataset's column
 
 
 class Inputs(NamedTuple):
-    sequences: list[Any]  # texts or lists of words; two for each sample if any sample is a pair
-    is_pair: Flags  # [samples]
+    texts: list[Given]  # strings, or lists of words; a pair's two stand side by side
+    sample_sizes: list[int]  # 1 for a text, 2 for a pair
     is_batch: bool
 
 
-def read_inputs(text: Any, text_pair: Any, is_split_into_words: bool) -> Inputs:
+def read_inputs(text: Given, text_pair: Given, is_split_into_words: bool) -> Inputs:
     """Accept one text or a batch, with pairs as a second argument or as two-item lists."""
-
-    def is_one_sequence(item: Any) -> bool:
-        if not is_split_into_words:
-            return not _is_list(item)
-        if not _is_list(item):
-            raise TypeError(f"With is_split_into_words=True a text is a list of words, not {item!r:.60}.")
-        return not (len(item) and _is_list(item[0]))
-
-    if is_one_sequence(text):
+    is_one_text = _is_list_of_words if is_split_into_words else _is_not_list
+    if is_one_text(text):
         if text_pair is None or (isinstance(text_pair, str | list | tuple) and not text_pair):
-            return Inputs([text], np.zeros(1, dtype=bool), is_batch=False)
-        is_one_sequence(text_pair)
-        return Inputs([text, text_pair], np.ones(1, dtype=bool), is_batch=False)
+            return Inputs([text], [1], is_batch=False)
+        is_one_text(text_pair)  # it refuses a string where words are due
+        return Inputs([text, text_pair], [2], is_batch=False)
 
     samples = list(text)
     if text_pair is not None:
         if not _is_list(text_pair) or len(text_pair) != len(samples):
             raise ValueError(f"`text` is a batch of {len(samples)}, so `text_pair` must be a batch of that length.")
         samples = list(zip(samples, text_pair, strict=True))
-    is_pair = np.array([not is_one_sequence(sample) for sample in samples], dtype=bool)
-    if not is_pair.any():
-        return Inputs(samples, is_pair, is_batch=True)
+    sizes = [1 if is_one_text(sample) else 2 for sample in samples]
+    if 2 not in sizes:
+        return Inputs(samples, sizes, is_batch=True)
 
-    sequences = []
-    for sample, paired in zip(samples, is_pair, strict=True):
-        if paired and (len(sample) != 2 or not all(map(is_one_sequence, sample))):
+    texts = []
+    for sample, size in zip(samples, sizes, strict=True):
+        of_sample = [sample] if size == 1 else list(sample)
+        if len(of_sample) != size or not all(map(is_one_text, of_sample)):
             raise ValueError(
                 f"A batch holds texts or pairs of texts, not {sample!r:.60}. For words, pass is_split_into_words=True."
             )
-        sequences += list(sample) if paired else [sample, [] if is_split_into_words else ""]
-    return Inputs(sequences, is_pair, is_batch=True)
+        texts += of_sample
+    return Inputs(texts, sizes, is_batch=True)
 
 
-def read_ids(token_ids: Any) -> tuple[Ints, Ints, bool]:
+def read_ids(token_ids: Given) -> tuple[Ints, Ints, bool]:
     """One id, a row or a batch. Returns the flat ids, the bounds of the rows, and whether it was a batch."""
     token_ids = _off_device(token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids)
     is_batch = _is_list(token_ids) and len(token_ids) > 0 and _is_list(token_ids[0])
@@ -58,20 +54,32 @@ def read_ids(token_ids: Any) -> tuple[Ints, Ints, bool]:
         if row.ndim > 1 or (len(row) and row.dtype.kind not in "iu"):
             raise ValueError(f"Ids must be rows of 64-bit integers, not {row!r:.80}.")
     ids = np.concatenate(rows, dtype=np.int64, casting="unsafe")
-    if len(ids) and ids.min() < 0:
-        if (highest := max(int(row.max()) for row in rows if len(row))) >= 2**63:  # the cast made it negative
+    if ids.min(initial=0) < 0:
+        highest = max(int(row.max()) for row in rows if len(row))
+        if highest >= 2**63:  # the cast made it negative
             raise ValueError(f"{highest} is not an id: it does not fit in an int64.")
         raise ValueError(f"{ids.min()} is not an id. Replace labels of -100 with the padding id before decoding.")
     return ids, bounds_of(list(map(len, rows))), is_batch
 
 
-def _off_device(ids: Any) -> Any:
+def _off_device(ids: Given) -> Given:
     if isinstance(ids, list | tuple) and ids and hasattr(ids[0], "cpu"):
         return [item.tolist() for item in ids]
     return ids.detach().cpu().numpy() if hasattr(ids, "cpu") else ids
 
 
-def _is_list(item: Any) -> bool:
+def _is_not_list(item: Given) -> bool:
+    return isinstance(item, str) or not _is_list(item)
+
+
+def _is_list_of_words(item: Given) -> bool:
+    """False for a list of such lists."""
+    if not _is_list(item):
+        raise TypeError(f"With is_split_into_words=True a text is a list of words, not {item!r:.60}.")
+    return len(item) == 0 or not _is_list(item[0])
+
+
+def _is_list(item: Given) -> bool:
     """True also for tuples, arrays and dataset columns."""
     if isinstance(item, str | bytes | Mapping):
         return False

@@ -1,22 +1,16 @@
-"""The output rows of one call: special tokens, windows of text and padding, side by side.
-
-A row is a short list of parts, and each part is a range of one pool of ids. So every output field is a single gather
-or repeat, whatever the template, the windows and the padding.
-"""
+"""Writing one field of the output rows: special tokens, windows of text and padding, side by side. Compiled."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
+import cython
 import numpy as np
+from cython import Py_ssize_t, bint, longlong
 
-from hf_tokplug.batching.encoded import NO_WORD, Encoded
 from hf_tokplug.batching.template import Part, Template
-from hf_tokplug.batching.windows import Windows, check_output_size
-from hf_tokplug.ragged import Flags, Ints, bounds_of, ranges, unflatten
-
-NO_SEQUENCE = -1
+from hf_tokplug.batching.windows import Window, check_output_size
+from hf_tokplug.compiled import view
+from hf_tokplug.ragged import Ints
 
 
 @dataclass(frozen=True)
@@ -27,102 +21,125 @@ class Padding:
     token_id: int
     type_id: int
 
-    def needed(self, row_lengths: Ints) -> Ints:
-        length = int(row_lengths.max(initial=0)) if self.length is None else self.length
-        length += -length % self.multiple
-        check_output_size(length * max(len(row_lengths), 1))
-        return np.maximum(length - row_lengths, 0)
+
+NO_PADDING = Padding(length=0, multiple=1, side="right", token_id=0, type_id=0)
 
 
+@cython.final
+@cython.cclass
 class Layout:
-    """Each property is flat, with one value for each id of each row."""
+    """The shape of the rows of one call. Each row is a window of text inside its template, and then padded."""
+
+    windows = cython.declare(list, visibility="readonly")
+    templates = cython.declare(dict, visibility="readonly")
+    padding = cython.declare(object, visibility="readonly")
+    lengths = cython.declare(list, visibility="readonly")  # of the rows, padding included
+    _unpadded_lengths: list[int]
+
+    def __init__(self, windows: list[Window], templates: dict[int, Template], padding: Padding) -> None:
+        """`templates` has a template for each number of texts that a window holds."""
+        self.windows = windows
+        self.templates = templates
+        self.padding = padding
+        self._unpadded_lengths = [_count_ids(window, templates[len(window)]) for window in windows]
+        width = max(self._unpadded_lengths, default=0) if padding.length is None else padding.length
+        width += -width % padding.multiple
+        check_output_size(width * max(len(windows), 1))
+        self.lengths = [max(length, width) for length in self._unpadded_lengths]
+
+
+@cython.cfunc
+def _count_ids(window: Window, template: Template) -> Py_ssize_t:
+    count: Py_ssize_t = 0
+    for sequence, _, _ in template:
+        count += 1 if sequence is None else len(window[sequence])
+    return count
+
+
+@cython.final
+@cython.cclass
+class Field:
+    """What one field, such as the attention mask, holds in each part of a row."""
+
+    _layout: Layout
+    _parts: dict[int, list[tuple[int | None, int]]]
+    _of_text: cython.const[longlong][:]
+    _copies_text: bint
+    _of_padding: longlong
+    _pads_left: bint
 
     def __init__(
-        self, encoded: Encoded, windows: Windows, templates: list[tuple[Template, Flags]], padding: Padding | None
+        self, layout: Layout, of_text: Ints | None, of_part: Callable[[Part], int], of_padding: longlong
     ) -> None:
-        """`templates` holds each template in use, with flags for the samples that use it."""
-        self._encode: Callable[[], Encoded] = lambda: encoded
-        self.samples = windows.samples
-        parts = [part for template, _ in templates for part in template]
-        in_use = [users[windows.samples] for template, users in templates for _ in template]
-        if padding:
-            self._pad_column = 0 if padding.side == "left" else len(parts)
-            parts.insert(self._pad_column, Part(None, padding.token_id, padding.type_id))
-            in_use.insert(self._pad_column, np.zeros(len(windows.samples), dtype=bool))
-        self._parts, self._padding = parts, padding
+        """`of_text` has a value for each flat id. Without it, each id of a text gets the value of its part."""
+        self._layout = layout
+        self._parts = {}
+        for size, template in layout.templates.items():
+            self._parts[size] = [(part.sequence, of_part(part)) for part in template]
+        self._copies_text = of_text is not None
+        if of_text is not None:
+            self._of_text = view(of_text)
+        self._of_padding = of_padding
+        self._pads_left = layout.padding.side == "left"
 
-        # The pool is the texts' ids, then each part's own token id, then the padding id once more.
-        text_starts = encoded.bounds[:-1].reshape(-1, windows.starts.shape[1])[windows.samples] + windows.starts
-        self._starts = np.empty((len(windows.samples), len(parts)), dtype=np.int64)
-        self._lengths = np.empty_like(self._starts)
-        for column, (part, used) in enumerate(zip(parts, in_use, strict=True)):
-            is_text = part.sequence is not None
-            self._starts[:, column] = text_starts[:, part.sequence] if is_text else len(encoded.ids) + column
-            self._lengths[:, column] = windows.lengths[:, part.sequence] * used if is_text else used
-        if padding:
-            self._starts[:, self._pad_column] = len(encoded.ids) + len(parts)
-            self._lengths[:, self._pad_column] = padding.needed(self._lengths.sum(axis=1))
-        self.row_lengths = self._lengths.sum(axis=1)
-        self.bounds = bounds_of(self.row_lengths)
+    def array(self) -> Ints:
+        """All rows, end to end."""
+        result = np.empty(sum(self._layout.lengths), np.int64)
+        values: longlong[::1] = view(result)
+        position: Py_ssize_t = 0
+        row: Py_ssize_t
+        for row in range(len(self._layout.lengths)):
+            position = self._write_row(row, values, position)
+        return result
 
-    def forget_ids(self, encode_again: Callable[[], Encoded]) -> None:
-        self._encode = encode_again
-        self.__dict__.pop("_encoded", None)
+    def lists(self, rows: range) -> list[list[int]]:
+        """These rows, each as a list."""
+        lengths = self._layout.lengths[rows.start : rows.stop]
+        values: longlong[::1] = view(np.empty(max(lengths, default=0), np.int64))
+        result = []
+        row: Py_ssize_t
+        for row in range(rows.start, rows.start + len(lengths)):
+            length: Py_ssize_t = self._write_row(row, values, 0)
+            result.append([values[place] for place in range(length)])
+        return result
 
-    @cached_property
-    def _encoded(self) -> Encoded:
-        return self._encode()
-
-    @cached_property
-    def input_ids(self) -> Ints:
-        own_ids = [part.token_id for part in self._parts] + [self._padding.token_id if self._padding else 0]
-        return self._gather(self._encoded.ids, own_ids)
-
-    @cached_property
-    def offset_mapping(self) -> Ints:
-        alignment = self._encoded.alignment
-        return np.stack([self._gather(alignment.starts, [0]), self._gather(alignment.ends, [0])], axis=-1)
-
-    @cached_property
-    def word_ids(self) -> Ints:
-        return self._gather(self._encoded.alignment.words, [NO_WORD])
-
-    @cached_property
-    def sequence_ids(self) -> Ints:
-        return self._by_part([NO_SEQUENCE if part.sequence is None else part.sequence for part in self._parts])
-
-    @cached_property
-    def token_type_ids(self) -> Ints:
-        return self._by_part([part.type_id for part in self._parts])
-
-    @cached_property
-    def special_tokens_mask(self) -> Ints:
-        return self._by_part([part.sequence is None for part in self._parts])
-
-    @cached_property
-    def attention_mask(self) -> Ints:
-        return self._by_part([not self._padding or column != self._pad_column for column in range(len(self._parts))])
-
-    def rows(self, field: str, as_array: bool) -> Any:
-        """One field, row by row: an array if that is asked for and the rows are equally long, and otherwise lists."""
-        values = getattr(self, field)
-        if as_array and len(self.row_lengths) and self.row_lengths.min() == self.row_lengths.max():
-            # The caller owns this array and may change it, so it must not stay in the cache.
-            self.__dict__.pop(field, None)
-            return values.reshape(len(self.row_lengths), self.row_lengths[0], *values.shape[1:])
-        return unflatten(to_list(values), self.bounds)
-
-    def _gather(self, of_texts: Ints, of_the_rest: list[int]) -> Ints:
-        # Padding runs off the end of the pool, where "clip" repeats the last value.
-        pool = np.concatenate([of_texts, of_the_rest], dtype=np.int64)
-        return pool.take(ranges(self._starts.ravel(), self._lengths.ravel()), mode="clip")
-
-    def _by_part(self, values: list[Any]) -> Ints:
-        table = np.empty_like(self._lengths)
-        table[:] = values
-        return table.repeat(self._lengths.ravel())
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def _write_row(self, row: Py_ssize_t, values: longlong[::1], position: Py_ssize_t) -> Py_ssize_t:
+        """Write from `position` on, and return the position after the row."""
+        window = self._layout.windows[row]
+        padding: Py_ssize_t = self._layout.lengths[row] - self._layout._unpadded_lengths[row]
+        if self._pads_left:
+            position = _repeat(self._of_padding, padding, values, position)
+        for sequence, value in self._parts[len(window)]:
+            if sequence is None:
+                position = _repeat(value, 1, values, position)
+            elif self._copies_text:
+                position = _copy(self._of_text, window[sequence].start, len(window[sequence]), values, position)
+            else:
+                position = _repeat(value, len(window[sequence]), values, position)
+        if not self._pads_left:
+            position = _repeat(self._of_padding, padding, values, position)
+        return position
 
 
-def to_list(values: Ints) -> list[Any]:
-    """Offsets become tuples, as they are in transformers."""
-    return values.tolist() if values.ndim == 1 else list(zip(*values.T.tolist(), strict=True))
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def _repeat(value: longlong, count: Py_ssize_t, target: longlong[::1], position: Py_ssize_t) -> Py_ssize_t:
+    place: Py_ssize_t
+    for place in range(position, position + count):
+        target[place] = value
+    return position + count
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def _copy(
+    source: cython.const[longlong][:], start: Py_ssize_t, count: Py_ssize_t, target: longlong[::1], position: Py_ssize_t
+) -> Py_ssize_t:
+    if start < 0 or start + count > len(source):
+        raise IndexError("A text gave fewer ids than when it was first encoded.")
+    place: Py_ssize_t
+    for place in range(count):
+        target[position + place] = source[start + place]
+    return position + count

@@ -1,8 +1,8 @@
 """Text that comes already split into words. Offsets stay within each word, as in the Rust-backed tokenizers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -14,18 +14,25 @@ from hf_tokplug.text.batch import TextBatch
 WordSpace: TypeAlias = Literal["before", "after", "nowhere"]
 
 
-def encode_split_words(texts: list[Any], space: WordSpace, encode: Callable[[TextBatch], Encoded]) -> Encoded:
+def encode_split_words(
+    texts: Sequence[Sequence[str]], space: WordSpace, encode: Callable[[TextBatch], Encoded]
+) -> Encoded:
     """Encode each word as a text of its own, and join the results."""
-    words, groups = TextBatch.of(chain.from_iterable(texts)), bounds_of(list(map(len, texts)))
-    lengths, places = lengths_of(words.bounds), places_of(groups)
-    before = (places > 0) & (space == "before")
-    after = (np.roll(places, -1) > 0) & (space == "after")
-    spaced = zip(before.tolist(), words.texts, after.tolist(), strict=True)
-    encoded = encode(TextBatch.of(" " * leading + word + " " * trailing for leading, word, trailing in spaced))
+    words = TextBatch.of(chain.from_iterable(texts))
+    word_bounds = bounds_of(list(map(len, texts)))
+    places = places_of(word_bounds)
+    follows_a_word = places > 0
+    space_before = follows_a_word & (space == "before")
+    space_after = np.roll(follows_a_word, -1) & (space == "after")
+    spaced = zip(space_before.tolist(), words.texts, space_after.tolist(), strict=True)
+    encoded = encode(TextBatch.of(" " * before + word + " " * after for before, word, after in spaced))
 
     def align() -> Alignment:
-        word = rows_of(encoded.bounds)
-        starts, ends = ((offsets - before[word]).clip(0, lengths[word]) for offsets in encoded.alignment[:2])
-        return Alignment(starts, ends, places[word])
+        word_of_id = rows_of(encoded.bounds)
+        shift = space_before[word_of_id]
+        word_lengths = lengths_of(words.bounds)[word_of_id]
+        starts = (encoded.alignment.starts - shift).clip(0, word_lengths)
+        ends = (encoded.alignment.ends - shift).clip(0, word_lengths)
+        return Alignment(starts, ends, places[word_of_id])
 
-    return Encoded(encoded.ids, encoded.bounds[groups], align)
+    return Encoded(encoded.ids, encoded.bounds[word_bounds], align)

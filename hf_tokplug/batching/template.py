@@ -1,6 +1,5 @@
 """Which special tokens surround a text or a pair."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -13,28 +12,33 @@ class Part(NamedTuple):
 
 Template: TypeAlias = tuple[Part, ...]
 
-# For one text, and what a pair adds. The names are those of transformers' `special_tokens_pattern`.
+# By the names of transformers' `special_tokens_pattern`: the roles of the tokens before and after a text.
 PATTERNS = {
-    "cls_sep": ("cls_token text sep_token", "text sep_token"),
-    "bos_eos": ("bos_token text eos_token", "text eos_token"),
-    "bos": ("bos_token text", "bos_token text"),
-    "eos": ("text eos_token", "text eos_token"),
-    "none": ("text", "text"),
+    "cls_sep": ("cls_token", "sep_token"),
+    "bos_eos": ("bos_token", "eos_token"),
+    "bos": ("bos_token", None),
+    "eos": (None, "eos_token"),
+    "none": (None, None),
 }
 
 
-def from_pattern(pattern: str, pair: bool, id_of: Callable[[str], int]) -> Template:
-    names = PATTERNS[pattern][0].split()  # a pair adds no further kind of token
-    return _build(pattern, pair, tuple([(name, id_of(name)) for name in names if name != "text"]))
-
-
 @lru_cache(maxsize=64)
-def _build(pattern: str, pair: bool, ids: tuple[tuple[str, int], ...]) -> Template:
-    return tuple(
-        Part(sequence, 0, sequence) if name == "text" else Part(None, dict(ids)[name], sequence)
-        for sequence, names in enumerate(PATTERNS[pattern][: 1 + pair])
-        for name in names.split()
-    )
+def around(opening: int | None, closing: int | None, pair: bool) -> Template:
+    """The template that puts these token ids before and after a text.
+
+    The second text of a pair gets the opening token only if no closing one stands between the two.
+
+    >>> [part.token_id if part.sequence is None else "AB"[part.sequence] for part in around(101, 102, pair=True)]
+    [101, 'A', 102, 'B', 102]
+    """
+    parts = []
+    for sequence in range(2 if pair else 1):
+        if opening is not None and (sequence == 0 or closing is None):
+            parts.append(Part(None, opening, sequence))
+        parts.append(Part(sequence, 0, sequence))
+        if closing is not None:
+            parts.append(Part(None, closing, sequence))
+    return tuple(parts)
 
 
 def count_special(template: Template) -> int:
@@ -42,4 +46,4 @@ def count_special(template: Template) -> int:
 
 
 def without_special(template: Template) -> Template:
-    return tuple(part for part in template if part.sequence is not None)
+    return tuple([part for part in template if part.sequence is not None])

@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from hf_tokplug.corpus.reader import read_corpus
+from hf_tokplug.hashing.bags import hash_strings
 from hf_tokplug.hashing.characters import CharacterHash
 from hf_tokplug.hashing.mixing import MAX_BUCKETS, mix
 from hf_tokplug.hashing.trigrams import TrigramHash
+from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.hash_char import HashCharTokenizer
-from hf_tokplug.hf.hashed import HashedTokenizer
+from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
 from hf_tokplug.hf.specs import load_tokenizer
+from hf_tokplug.hf.trigram import trigram_engine_of
 from hf_tokplug.progress import progress_bars
 from hf_tokplug.ragged import Ints, bounds_of, unflatten
 from hf_tokplug.text.batch import CODE_POINTS, TextBatch, batches_of
@@ -135,7 +138,7 @@ class Collisions:
         """The table rows of the first `size` items, and the bounds of each item's."""
         if isinstance(hashes, TrigramHash) and self._items is not None:
             bounds = self._items.bounds[: size + 1]
-            return hashes.of_words(TextBatch(self._items.joined[: bounds[-1]], bounds))
+            return hash_strings(TextBatch(self._items.joined[: bounds[-1]], bounds), hashes)
         codes = np.arange(size) if self._items is None else self._items.codes[:size].astype(np.int64)
         rows = hashes.of_codes(codes) + np.arange(hashes.num_hashes) * hashes.num_buckets
         return rows.ravel(), np.arange(size + 1) * hashes.num_hashes
@@ -159,7 +162,7 @@ def collisions_of_each(tokenizers: Sequence[Any], texts: Any) -> list[Collisions
         if texts is None and not isinstance(tokenizer, HashCharTokenizer):
             raise ValueError("There is no list of all words, so collisions of trigrams need a corpus.")
     if texts is None:
-        return [Collisions(tokenizer._hash, None) for tokenizer in tokenizers]
+        return [Collisions(hashed_engine_of(tokenizer).hashes, None) for tokenizer in tokenizers]
     counts: list[Counter[str]] = [Counter() for _ in tokenizers]
     with progress_bars(enabled=True) as bars:
         task = bars.add_task("Reading texts", total=None)
@@ -169,13 +172,20 @@ def collisions_of_each(tokenizers: Sequence[Any], texts: Any) -> list[Collisions
             bars.advance(task, len(batch))
     if not counts[0]:
         raise ValueError("The corpus is empty: it holds no text to look for collisions in.")
-    return [Collisions(tokenizer._hash, items) for tokenizer, items in zip(tokenizers, counts, strict=True)]
+    return [
+        Collisions(hashed_engine_of(tokenizer).hashes, items)
+        for tokenizer, items in zip(tokenizers, counts, strict=True)
+    ]
 
 
 def signed_items(tokenizer: Any, batch: TextBatch) -> Counter[tuple[int, str]]:
     """The counts of a batch's characters or words, each with the signature of its rows."""
     counts = _hashed_items(tokenizer, batch)
-    signatures = Collisions(tokenizer._hash, counts)._signatures(tokenizer._hash, len(counts)).tolist()
+    signatures = (
+        Collisions(hashed_engine_of(tokenizer).hashes, counts)
+        ._signatures(hashed_engine_of(tokenizer).hashes, len(counts))
+        .tolist()
+    )
     return Counter(
         {(signature, item): counts[item] for signature, item in zip(signatures, _shortest_first(counts), strict=True)}
     )
@@ -187,6 +197,6 @@ def _shortest_first(items: Iterable[str]) -> list[str]:
 
 def _hashed_items(tokenizer: Any, batch: TextBatch) -> Counter[str]:
     if not isinstance(tokenizer, HashCharTokenizer):
-        return Counter(tokenizer._words_of(batch, with_space=False))
+        return Counter(trigram_engine_of(tokenizer).words(batch, recognized_by(tokenizer), with_space=False))
     codes, counts = np.unique(batch.codes, return_counts=True)
     return Counter(dict(zip(map(chr, codes.tolist()), counts.tolist(), strict=True)))

@@ -21,6 +21,7 @@ from hf_tokplug.comparison.positions import split_into_positions
 from hf_tokplug.comparison.result import Comparison, Details
 from hf_tokplug.comparison.subject import Subject, subjects_of
 from hf_tokplug.corpus.reader import Corpus, read_corpus
+from hf_tokplug.hf.hashed import hashed_engine_of
 from hf_tokplug.progress import progress_bars
 from hf_tokplug.validation import whole_number
 
@@ -103,7 +104,7 @@ def _count(subjects: Mapping[str, Subject], corpus: Corpus, workers: int, schedu
     check_group_count(len(tally.groups))
     with progress_bars(progress) as bars:
         task = bars.add_task("Counting texts", total=None)
-        for counted in count_shards(subjects, corpus._shards(SHARD_BYTES), workers, scheduler):
+        for counted in count_shards(subjects, corpus.shards(SHARD_BYTES), workers, scheduler):
             tally.add(counted)
             check_group_count(len(tally.groups))
             bars.advance(task, sum(counts.texts for counts in counted.groups.values()))
@@ -128,7 +129,7 @@ def _summarise(
             all_tokens.add(tokens)
         all_tokens.hashed_items = items
         sample = {item: count for (_, item), count in items.items()}
-        found = Collisions(subject.tokenizer._hash, sample) if subject.is_hashed else None
+        found = Collisions(hashed_engine_of(subject.tokenizer).hashes, sample) if subject.is_hashed else None
         colliding = {item for group in found.groups for item in group} if found else set()
 
         own_rows = [

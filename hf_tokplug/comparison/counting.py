@@ -19,7 +19,6 @@ from hf_tokplug.comparison.counts import (
 from hf_tokplug.comparison.subject import Subject
 from hf_tokplug.comparison.words import Words, probe_words
 from hf_tokplug.corpus.reader import Corpus, batched
-from hf_tokplug.hashing.packing import starts_word
 from hf_tokplug.ragged import Ints, bounds_of, lengths_of
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.text.graphemes import cuts_within
@@ -54,7 +53,7 @@ def _count_tokens(subject: Subject, batch: TextBatch, words: Words) -> TokenCoun
     encoded = subject.encode(batch)
     seconds = time.perf_counter() - start
 
-    is_first = starts_word(encoded.ids)
+    is_first = subject.starts_position(encoded.ids)
     bounds = bounds_of(is_first)[encoded.bounds]  # of each text's positions
     counts = TokenCounts(
         ids=len(encoded.ids),
@@ -79,5 +78,5 @@ def _histogram(values: Ints) -> Counter[int]:
 
 def _shortened(text: str) -> str:
     start = TextBatch.of([text[: 2 * _EXAMPLE_LENGTH]])
-    cuts = cuts_within(start.codes, start.bounds[:1], start.bounds[1:], _EXAMPLE_LENGTH)
+    cuts = cuts_within(start, start.bounds[:1], start.bounds[1:], _EXAMPLE_LENGTH)
     return text[: cuts[0]] if len(cuts) else text

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hf_tokplug.hashing.packing import starts_word
-from hf_tokplug.hf.hashed import HashedTokenizer
+from hf_tokplug.hf.base import BaseTokenizer, engine_of
+from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
 from hf_tokplug.ragged import flatten, unflatten
 from hf_tokplug.text.batch import without_surrogates
 
@@ -24,7 +24,9 @@ def split_into_positions(tokenizer: Any, text: str) -> list[Position]:
     encoding = tokenizer(text, add_special_tokens=False, return_offsets_mapping=tokenizer.is_fast, verbose=False)
     ids = encoding["input_ids"]
     tokens = tokenizer.convert_ids_to_tokens(ids)
-    firsts = np.flatnonzero(starts_word(np.array(ids, dtype=np.int64))).tolist()
+    firsts = list(range(len(ids)))
+    if isinstance(tokenizer, BaseTokenizer):
+        firsts = np.flatnonzero(engine_of(tokenizer).starts_position(np.array(ids, dtype=np.int64))).tolist()
     positions, shown = [], 0
     for first, last in pairwise([*firsts, len(ids)]):
         if tokenizer.is_fast:
@@ -40,5 +42,5 @@ def buckets_of(tokenizer: Any, positions: Sequence[Position]) -> list[list[int]]
     """The table rows that each position reads, or None if the tokenizer does not hash."""
     if not isinstance(tokenizer, HashedTokenizer):
         return None
-    buckets, bounds = tokenizer._buckets_by_position(flatten([position.ids for position in positions])[0])
+    buckets, bounds = hashed_engine_of(tokenizer).buckets(flatten([position.ids for position in positions])[0])
     return unflatten(buckets.tolist(), bounds)

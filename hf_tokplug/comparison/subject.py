@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from hf_tokplug.batching.encoded import Alignment, Encoded
-from hf_tokplug.hashing.packing import starts_word
-from hf_tokplug.hf.base import BaseTokenizer
+from hf_tokplug.engines.hashed import HashedEngine
+from hf_tokplug.hf.base import BaseTokenizer, engine_of, recognized_by
 from hf_tokplug.hf.hash_char import HashCharTokenizer
 from hf_tokplug.hf.hashed import HashedTokenizer
 from hf_tokplug.hf.specs import load_tokenizer
 from hf_tokplug.hf.subword import SubwordTokenizer
-from hf_tokplug.ragged import Ints, bounds_of, flatten, unflatten
+from hf_tokplug.ragged import Flags, Ints, bounds_of, flatten, unflatten
 from hf_tokplug.text.batch import TextBatch
 
 
@@ -32,13 +32,14 @@ class Subject:
         self.has_offsets = tokenizer.is_fast
         self.table_rows = tokenizer.num_buckets if self.is_hashed else len(tokenizer)
         self.special_count = tokenizer.num_special_tokens_to_add()
-        has_unknown = tokenizer._model.has_unknown if isinstance(tokenizer, SubwordTokenizer) else not self.is_hashed
+        self.engine = engine_of(tokenizer) if isinstance(tokenizer, BaseTokenizer) else None
+        has_unknown = self.engine is None or self.engine.has_unknown
         self.unknown_id = tokenizer.unk_token_id if has_unknown else None
 
     def encode(self, batch: TextBatch) -> Encoded:
         """Without the template's special tokens."""
-        if isinstance(self.tokenizer, BaseTokenizer):
-            return self.tokenizer._encode_batch(batch, self.tokenizer._recognize(), aligned=True)
+        if self.engine is not None:
+            return self.engine.encode(batch, recognized_by(self.tokenizer), aligned=True)
         options = {"add_special_tokens": False, "return_offsets_mapping": self.has_offsets, "verbose": False}
         output = self.tokenizer(batch.texts, **options)
 
@@ -49,19 +50,24 @@ class Subject:
         return Encoded(*flatten(output["input_ids"]), align)
 
     def decode(self, encoded: Encoded) -> list[str]:
-        if isinstance(self.tokenizer, BaseTokenizer):
-            return self.tokenizer._decode_batch(encoded.ids, encoded.bounds, skip_special_tokens=False)
+        if self.engine is not None:
+            return self.engine.decode(encoded.ids, encoded.bounds, skip_special_tokens=False)
         rows = unflatten(encoded.ids.tolist(), encoded.bounds)
         return [self.tokenizer.decode(row, clean_up_tokenization_spaces=False) for row in rows]
 
     def rows_read(self, encoded: Encoded) -> tuple[Ints, Ints]:
         """The table rows that a model looks up, and the bounds of each text's."""
-        if not self.is_hashed:
+        if not isinstance(self.engine, HashedEngine):
             return encoded.ids, encoded.bounds
-        buckets, bounds = self.tokenizer._buckets_by_position(encoded.ids)
+        buckets, bounds = self.engine.buckets(encoded.ids)
         if isinstance(self.tokenizer, HashCharTokenizer):  # each hash has rows of its own
             buckets = buckets + np.arange(len(buckets)) % self.tokenizer.num_hashes * self.table_rows
-        return buckets, bounds[bounds_of(starts_word(encoded.ids))[encoded.bounds]]
+        positions_before = bounds_of(self.starts_position(encoded.ids))
+        return buckets, bounds[positions_before[encoded.bounds]]
+
+    def starts_position(self, ids: Ints) -> Flags:
+        """Which ids start a position of a model's input."""
+        return np.ones(len(ids), dtype=bool) if self.engine is None else self.engine.starts_position(ids)
 
 
 def subjects_of(tokenizers: Any) -> dict[str, Subject]:

@@ -48,7 +48,7 @@ class Corpus:
             is_plain = isinstance(part, _InMemory) and part.is_list_of_texts()  # then no records need be made
             yield from filter(str.strip, part.items if is_plain else (record.text for record in part))
 
-    def _shards(self, size: int) -> Iterator["Corpus"]:
+    def shards(self, size: int) -> Iterator["Corpus"]:
         """Small corpora that pickle. Where a file allows it, a shard only says which bytes to read."""
         for part in self.parts:
             shards = part.split(size) if isinstance(part, FileShard) else None

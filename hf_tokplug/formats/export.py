@@ -1,25 +1,28 @@
 """A plain tokenizer.json, for servers without Python. It is written only where it gives the same ids."""
 
-from typing import Any
-
 from tokenizers import Regex, Tokenizer, pre_tokenizers, processors
 
-from hf_tokplug.batching.template import Template
+from hf_tokplug.batching.template import Part, Template
 from hf_tokplug.engines.subwords import rust_pipeline
+from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.longest_match import LongestMatchModel
 from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.splitting.patterns import chunk_pattern
 
 
-def to_plain(tokenizer: Any) -> Tokenizer:
-    model, pre_tokenizer = tokenizer._model, tokenizer.pre_tokenizer
+def to_plain(
+    engine: SubwordEngine, templates: tuple[Template, Template] | None, split_special_tokens: bool
+) -> Tokenizer:
+    """The engine as a `Tokenizer`. `templates`, for a text and a pair, replace the model's own special tokens."""
+    model = engine.model
+    pre_tokenizer = engine.pre_tokenizer
     if not isinstance(model, RustModel):
         raise _refusal("sentencepiece runs this model, and the `tokenizers` library splits some texts otherwise")
     if isinstance(model, LongestMatchModel):
         raise _refusal("the format has no longest match for BPE")
-    if tokenizer.repair_text:
+    if engine.repairer is not None:
         raise _refusal("ftfy's text repair runs in Python")
-    if tokenizer.split_special_tokens:
+    if split_special_tokens:
         raise _refusal("the format does not store split_special_tokens")
 
     plain = rust_pipeline.load(model.to_bytes())
@@ -33,23 +36,21 @@ def to_plain(tokenizer: Any) -> Tokenizer:
         plain.pre_tokenizer = pre_tokenizers.Sequence(
             [pre_tokenizers.Split(Regex(pattern), "isolated"), inside_mark, *own]
         )
-    if tokenizer.special_tokens_pattern is not None:
-        plain.post_processor = _post_processor(plain, tokenizer._template(pair=False), tokenizer._template(pair=True))
+    if templates is not None:
+        plain.post_processor = _post_processor(plain, *templates)
     return plain
 
 
-def _post_processor(plain: Tokenizer, *templates: Template) -> Any:
-    # A template names each token by a word of our choosing, since a real token may hold a colon or a space.
-    single, pair = (
-        [
-            f"{f'id{part.token_id}' if part.sequence is None else '$' + 'AB'[part.sequence]}:{part.type_id}"
-            for part in parts
-        ]
-        for parts in templates
-    )
-    ids = sorted({part.token_id for parts in templates for part in parts if part.sequence is None})
+def _post_processor(plain: Tokenizer, single: Template, pair: Template) -> processors.PostProcessor:
+    ids = sorted({part.token_id for part in single + pair if part.sequence is None})
     special = [{"id": f"id{index}", "ids": [index], "tokens": [plain.id_to_token(index)]} for index in ids]
-    return processors.TemplateProcessing(single, pair, special)
+    return processors.TemplateProcessing(list(map(_name_of, single)), list(map(_name_of, pair)), special)
+
+
+def _name_of(part: Part) -> str:
+    """A token goes by a word of our choosing, since a real token may hold a colon or a space."""
+    name = f"id{part.token_id}" if part.sequence is None else ["$A", "$B"][part.sequence]
+    return f"{name}:{part.type_id}"
 
 
 def _refusal(reason: str) -> ValueError:

@@ -11,7 +11,7 @@ from hf_tokplug.engines.subwords.longest_match import END_OF_WORD
 from hf_tokplug.engines.subwords.model import SubwordModel
 from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
-from hf_tokplug.hf.saving import CONFIG_FILE
+from hf_tokplug.formats.folder import CONFIG_FILE
 
 _USUAL_NAMES = {
     "unk_token": ("[UNK]", "<unk>", "<|endoftext|>"),

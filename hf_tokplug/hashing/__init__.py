@@ -1,1 +1,1 @@
-"""From ids to buckets. Each hash is written once, and runs on NumPy arrays and torch tensors alike."""
+"""Ids that spell words, and the hashes that turn characters and words into buckets."""

@@ -1,14 +1,17 @@
 """An optional list of words with small ids, so that a model can predict them."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from hf_tokplug.hashing import spelling
 from hf_tokplug.hashing.mixing import RESERVED_IDS
-from hf_tokplug.hashing.packing import AFTER_SPACE, count_characters, pack
-from hf_tokplug.ragged import Ints, lengths_of, ranges
+from hf_tokplug.hashing.packing import AFTER_SPACE, SPELLED
+from hf_tokplug.hashing.spelling import Spellings
+from hf_tokplug.hashing.trigrams import FIRST_RESERVED_SYMBOL
+from hf_tokplug.ragged import Flags, Ints, unflatten
 from hf_tokplug.text.batch import TextBatch
 
 
@@ -24,50 +27,46 @@ class Lexicon:
     def __init__(self, entries: Iterable[str]) -> None:
         if isinstance(entries, str | set | frozenset):
             raise TypeError(f"A lexicon is a list of words in a fixed order, not a {type(entries).__name__}.")
-        self.text = TextBatch.of(entries)
-        self.entries = tuple(self.text.texts)
+        self.entries = tuple(TextBatch.of(entries).texts)
+        self.words = [split_entry(entry)[1] for entry in self.entries]
         self.ids = {entry: RESERVED_IDS + index for index, entry in enumerate(self.entries)}
+        self.vocab_size = RESERVED_IDS + len(self.entries)
         if "" in self.ids:
             raise ValueError("The lexicon has an empty entry.")
         if len(self.ids) < len(self.entries):
-            raise ValueError(f"The lexicon has {Counter(self.entries).most_common(1)[0][0]!r} more than once.")
+            [(repeated, _)] = Counter(self.entries).most_common(1)
+            raise ValueError(f"The lexicon has {repeated!r} more than once.")
 
-        # Each entry's spelling is `spelled[spelled_bounds[i] : spelled_bounds[i + 1]]`.
-        after_space = np.array([split_entry(entry)[0] for entry in self.entries], dtype=bool)
-        starts, ends = self.text.bounds[:-1] + after_space, self.text.bounds[1:]
-        self.longest_word = int((ends - starts).max(initial=0))
-        self.spelled, _, _, self.spelled_bounds = pack(self.text.codes, starts, ends)
-        self.spelled[self.spelled_bounds[:-1]] |= after_space * AFTER_SPACE
-
-        # Sorted by first id. Of entries that share it, the one that is nothing more comes first.
-        first_ids, is_long = self.spelled[self.spelled_bounds[:-1]], lengths_of(self.spelled_bounds) > 1
-        self._order = np.lexsort((is_long, first_ids))
-        self._first_ids = first_ids[self._order]
-
-    def look_up(self, first_ids: Ints, text: str, starts: Ints, ends: Ints) -> Ints:
-        """The lexicon id of each word `text[start:end]`, or 0, given its first spelled id."""
-        places = self._first_ids.searchsorted(first_ids).clip(max=len(self._order) - 1)
-        candidates = self._order[places]
-        is_hit = self._first_ids[places] == first_ids
-        # An id tells how many characters it holds, so only words that need several take a Python step.
-        is_whole = ends - starts == count_characters(first_ids)
-        is_same = is_hit & is_whole & (lengths_of(self.text.bounds)[candidates] == ends - starts)
-        lexicon_ids = np.where(is_same, RESERVED_IDS + candidates, 0)
-        long = np.flatnonzero(is_hit & ~is_whole)
-        spans = zip(starts[long].tolist(), ends[long].tolist(), strict=True)
-        lexicon_ids[long] = [self.ids.get(text[start:end], 0) for start, end in spans]
-        return lexicon_ids
-
-    def spell_out(self, ids: Ints) -> tuple[Ints, Ints]:
-        """Put each lexicon id's spelling in its place. Also returns how many ids each one became."""
-        counts = np.ones_like(ids)
-        if not self.entries:
-            return ids, counts
-        known = np.flatnonzero((ids >= RESERVED_IDS) & (ids < RESERVED_IDS + len(self.entries)))
-        starts = np.arange(len(ids)) + len(self.spelled)
-        starts[known] = self.spelled_bounds[ids[known] - RESERVED_IDS]
-        counts[known] = lengths_of(self.spelled_bounds)[ids[known] - RESERVED_IDS]
-        return np.concatenate([self.spelled, ids]).take(ranges(starts, counts)), counts
-
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[Sequence[str]]]:
         return Lexicon, (self.entries,)
+
+    def shorten(self, ids: Ints, bounds: Ints) -> tuple[Ints, Ints]:
+        """Rows of spelled ids, with each word of the lexicon as its small id. Returns the ids and their bounds."""
+        return spelling.shorten(ids, bounds, self._id_by_spelling) if self.entries else (ids, bounds)
+
+    def follows_space(self, ids: Ints) -> Flags:
+        """Which of these small or spelled ids have the implied space."""
+        is_small = ids < SPELLED
+        return np.where(is_small, self.has_space[ids * is_small], ids & AFTER_SPACE != 0)
+
+    @cached_property
+    def has_space(self) -> Flags:
+        """For each small id, whether it has the implied space."""
+        of_entries = [entry != word for entry, word in zip(self.entries, self.words, strict=True)]
+        return np.array([False] * RESERVED_IDS + of_entries)
+
+    @cached_property
+    def symbols(self) -> Spellings:
+        """What each small id is hashed as: one symbol beyond Unicode if it is reserved, and otherwise its word."""
+        words = TextBatch.of(self.words)
+        reserved = np.arange(RESERVED_IDS)
+        codes = np.concatenate([FIRST_RESERVED_SYMBOL + reserved, words.codes], dtype=np.int32)
+        return Spellings(codes, np.concatenate([reserved, RESERVED_IDS + words.bounds]))
+
+    @cached_property
+    def _id_by_spelling(self) -> dict[int | tuple[int, ...], int]:
+        batch = TextBatch.of(self.entries)
+        word_starts = batch.bounds[:-1] + self.has_space[RESERVED_IDS:]
+        ids, bounds = spelling.pack(batch, np.union1d(batch.bounds, word_starts))
+        keys = [row[0] if len(row) == 1 else tuple(row) for row in unflatten(ids.tolist(), bounds)]
+        return dict(zip(keys, self.ids.values(), strict=True))

@@ -1,21 +1,21 @@
-"""The base class of every tokenizer in the suite."""
+"""The base class of every tokenizer in the suite: transformers' interface over an engine."""
 
-from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Any
 
+from tokenizers import AddedToken
 from transformers.tokenization_utils_base import BatchEncoding
 from transformers.utils import to_py_obj
 
 from hf_tokplug.batching import template as templates
 from hf_tokplug.batching.added_tokens import Recognize, as_added_token
-from hf_tokplug.batching.encoded import Encoded
-from hf_tokplug.batching.inputs import read_ids
-from hf_tokplug.batching.split_words import WordSpace
+from hf_tokplug.batching.inputs import Given, read_ids, read_inputs
+from hf_tokplug.batching.template import Part, Template
+from hf_tokplug.engines.base import Engine
 from hf_tokplug.hf.call import encode_call
-from hf_tokplug.hf.saving import COPIED_OPTIONS, REBUILDING_OPTIONS, SavedTokenizer, is_stock_option
-from hf_tokplug.ragged import Ints
+from hf_tokplug.hf.options import COPIED_OPTIONS, REBUILDING_OPTIONS, is_stock_option
+from hf_tokplug.hf.saving import SavedTokenizer
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.validation import one_of, whole_number
 
@@ -23,65 +23,33 @@ from hf_tokplug.validation import one_of, whole_number
 class BaseTokenizer(SavedTokenizer):
     """Gives a `PreTrainedTokenizer` all that the Rust-backed ones offer.
 
-    A call changes no state, so threads can share a tokenizer. `datasets` fingerprints `__dict__`, so a cache belongs
-    inside a member that pickles without it.
+    A call changes no state, so threads can share a tokenizer. Adding a token replaces the engine.
     """
 
-    _word_space: WordSpace = "nowhere"
-    _added_tokens_decoder: dict[int, Any]
+    _added_tokens_decoder: dict[int, AddedToken]
+    _added_tokens_encoder: dict[str, int]
 
-    def __init__(self, **kwargs: Any) -> None:
-        for name in kwargs:
-            if not is_stock_option(name):
-                known = [*self._argument_names(), *COPIED_OPTIONS]
-                hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, known, n=1))
-                raise TypeError(f"{type(self).__name__} has no setting {name!r}.{hint}")
+    def __init__(self, engine: Engine, /, **kwargs: Any) -> None:
+        self._check_names(kwargs)
         if kwargs.get("special_tokens_pattern") is not None:
             one_of("special_tokens_pattern", kwargs["special_tokens_pattern"], templates.PATTERNS)
         if kwargs.get("model_max_length") is not None:
             kwargs["model_max_length"] = whole_number("model_max_length", _as_int(kwargs["model_max_length"]), 0)
+        self._engine = engine
         super().__init__(**kwargs)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    @classmethod
+    def _check_names(cls, names: Iterable[str]) -> None:
+        for name in names:
+            if not is_stock_option(name):
+                similar = get_close_matches(name, [*cls._argument_names(), *COPIED_OPTIONS], n=1)
+                hint = f" Did you mean {similar[0]!r}?" if similar else ""
+                raise TypeError(f"{cls.__name__} has no setting {name!r}.{hint}")
+
+    def __setattr__(self, name: str, value: object) -> None:
         if name in REBUILDING_OPTIONS:
             raise AttributeError(f"{name} cannot be changed. Pass it, or a special_tokens_pattern, when you wrap.")
         super().__setattr__(name, value)
-
-    # What a tokenizer must supply.
-
-    @abstractmethod
-    def _encode_batch(self, batch: TextBatch, recognize: Recognize, aligned: bool = False) -> Encoded:
-        """The ids of each text, without the template's special tokens. `aligned` tells that offsets will be read."""
-
-    @abstractmethod
-    def _decode_batch(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
-        """The text of each row of ids."""
-
-    @abstractmethod
-    def _vocabulary_id(self, token: str) -> int | None:
-        """The id of a token string, leaving added tokens aside."""
-
-    @abstractmethod
-    def _id_for_new_token(self, content: str, taken: Mapping[int, Any]) -> int:
-        """The vocabulary's own id for a token that is being added, or else a free one."""
-
-    @abstractmethod
-    def _use_added_tokens(self, tokens: Mapping[int, Any]) -> None:
-        """Recognize these added tokens from now on."""
-
-    def _encode_short(self, text: str) -> list[int] | None:
-        """The ids of one short text without arrays, whose fixed cost would be most of the work. None to pass."""
-        return None
-
-    def _template(self, pair: bool) -> templates.Template:
-        def id_of(name: str) -> int:
-            # The stock attribute takes microseconds, and a token that was added is found faster.
-            index = self._added_tokens_encoder.get(str(self._special_tokens_map[name]))
-            if index is None and (index := getattr(self, f"{name}_id")) is None:
-                raise ValueError(f"special_tokens_pattern={self.special_tokens_pattern!r} needs a {name}.")
-            return index
-
-        return templates.from_pattern(self.special_tokens_pattern or "none", pair, id_of)
 
     # Encoding.
 
@@ -90,137 +58,181 @@ class BaseTokenizer(SavedTokenizer):
         """Pipelines read this as "gives offsets and word ids"."""
         return True
 
-    def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> BatchEncoding:
+    def _encode_plus(self, text: Given, text_pair: Given = None, **options: Any) -> BatchEncoding:
         """`__call__` and `encode` both arrive here."""
-        return encode_call(self, text, text_pair, options)
+        inputs = read_inputs(text, text_pair, options.get("is_split_into_words", False))
+        in_use = {size: self._template(pair=size == 2) for size in set(inputs.sample_sizes)}
+        return encode_call(self, self._engine, inputs, in_use, options)
 
-    def _as_it_is_now(self) -> Self:
-        """A copy for work that is put off. Adding tokens replaces members and changes none, so it can be shallow."""
-        twin: Any = object.__new__(type(self))
-        vars(twin).update(vars(self), _special_tokens_map=dict(self._special_tokens_map))
-        return twin
+    def tokenize(self, text: Given, pair: Given = None, add_special_tokens: bool = False, **kwargs: Any) -> list[str]:
+        """Split a text into tokens.
 
-    def _recognize(self, split_special_tokens: bool | None = None) -> Recognize:
-        split = self.split_special_tokens if split_special_tokens is None else split_special_tokens
-        return Recognize.NOT_SPECIAL if split else Recognize.ALL
+        Args:
+            text: The text.
+            pair: An optional second text.
+            add_special_tokens: Whether to include the tokens around the text.
+            **kwargs: The other options of a call.
 
-    def tokenize(self, text: Any, pair: Any = None, add_special_tokens: bool = False, **kwargs: Any) -> list[str]:
-        """The token strings of a text, one for each id."""
+        Returns:
+            The token strings, one for each id.
+        """
         encoding = self(text, pair, add_special_tokens=add_special_tokens, **kwargs)
         ids = encoding["input_ids"]
         return self.convert_ids_to_tokens(ids) if all(type(index) is int for index in ids) else encoding.tokens()
 
     def _encode_without_added_tokens(self, text: str) -> list[int]:
         """Chat templates call this on a control token that a message spells."""
-        return self._encode_batch(TextBatch.of([text]), Recognize.NONE).ids.tolist()
+        return self._engine.encode(TextBatch.of([text]), Recognize.NONE).ids.tolist()
 
-    def _pad(self, encoded_inputs: Any, *args: Any, padding_side: str | None = None, **kwargs: Any) -> Any:
+    def _pad(self, encoded_inputs: Given, *args: Any, padding_side: str | None = None, **kwargs: Any) -> Given:
         """The stock method, which collators reach through `pad`, leaves offsets unpadded."""
         padded = super()._pad(encoded_inputs, *args, padding_side=padding_side, **kwargs)
         if "offset_mapping" in padded:
             offsets = list(padded["offset_mapping"])
             extra = [(0, 0)] * (len(padded["input_ids"]) - len(offsets))
-            padded["offset_mapping"] = (
-                extra + offsets if (padding_side or self.padding_side) == "left" else offsets + extra
-            )
+            pads_left = (padding_side or self.padding_side) == "left"
+            padded["offset_mapping"] = extra + offsets if pads_left else offsets + extra
         return padded
 
-    # The template, for callers that assemble ids themselves.
+    # The template, also for callers that assemble ids themselves.
+
+    def _template(self, pair: bool) -> Template:
+        if self.special_tokens_pattern is None:
+            return self._engine.own_template(pair) or templates.around(None, None, pair)
+        opening, closing = templates.PATTERNS[self.special_tokens_pattern]
+        return templates.around(self._id_of_role(opening), self._id_of_role(closing), pair)
+
+    def _id_of_role(self, role: str | None) -> int | None:
+        if role is None:
+            return None
+        token = self._special_tokens_map[role]
+        if token is not None and str(token) in self._added_tokens_encoder:  # the stock attribute takes microseconds
+            return self._added_tokens_encoder[str(token)]
+        index = getattr(self, f"{role}_id")
+        if index is None:
+            raise ValueError(f"special_tokens_pattern={self.special_tokens_pattern!r} needs a {role}.")
+        return index
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
         return templates.count_special(self._template(pair))
 
-    def build_inputs_with_special_tokens(self, token_ids_0: list[int], token_ids_1: Any = None) -> list[int]:
+    def build_inputs_with_special_tokens(
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None
+    ) -> list[int]:
         return [index for _, index in self._fill_template(token_ids_0, token_ids_1)]
 
-    def create_token_type_ids_from_sequences(self, token_ids_0: list[int], token_ids_1: Any = None) -> list[int]:
+    def create_token_type_ids_from_sequences(
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None
+    ) -> list[int]:
         return [part.type_id for part, _ in self._fill_template(token_ids_0, token_ids_1)]
 
     def get_special_tokens_mask(
-        self, token_ids_0: list[int], token_ids_1: Any = None, already_has_special_tokens: bool = False
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None, already_has_special_tokens: bool = False
     ) -> list[int]:
         if already_has_special_tokens:
             return super().get_special_tokens_mask(token_ids_0, token_ids_1, already_has_special_tokens=True)
         return [int(part.sequence is None) for part, _ in self._fill_template(token_ids_0, token_ids_1)]
 
-    def _fill_template(self, *sequences: Any) -> list[tuple[templates.Part, int]]:
-        return [
-            (part, index)
-            for part in self._template(pair=sequences[1] is not None)
-            for index in ([part.token_id] if part.sequence is None else sequences[part.sequence])
-        ]
+    def _fill_template(self, first: list[int], second: list[int] | None) -> list[tuple[Part, int]]:
+        """Each id of the row, with the part of the template that it stands in."""
+        texts = [first] if second is None else [first, second]
+        filled = []
+        for part in self._template(pair=second is not None):
+            ids = [part.token_id] if part.sequence is None else texts[part.sequence]
+            filled += [(part, index) for index in ids]
+        return filled
 
     # Decoding.
 
     def decode(
         self,
-        token_ids: Any,
+        token_ids: Given,
         skip_special_tokens: bool = False,
         clean_up_tokenization_spaces: bool | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> Any:
-        """The text of a row of ids, or the texts of a batch."""
+        """Turn ids back into text.
+
+        Args:
+            token_ids: One id, a row of them or a batch of rows, as lists, arrays or tensors.
+            skip_special_tokens: Whether to leave special tokens out.
+            clean_up_tokenization_spaces: Whether to remove spaces before punctuation. None takes the tokenizer's own.
+            **kwargs: Ignored, as in transformers.
+
+        Returns:
+            The text of a row, or a list with the text of each row of a batch.
+        """
         ids, bounds, is_batch = read_ids(token_ids)
-        texts = self._decode_batch(ids, bounds, skip_special_tokens)
+        texts = self._engine.decode(ids, bounds, skip_special_tokens)
         if clean_up_tokenization_spaces is None:
             clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
         if clean_up_tokenization_spaces:
             texts = [self.clean_up_tokenization(text) for text in texts]
         return texts if is_batch else texts[0]
 
-    def batch_decode(self, sequences: Any, *args: Any, **kwargs: Any) -> list[str]:
+    def batch_decode(self, sequences: Given, *args: Any, **kwargs: Any) -> list[str]:
         texts = self.decode(sequences, *args, **kwargs) if len(sequences) else []
         return [texts] if isinstance(texts, str) else texts
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
         return self.decode(self.convert_tokens_to_ids(list(tokens)), clean_up_tokenization_spaces=False)
 
-    def parse_response(self, response: Any, *args: Any, **kwargs: Any) -> Any:
+    def parse_response(self, response: Given, *args: Any, **kwargs: Any) -> object:
         """Given ids, the stock method wants a Rust tokenizer. Without one it gets their text."""
         response = to_py_obj(response)
         if getattr(self, "_tokenizer", None) is None and len(response) and not isinstance(response[0], str):
             response = self.decode(response)
         return super().parse_response(response, *args, **kwargs)
 
-    # Added tokens. The stock methods build the whole vocabulary, which for characters is all of Unicode.
+    # Tokens. The stock methods build the whole vocabulary, which for characters is all of Unicode.
 
-    def _add_tokens(self, new_tokens: Sequence[Any], special_tokens: bool = False) -> int:
+    def _add_tokens(self, new_tokens: Sequence[str | AddedToken], special_tokens: bool = False) -> int:
         tokens = dict(self._added_tokens_decoder)
         ids = {token.content: index for index, token in tokens.items()}
-        named = {
-            str(token): token for token in [*self._special_tokens_map.values(), *self._extra_special_tokens] if token
-        }
+        roles = [*self._special_tokens_map.values(), *self._extra_special_tokens]
+        named = {str(token): token for token in roles if token}
         new_ids = 0
         for given in filter(str, new_tokens):
             if isinstance(given, str):  # keep the options of a token that is known by this name
                 given = tokens[ids[given]] if given in ids else named.get(given, given)
             token = as_added_token(given, special=special_tokens or str(given) in named)
             if token.content not in ids:
-                ids[token.content] = self._id_for_new_token(token.content, tokens)
-                new_ids += self._vocabulary_id(token.content) != ids[token.content]
+                index = self._engine.id_for_new_token(token.content, tokens)
+                new_ids += self._engine.vocabulary_id(token.content) != index
+                ids[token.content] = index
             tokens[ids[token.content]] = token
 
-        self._use_added_tokens(dict(sorted(tokens.items())))  # it may refuse, so it comes before any change
-        self._extra_special_tokens += [
-            token
-            for index, token in tokens.items()
-            if token.special and token.content not in named and token is not self._added_tokens_decoder.get(index)
-        ]
-        self._added_tokens_decoder, self._added_tokens_encoder = tokens, ids
+        # The engine may refuse, so it comes before any other change.
+        self._engine = self._engine.with_added_tokens(dict(sorted(tokens.items())))
+        for index, token in tokens.items():
+            is_new = token is not self._added_tokens_decoder.get(index)
+            if is_new and token.special and token.content not in named:
+                self._extra_special_tokens.append(token)
+        self._added_tokens_decoder = tokens
+        self._added_tokens_encoder = ids
         return new_ids
 
     def _convert_token_to_id(self, token: str) -> int | None:
-        index = self._vocabulary_id(token)
+        index = self._engine.vocabulary_id(token)
         if index is None and self.unk_token not in (None, token):
             return self.unk_token_id
         return index
 
-    def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
+    def _convert_id_to_token(self, index: int) -> str | None:
+        return self._engine.vocabulary_token(index)
+
+    def convert_ids_to_tokens(self, ids: Given, skip_special_tokens: bool = False) -> Any:
         return super().convert_ids_to_tokens(to_py_obj(ids), skip_special_tokens)
 
     @property
     def vocab(self) -> dict[str, int]:
+        """Each token string's id."""
         return self.get_vocab()
+
+    @property
+    def vocab_size(self) -> int:
+        """The number of ids, without the added tokens that lie beyond them."""
+        return self._engine.vocab_size
 
     def __len__(self) -> int:
         return max(self.vocab_size, max(self._added_tokens_decoder, default=0) + 1)
@@ -229,6 +241,21 @@ class BaseTokenizer(SavedTokenizer):
         """`__len__` needs no stored total."""
 
 
-def _as_int(number: Any) -> Any:
+def engine_of(tokenizer: BaseTokenizer) -> Engine:
+    """The engine behind one of our tokenizers, with the added tokens that it has now."""
+    return tokenizer._engine
+
+
+def template_of(tokenizer: BaseTokenizer, pair: bool) -> Template:
+    """The special tokens that one of our tokenizers puts around a text or a pair."""
+    return tokenizer._template(pair)
+
+
+def recognized_by(tokenizer: BaseTokenizer) -> Recognize:
+    """Which added tokens one of our tokenizers finds in a text, unless a call says otherwise."""
+    return Recognize.for_option(tokenizer.split_special_tokens)
+
+
+def _as_int(number: object) -> object:
     """Some configurations on the Hub write "no limit" as 1e30."""
     return int(number) if isinstance(number, float) and number.is_integer() else number

@@ -1,142 +1,121 @@
-"""One call of a tokenizer, from its arguments to a `BatchEncoding`."""
+"""One call of a tokenizer, from transformers' keywords to a `BatchEncoding`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-import numpy as np
-from transformers.tokenization_utils_base import BatchEncoding, TruncationStrategy
+from transformers.tokenization_utils_base import BatchEncoding, PreTrainedTokenizerBase, TruncationStrategy
 from transformers.utils import PaddingStrategy
 from transformers.utils.chat_template_utils import encode_marked_chat
 
+from hf_tokplug.batching import windows
+from hf_tokplug.batching.added_tokens import Recognize
 from hf_tokplug.batching.encoded import Alignment, Encoded
-from hf_tokplug.batching.inputs import read_inputs
-from hf_tokplug.batching.layout import Layout, Padding
-from hf_tokplug.batching.row import Row, Source
+from hf_tokplug.batching.inputs import Inputs
+from hf_tokplug.batching.layout import NO_PADDING, Layout, Padding
+from hf_tokplug.batching.output import Output
+from hf_tokplug.batching.row import Row
 from hf_tokplug.batching.split_words import encode_split_words
 from hf_tokplug.batching.template import Template, count_special, without_special
-from hf_tokplug.batching.windows import Truncation, Windows, truncate, whole_texts
-from hf_tokplug.ragged import Flags, Ints, flatten, lengths_of
-from hf_tokplug.text.batch import TextBatch, without_surrogates
+from hf_tokplug.batching.windows import Truncation, Window
+from hf_tokplug.engines.base import Engine
+from hf_tokplug.ragged import flatten
+from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.validation import one_of, whole_number
 
-if TYPE_CHECKING:
-    from hf_tokplug.hf.base import BaseTokenizer
-
 Options: TypeAlias = Mapping[str, Any]  # the keywords of transformers' `_encode_plus`
+Templates: TypeAlias = dict[int, Template]  # by the number of texts in a sample
 
 _SIDES = ("left", "right")
 _FEW_IDS = 4096
-_SHORT_TEXT = 400
-_NEED_ARRAYS = (
-    "is_split_into_words",
-    "pad_to_multiple_of",
-    "return_length",
-    "return_offsets_mapping",
-    "return_overflowing_tokens",
-    "return_special_tokens_mask",
-    "sanitize_control_tokens",
-)
 
 
-def encode_call(tokenizer: "BaseTokenizer", text: Any, text_pair: Any, options: Options) -> BatchEncoding:
-    is_short = type(text) is str and len(text) <= _SHORT_TEXT and text_pair is None
-    if is_short and not any(map(options.get, _NEED_ARRAYS)) and (output := _encode_short(tokenizer, text, options)):
-        return output
-    return _encode_with_arrays(tokenizer, text, text_pair, options)
-
-
-def _encode_short(tokenizer: "BaseTokenizer", text: str, options: Options) -> BatchEncoding | None:
-    """One sentence in plain Python, where the tokenizer offers that and nothing is truncated or padded."""
-    if (ids := tokenizer._encode_short(without_surrogates(text))) is None:
-        return None
-    if options.get("add_special_tokens", True):
-        ids = tokenizer.build_inputs_with_special_tokens(ids)
-    limit = (
-        tokenizer.model_max_length
-        if options.get("max_length") is None
-        else whole_number("max_length", options["max_length"], 0)
-    )
-    if len(ids) > limit or options.get("padding_strategy") == PaddingStrategy.MAX_LENGTH:
-        return None
-    data = {field: [int(field == "attention_mask")] * len(ids) for field in _fields(tokenizer, options)}
-    data["input_ids"] = ids
-    encode_fully = partial(_encode_with_arrays, tokenizer._as_it_is_now(), text, None, options)
-    row = Row(lambda: encode_fully().encodings[0].source(), n_sequences=1)
-    return BatchEncoding(data, [row], options.get("return_tensors"), prepend_batch_axis=True)
-
-
-def _encode_with_arrays(tokenizer: "BaseTokenizer", text: Any, text_pair: Any, options: Options) -> BatchEncoding:
-    sequences, is_pair, is_batch = read_inputs(text, text_pair, options.get("is_split_into_words", False))
-    encoded = _encode_sequences(tokenizer, sequences, options)
-    lengths = lengths_of(encoded.bounds).reshape(-1, 2 if len(sequences) > len(is_pair) else 1)
-    templates = [(tokenizer._template(pair), users) for pair in (False, True) if (users := is_pair == pair).any()]
+def encode_call(
+    tokenizer: PreTrainedTokenizerBase, engine: Engine, inputs: Inputs, templates: Templates, options: Options
+) -> BatchEncoding:
+    """Encode the inputs with the engine, and lay them out as the options and the tokenizer's attributes say."""
     if not options.get("add_special_tokens", True):
-        templates = [(without_special(template), users) for template, users in templates]
-    layout = Layout(encoded, _windows(tokenizer, lengths, templates, options), templates, _padding(tokenizer, options))
+        templates = {size: without_special(template) for size, template in templates.items()}
+    encode = _encoder(tokenizer, engine, inputs, options)
+    encoded = encode()
+    samples = windows.whole_samples(encoded.bounds, inputs.sample_sizes)
+    rows, sample_of_row = _cut(samples, _truncation(tokenizer, templates, options), options)
+    layout = Layout(rows, templates, _padding(tokenizer, options))
+    output = Output(encoded, layout, engine.token_of)
 
-    tensors, has_windows = options.get("return_tensors"), options.get("return_overflowing_tokens")
-    data = {field: layout.rows(field, as_array=tensors is not None) for field in _fields(tokenizer, options)}
-    if not is_batch and tensors is None and not has_windows:
-        data = {field: rows[0] for field, rows in data.items()}
+    data = _fields(output, _field_names(tokenizer, options), inputs.is_batch, options)
     if options.get("return_length"):
-        data["length"] = layout.row_lengths.tolist()
-    if has_windows:
-        data["overflow_to_sample_mapping"] = layout.samples.tolist()
-    longest = range(layout.row_lengths.max(initial=0))
+        data["length"] = list(layout.lengths)
+    if options.get("return_overflowing_tokens"):
+        data["overflow_to_sample_mapping"] = list(sample_of_row)
+    longest = range(max(layout.lengths, default=0))
     tokenizer._eventual_warn_about_too_long_sequence(longest, options.get("max_length"), options.get("verbose", True))
     if options.get("sanitize_control_tokens"):
-        return BatchEncoding(data, tensor_type=tensors)
+        return BatchEncoding(data, tensor_type=options.get("return_tensors"))
 
-    if len(encoded.ids) > 2 * layout.bounds[-1] + _FEW_IDS:
-        # A result may be kept for long, so it holds the texts rather than the many ids that were cut off.
-        texts = [sequence if isinstance(sequence, str) else list(sequence) for sequence in sequences]
-        layout.forget_ids(partial(_encode_sequences, tokenizer._as_it_is_now(), texts, options))
-    to_tokens, pairs = tokenizer.convert_ids_to_tokens, is_pair[layout.samples].tolist()
-    rows = [Row(partial(Source, layout, index, to_tokens), 1 + pair) for index, pair in enumerate(pairs)]
-    return BatchEncoding(data, rows, tensor_type=tensors)
+    # A result may be kept for long, so it holds the texts rather than the many ids that were cut off.
+    if len(encoded.ids) > 2 * sum(layout.lengths) + _FEW_IDS and not engine.is_random:
+        output.forget_ids(encode)
+    encodings = [Row(output, index, len(window)) for index, window in enumerate(rows)]
+    return BatchEncoding(data, encodings, options.get("return_tensors"))
 
 
-def _encode_sequences(tokenizer: "BaseTokenizer", sequences: list[Any], options: Options) -> Encoded:
+def _encoder(
+    tokenizer: PreTrainedTokenizerBase, engine: Engine, inputs: Inputs, options: Options
+) -> Callable[[], Encoded]:
+    """What gives the flat ids of the inputs, now or later."""
     if options.get("sanitize_control_tokens"):
-        return Encoded(*flatten([encode_marked_chat(tokenizer, chat) for chat in sequences]), _no_alignment)
-    are_words = options.get("is_split_into_words", False)
-    aligned = are_words or options.get("return_offsets_mapping", False)  # whoever passes words wants word ids
-    recognize = tokenizer._recognize(options.get("split_special_tokens"))
-    encode = partial(tokenizer._encode_batch, recognize=recognize, aligned=aligned)
-    return (
-        encode_split_words(sequences, tokenizer._word_space, encode) if are_words else encode(TextBatch.of(sequences))
-    )
+        return partial(_encode_chats, tokenizer, inputs.texts)
+    split_special_tokens = options.get("split_special_tokens")
+    if split_special_tokens is None:
+        split_special_tokens = tokenizer.split_special_tokens
+    recognize = Recognize.for_option(split_special_tokens)
+    if options.get("is_split_into_words"):
+        encode_words = partial(engine.encode, recognize=recognize, aligned=True)  # their caller wants word ids
+        return partial(encode_split_words, list(map(list, inputs.texts)), engine.word_space, encode_words)
+    aligned = options.get("return_offsets_mapping", False)
+    return lambda: engine.encode(TextBatch.of(inputs.texts), recognize, aligned)
 
 
-def _no_alignment() -> Alignment:
-    raise ValueError("A chat encoded with sanitize_control_tokens=True has no offsets or word ids.")
+def _encode_chats(tokenizer: PreTrainedTokenizerBase, chats: Sequence[str]) -> Encoded:
+    def refuse_alignment() -> Alignment:
+        raise ValueError("A chat encoded with sanitize_control_tokens=True has no offsets or word ids.")
+
+    ids, bounds = flatten([encode_marked_chat(tokenizer, chat) for chat in chats])
+    return Encoded(ids, bounds, refuse_alignment)
 
 
-def _windows(
-    tokenizer: "BaseTokenizer", lengths: Ints, templates: list[tuple[Template, Flags]], options: Options
-) -> Windows:
+def _cut(samples: list[Window], truncation: Truncation | None, options: Options) -> tuple[list[Window], Sequence[int]]:
+    """The window of each output row, and the sample that it comes from."""
+    if truncation is None:
+        return samples, range(len(samples))
+    if not options.get("return_overflowing_tokens"):
+        return [windows.truncate(sample, truncation) for sample in samples], range(len(samples))
+    by_sample = windows.slide(samples, truncation)
+    rows = [window for of_sample in by_sample for window in of_sample]
+    return rows, [sample for sample, of_sample in enumerate(by_sample) for _ in of_sample]
+
+
+def _truncation(tokenizer: PreTrainedTokenizerBase, templates: Templates, options: Options) -> Truncation | None:
     strategy = options.get("truncation_strategy", TruncationStrategy.DO_NOT_TRUNCATE)
-    if strategy == TruncationStrategy.DO_NOT_TRUNCATE or not templates:
-        return whole_texts(lengths)
-    truncation = Truncation(
+    if strategy == TruncationStrategy.DO_NOT_TRUNCATE:
+        return None
+    return Truncation(
         strategy=strategy.value,
         max_length=whole_number("max_length", options.get("max_length"), 0),
         side=one_of("truncation_side", tokenizer.truncation_side, _SIDES),
         stride=whole_number("stride", options.get("stride", 0), 0),
-        keep_overflow=options.get("return_overflowing_tokens", False),
+        special_counts={size: count_special(template) for size, template in templates.items()},
     )
-    special_counts = np.sum([count_special(template) * users for template, users in templates], axis=0)
-    return truncate(lengths, special_counts, truncation)
 
 
-def _padding(tokenizer: "BaseTokenizer", options: Options) -> Padding | None:
-    if (strategy := options.get("padding_strategy", PaddingStrategy.DO_NOT_PAD)) == PaddingStrategy.DO_NOT_PAD:
-        return None
+def _padding(tokenizer: PreTrainedTokenizerBase, options: Options) -> Padding:
+    strategy = options.get("padding_strategy", PaddingStrategy.DO_NOT_PAD)
+    if strategy == PaddingStrategy.DO_NOT_PAD:
+        return NO_PADDING
+    is_fixed = strategy == PaddingStrategy.MAX_LENGTH
     return Padding(
-        length=whole_number("max_length", options.get("max_length"), 0)
-        if strategy == PaddingStrategy.MAX_LENGTH
-        else None,
+        length=whole_number("max_length", options.get("max_length"), 0) if is_fixed else None,
         multiple=whole_number("pad_to_multiple_of", options.get("pad_to_multiple_of") or 1, 1),
         side=one_of("padding_side", options.get("padding_side") or tokenizer.padding_side, _SIDES),
         token_id=tokenizer.pad_token_id,
@@ -144,10 +123,26 @@ def _padding(tokenizer: "BaseTokenizer", options: Options) -> Padding | None:
     )
 
 
-def _fields(tokenizer: "BaseTokenizer", options: Options) -> list[str]:
-    fields = ["input_ids"]
-    for field in ("token_type_ids", "attention_mask"):
-        wanted = options.get(f"return_{field}")
-        fields += [field] if (field in tokenizer.model_input_names if wanted is None else wanted) else []
-    fields += ["special_tokens_mask"] if options.get("return_special_tokens_mask") else []
-    return fields + (["offset_mapping"] if options.get("return_offsets_mapping") else [])
+def _field_names(tokenizer: PreTrainedTokenizerBase, options: Options) -> list[str]:
+    names = ["input_ids"]
+    for name, option in (("token_type_ids", "return_token_type_ids"), ("attention_mask", "return_attention_mask")):
+        is_wanted = options.get(option)
+        if is_wanted or (is_wanted is None and name in tokenizer.model_input_names):
+            names.append(name)
+    if options.get("return_special_tokens_mask"):
+        names.append("special_tokens_mask")
+    if options.get("return_offsets_mapping"):
+        names.append("offset_mapping")
+    return names
+
+
+def _fields(output: Output, names: list[str], is_batch: bool, options: Options) -> dict[str, object]:
+    """Arrays where tensors are wanted and the rows are equally long. Otherwise lists, which transformers converts."""
+    lengths = output.layout.lengths
+    wants_tensors = options.get("return_tensors") is not None
+    if wants_tensors and len(set(lengths)) == 1:
+        return {name: output.array(name) for name in names}
+    rows = range(len(lengths))
+    if is_batch or wants_tensors or options.get("return_overflowing_tokens"):
+        return {name: output.lists(name, rows) for name in names}
+    return {name: output.lists(name, rows)[0] for name in names}

@@ -3,15 +3,17 @@
 from json import JSONDecodeError
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from hf_tokplug.hf.saving import CONFIG_FILE
+from transformers.tokenization_utils_base import PreTrainedTokenizerBase
+
+from hf_tokplug.formats.folder import CONFIG_FILE
 
 _FILE_SUFFIXES = (".json", ".txt", ".model", ".spm")
 
 
-def open_pretrained(source: str | PathLike[str], **options: Any) -> Any:
-    name, is_folder = str(source), Path(source).is_dir()
+def open_pretrained(source: str | PathLike[str], **options: object) -> PreTrainedTokenizerBase:
+    name = str(source)
+    is_folder = Path(source).is_dir()
     is_path = not isinstance(source, str) or name.startswith((".", "/", "~")) or name.count("/") > 1
     if not name or (not is_folder and (is_path or name.endswith(_FILE_SUFFIXES))):
         raise FileNotFoundError(f"There is no file or folder {name!r}.")

@@ -2,21 +2,26 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
+from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.model import SubwordModel
 from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
+from hf_tokplug.files import JsonObject
 from hf_tokplug.formats.vocabulary_files import find_vocabulary_file, named_tokens, read_vocabulary_file
+from hf_tokplug.hf.base import BaseTokenizer, engine_of
+from hf_tokplug.hf.options import COPIED_OPTIONS, REBUILDING_OPTIONS
 from hf_tokplug.hf.pretrained import open_pretrained
-from hf_tokplug.hf.saving import COPIED_OPTIONS, REBUILDING_OPTIONS
+
+Source: TypeAlias = str | PathLike[str] | PreTrainedTokenizerBase | Tokenizer | SentencePieceProcessor
 
 
-def read_source(source: Any, source_options: dict[str, Any]) -> tuple[SubwordModel, dict[str, Any]]:
+def read_source(source: Source, source_options: JsonObject) -> tuple[SubwordModel, JsonObject]:
     is_name = isinstance(source, str | PathLike)
     file = find_vocabulary_file(Path(source)) if is_name else None
     if is_name and file is None:
@@ -36,19 +41,20 @@ def read_source(source: Any, source_options: dict[str, Any]) -> tuple[SubwordMod
     raise TypeError(f"Cannot wrap {source!r:.60}: give a Hub name, a folder, a vocabulary file or a loaded tokenizer.")
 
 
-def switches_language(tokenizer: Any) -> bool:
+def switches_language(tokenizer: PreTrainedTokenizerBase) -> bool:
     """NLLB's and mBART's classes change their special tokens between source and target."""
     return hasattr(tokenizer, "_switch_to_target_mode")
 
 
-def _model_of(tokenizer: Any) -> SubwordModel:
+def _model_of(tokenizer: PreTrainedTokenizerBase) -> SubwordModel:
     if switches_language(tokenizer):
         raise ValueError(
             f"Cannot wrap a {type(tokenizer).__name__}: its special tokens depend on src_lang and tgt_lang. "
             "To keep those of its present language, wrap its backend_tokenizer."
         )
-    if isinstance(model := vars(tokenizer).get("_model"), RustModel | SentencePieceModel):
-        return model
+    engine = engine_of(tokenizer) if isinstance(tokenizer, BaseTokenizer) else None
+    if isinstance(engine, SubwordEngine):
+        return engine.model
     if isinstance(backend := getattr(tokenizer, "backend_tokenizer", None), Tokenizer):
         return _copy_of(backend)
     raise ValueError(
@@ -65,7 +71,7 @@ def _copy_of(tokenizer: Tokenizer) -> RustModel:
     return RustModel.from_bytes(serialized.encode())
 
 
-def _options_of(tokenizer: Any) -> dict[str, Any]:
+def _options_of(tokenizer: PreTrainedTokenizerBase) -> JsonObject:
     options = {name: getattr(tokenizer, name) for name in (*COPIED_OPTIONS, "name_or_path")}
     options |= {name: vars(tokenizer)[name] for name in ["special_tokens_pattern"] if name in vars(tokenizer)}
     options |= {name: getattr(tokenizer, name, False) for name in ("space_before_words", "repair_text")}

@@ -4,12 +4,16 @@ import json
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
+from transformers.tokenization_utils_base import PreTrainedTokenizerBase
+
+from hf_tokplug.engines.plugin import installed_engines
+from hf_tokplug.files import JsonObject
 from hf_tokplug.formats.vocabulary_files import find_vocabulary_file
+from hf_tokplug.hf.base import BaseTokenizer
 from hf_tokplug.hf.byte import ByteTokenizer
 from hf_tokplug.hf.hash_char import HashCharTokenizer
-from hf_tokplug.hf.hashed import HashedTokenizer
+from hf_tokplug.hf.plugin import PluginTokenizer
 from hf_tokplug.hf.pretrained import open_pretrained
 from hf_tokplug.hf.sources import switches_language
 from hf_tokplug.hf.subword import SubwordTokenizer
@@ -18,34 +22,41 @@ from hf_tokplug.hf.trigram import TrigramTokenizer
 BUILT_IN = {"hash-char": HashCharTokenizer, "trigram": TrigramTokenizer, "bytes": ByteTokenizer}
 
 
-def load_tokenizer(spec: str | PathLike[str]) -> Any:
-    """The tokenizer for "hash-char", "trigram", "bytes", a Hub name, a folder or a vocabulary file.
+def load_tokenizer(spec: str | PathLike[str]) -> PreTrainedTokenizerBase:
+    """Open a tokenizer by a short string.
 
-    A built-in name may carry settings.
+    Args:
+        spec: "hash-char", "trigram", "bytes", the name of an installed plug-in, a Hub name, a folder or a vocabulary
+            file. A built-in's or a plug-in's name may carry settings, as in "trigram:num_buckets=4096".
+
+    Returns:
+        The tokenizer. A stock one comes wrapped as a `SubwordTokenizer`, where that gives the same ids.
 
     >>> load_tokenizer("trigram:num_buckets=4096,pre_tokenizer=nltk").num_buckets
     4096
     """
-    if isinstance(spec, str) and (name := spec.partition(":")[0]) in BUILT_IN:
+    name = str(spec).partition(":")[0]
+    if isinstance(spec, str) and name in BUILT_IN:
         return BUILT_IN[name](**_read_settings(spec))
+    # A path comes first, so that installing a package does not change what it opens.
+    if isinstance(spec, str) and not Path(spec).exists() and name in installed_engines():
+        return PluginTokenizer({"name": name, "settings": _read_settings(spec)})
     if find_vocabulary_file(Path(spec)):
         return SubwordTokenizer.wrap(spec)
     try:
         tokenizer = open_pretrained(spec)
     except ValueError as error:
-        if not Path(spec).exists() and (meant := get_close_matches(str(spec).partition(":")[0], BUILT_IN, n=1)):
-            raise ValueError(f"Unknown tokenizer {str(spec)!r}. Did you mean {meant[0]!r}?") from error
+        similar = get_close_matches(name, [*BUILT_IN, *installed_engines()], n=1)
+        if similar and not Path(spec).exists():
+            raise ValueError(f"Unknown tokenizer {str(spec)!r}. Did you mean {similar[0]!r}?") from error
         raise
-    is_ours = isinstance(tokenizer, HashedTokenizer | SubwordTokenizer)
     # Classes such as ByT5's and NLLB's cannot be wrapped, and are still worth comparing.
-    return (
-        tokenizer
-        if is_ours or not tokenizer.is_fast or switches_language(tokenizer)
-        else SubwordTokenizer.wrap(tokenizer)
-    )
+    if isinstance(tokenizer, BaseTokenizer) or not tokenizer.is_fast or switches_language(tokenizer):
+        return tokenizer
+    return SubwordTokenizer.wrap(tokenizer)
 
 
-def _read_settings(spec: str) -> dict[str, Any]:
+def _read_settings(spec: str) -> JsonObject:
     settings = {}
     for item in filter(None, spec.partition(":")[2].split(",")):
         name, equals, value = map(str.strip, item.partition("="))

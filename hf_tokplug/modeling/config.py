@@ -8,8 +8,10 @@ from typing import Any, ClassVar, Self
 from transformers.configuration_utils import PreTrainedConfig
 from transformers.models.auto.configuration_auto import AutoConfig
 
-from hf_tokplug.formats.model_match import MODEL_FORMAT, MODEL_TYPE, check_match, settings_of
+from hf_tokplug.formats.model_match import MODEL_TYPE, check_match, describe
+from hf_tokplug.formats.versions import FORMAT, upgrade_model
 from hf_tokplug.hashing.mixing import RESERVED_IDS
+from hf_tokplug.hf.hashed import hashed_engine_of
 from hf_tokplug.text.batch import CODE_POINTS
 from hf_tokplug.validation import one_of, whole_number
 
@@ -39,7 +41,7 @@ class HashedConfig(PreTrainedConfig):
     sub_configs: ClassVar[dict[str, Any]] = {"backbone_config": AutoConfig}
     keys_to_ignore_at_inference: ClassVar[list[str]] = ["cache"]
 
-    tokplug_format: int = MODEL_FORMAT
+    tokplug_format: int = FORMAT
     backbone_config: Any = None
     tokenizer_settings: Any = None
     lexicon: Any = ()
@@ -74,7 +76,7 @@ class HashedConfig(PreTrainedConfig):
             raise TypeError(
                 f"HashedConfig has no setting {min(unknown)!r}. Those of the backbone go in its own config."
             )
-        settings = settings_of(tokenizer) | {name: getattr(tokenizer, name) for name in _TOKEN_IDS}
+        settings = describe(hashed_engine_of(tokenizer)) | {name: getattr(tokenizer, name) for name in _TOKEN_IDS}
         if "num_labels" not in kwargs and "id2label" not in kwargs:
             settings |= {"id2label": dict(backbone.id2label), "label2id": dict(backbone.label2id or {})}
         elif "id2label" in kwargs:
@@ -95,7 +97,7 @@ class HashedConfig(PreTrainedConfig):
 
     def check_tokenizer(self, tokenizer: Any) -> None:
         """Raise a ValueError that names the difference, unless this model was made for such a tokenizer."""
-        check_match(settings_of(tokenizer), vars(self))
+        check_match(hashed_engine_of(tokenizer), vars(self))
 
     @property
     def _reads_trigrams(self) -> bool:
@@ -129,10 +131,7 @@ class HashedConfig(PreTrainedConfig):
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
-        if type(version := config_dict.get("tokplug_format")) is int and version > MODEL_FORMAT:
-            raise ValueError(
-                f"This model has format {version}, and this hf_tokplug reads up to {MODEL_FORMAT}. Upgrade it."
-            )
+        config_dict = upgrade_model(config_dict)
         ours = {field.name for field in fields(HashedConfig)} - {field.name for field in fields(PreTrainedConfig)}
         if missing := ours - config_dict.keys():
             raise ValueError(f"The saved model is damaged: config.json lacks {', '.join(sorted(missing))}.")

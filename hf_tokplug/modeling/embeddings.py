@@ -7,11 +7,15 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from hf_tokplug.files import JsonObject
 from hf_tokplug.hashing.characters import CharacterHash
 from hf_tokplug.hashing.mixing import RESERVED_IDS
-from hf_tokplug.hashing.packing import distinct_words, starts_word
+from hf_tokplug.hashing.packing import starts_word
 from hf_tokplug.hashing.trigrams import TrigramHash
-from hf_tokplug.modeling.bags import SCALINGS, BagReader
+from hf_tokplug.hf.hash_char import HashCharTokenizer
+from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
+from hf_tokplug.hf.trigram import TrigramTokenizer
+from hf_tokplug.modeling.bags import SCALINGS, BagReader, distinct_words
 from hf_tokplug.text.batch import CODE_POINTS
 from hf_tokplug.validation import one_of, whole_number
 
@@ -37,7 +41,7 @@ class HashCharEmbedding(nn.Module):
 
     @classmethod
     def for_tokenizer(cls, tokenizer: Any, embedding_dim: int) -> Self:
-        return cls(embedding_dim, **_hash_settings(tokenizer, CharacterHash, cls))
+        return cls(embedding_dim, **_hash_settings(tokenizer, HashCharTokenizer, cls))
 
     def forward(self, input_ids: Tensor) -> Tensor:
         """[...] ids to [..., embedding_dim]."""
@@ -89,7 +93,9 @@ class TrigramEmbedding(nn.Module):
 
     @classmethod
     def for_tokenizer(cls, tokenizer: Any, embedding_dim: int, **options: Any) -> Self:
-        return cls(embedding_dim, **_hash_settings(tokenizer, TrigramHash, cls), lexicon=tokenizer.lexicon, **options)
+        return cls(
+            embedding_dim, **_hash_settings(tokenizer, TrigramTokenizer, cls), lexicon=tokenizer.lexicon, **options
+        )
 
     def forward(self, input_ids: Tensor) -> Tensor:
         """[..., length] ids to [..., length, embedding_dim]. Each id of a long word gets the whole word's vector."""
@@ -112,7 +118,7 @@ def check_int64(ids: Any) -> None:
         )
 
 
-def _hash_settings(tokenizer: Any, kind: type, embedding: type) -> dict[str, Any]:
-    if not isinstance(hashes := getattr(tokenizer, "_hash", None), kind):
+def _hash_settings(tokenizer: HashedTokenizer, kind: type, embedding: type) -> JsonObject:
+    if not isinstance(tokenizer, kind):
         raise TypeError(f"A {embedding.__name__} cannot read the ids of a {type(tokenizer).__name__}.")
-    return asdict(hashes)  # type: ignore[call-overload]
+    return asdict(hashed_engine_of(tokenizer).hashes)

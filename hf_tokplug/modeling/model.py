@@ -11,7 +11,8 @@ from transformers.modeling_outputs import BaseModelOutputWithPast
 from transformers.modeling_utils import PreTrainedModel
 from transformers.utils import can_return_tuple
 
-from hf_tokplug.formats.model_match import check_match, settings_of
+from hf_tokplug.formats.model_match import check_match
+from hf_tokplug.hf.hashed import hashed_engine_of
 from hf_tokplug.modeling import backbone as backbones
 from hf_tokplug.modeling.bags import BagReader
 from hf_tokplug.modeling.config import HashedConfig
@@ -50,7 +51,7 @@ class HashedPreTrainedModel(PreTrainedModel):
 
     def use_lexicon_of(self, tokenizer: Any) -> None:
         """Read and predict the words of another tokenizer's lexicon. No weight changes."""
-        check_match(settings_of(tokenizer), vars(self.config), ignore_lexicon=True)
+        check_match(hashed_engine_of(tokenizer), vars(self.config), ignore_lexicon=True)
         if not self.config._reads_trigrams:
             raise ValueError("A character model has no lexicon.")
         embeddings = self.get_input_embeddings()

@@ -2,20 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
+from hf_tokplug.files import JsonObject
 from hf_tokplug.ragged import Ints, flatten, lengths_of
 from hf_tokplug.text.batch import TextBatch
 
 Span: TypeAlias = tuple[int, int]
+Settings: TypeAlias = JsonObject
 
 
 class PreTokenizer(ABC):
     """Finds the words of a text. Spans are in order, not empty, and do not overlap."""
 
     name: str
+    packages: tuple[str, ...] = ()  # the other packages whose code does the splitting
     # Whether it is slow, and splits each chunk between white space on its own, so that a cache of chunks pays.
     caches_well = False
 
@@ -24,7 +27,13 @@ class PreTokenizer(ABC):
         """The starts and ends of all spans, as indices into `batch.joined`."""
 
     def spans(self, text: str) -> list[Span]:
-        """The (start, end) of each word.
+        """Find the words of one text.
+
+        Args:
+            text: Any string.
+
+        Returns:
+            The (start, end) of each word.
 
         >>> from hf_tokplug import get_pre_tokenizer
         >>> get_pre_tokenizer("unicode").spans("Hi, you")
@@ -33,22 +42,30 @@ class PreTokenizer(ABC):
         starts, ends = self.split(TextBatch.of([text]))
         return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Settings:
         """All that is needed beside the name to split alike after loading, as JSON values."""
         return {}
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Settings:
         """What `get_pre_tokenizer` builds this pre-tokenizer from."""
         return {"name": self.name, "settings": self.settings()}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Live spaCy and nltk objects change as they are used, which would change a dataset's fingerprint.
-        from hf_tokplug.splitting.registry import get_pre_tokenizer
+    @classmethod
+    def from_settings(cls, name: str, settings: Settings) -> "PreTokenizer":
+        """The pre-tokenizer of this class that has this `name` and these `settings()`."""
+        build: Callable[..., PreTokenizer] = cls
+        return build(name, **settings)
 
-        return get_pre_tokenizer, (self.to_dict(),)
+    def __reduce__(self) -> tuple[object, ...]:
+        # Live spaCy and nltk objects change as they are used, which would change a dataset's fingerprint.
+        return _unpickle, (type(self), self.name, self.settings())
 
     def __repr__(self) -> str:
         return f"<pre-tokenizer {self.name}>"
+
+
+def _unpickle(kind: type[PreTokenizer], name: str, settings: Settings) -> PreTokenizer:
+    return kind.from_settings(name, settings)
 
 
 def split_each(batch: TextBatch, spans_of: Callable[[str], Iterable[Span]]) -> tuple[Ints, Ints]:

@@ -15,6 +15,8 @@ _WITHOUT_PREFIXES = ("ja", "ko")
 class MosesSplitter(PreTokenizer):
     """The prefixes after which a full stop ends no sentence are saved with the tokenizer."""
 
+    packages = ("sacremoses",)
+
     def __init__(self, name: str, *, nonbreaking_prefixes: list[str] | None = None) -> None:
         try:
             from sacremoses import MosesTokenizer

@@ -24,6 +24,8 @@ _PUNKT_LANGUAGES = {
 class NltkSplitter(PreTokenizer):
     """Treebank rules split off only a sentence's last full stop, so Punkt finds the sentences first."""
 
+    packages = ("nltk",)
+
     def __init__(
         self,
         name: str,

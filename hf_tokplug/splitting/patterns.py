@@ -6,14 +6,13 @@ Each class is spelled out from the frozen table, so the engine's own Unicode ver
 import numpy as np
 
 from hf_tokplug.ragged import Flags
-from hf_tokplug.text.batch import CODE_POINTS
-from hf_tokplug.text.tables import GRAPHEME, LETTER, SPACE, WORD, properties
+from hf_tokplug.text.tables import GRAPHEME, LETTER, SPACE, WORD, property_table
 from hf_tokplug.text.tables import Grapheme as G
 
 
 def chunk_pattern(name: str) -> str | None:
     """Matches a word with the white space before it, or the white space at the end of a text."""
-    table = properties(np.arange(CODE_POINTS))
+    table = property_table()
     space = _any_of(table & SPACE != 0)
     if name == "whitespace":
         word = f"{_any_of(table & SPACE == 0)}++"

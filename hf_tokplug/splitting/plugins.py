@@ -2,10 +2,9 @@
 
 import json
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any
 
 from hf_tokplug.ragged import Ints
-from hf_tokplug.splitting.base import PreTokenizer, Span, split_each
+from hf_tokplug.splitting.base import PreTokenizer, Settings, Span, split_each
 from hf_tokplug.text.batch import TextBatch
 
 ENTRY_POINT_GROUP = "hf_tokplug.pre_tokenizers"
@@ -18,10 +17,12 @@ def installed_plugins() -> dict[str, EntryPoint]:
 class PluginSplitter(PreTokenizer):
     """Holds a plug-in's object, which has `spans(text)` and perhaps `settings()`, and checks what it returns."""
 
-    def __init__(self, name: str, entry: EntryPoint, settings: dict[str, Any] | None) -> None:
+    def __init__(self, name: str, entry: EntryPoint, settings: Settings | None) -> None:
         self.name = name
-        factory, argument = entry.load(), name.partition(":")[2]
-        self._plugin = factory(**settings) if settings else factory(argument) if argument else factory()
+        self.packages = () if entry.dist is None else (entry.dist.name,)
+        factory = entry.load()
+        arguments = filter(None, [name.partition(":")[2]])
+        self._plugin = factory(**settings) if settings else factory(*arguments)
         if not callable(getattr(self._plugin, "spans", None)):
             raise ValueError(f"The plug-in {name!r} ({entry.value}) made an object without a spans(text) method.")
         try:
@@ -29,7 +30,14 @@ class PluginSplitter(PreTokenizer):
         except TypeError as error:
             raise ValueError(f"The settings of the plug-in {name!r} cannot be saved as JSON: {error}.") from None
 
-    def settings(self) -> dict[str, Any]:
+    @classmethod
+    def from_settings(cls, name: str, settings: Settings) -> PreTokenizer:
+        entry = installed_plugins().get(name.partition(":")[0])
+        if entry is None:
+            raise ValueError(f"No installed package offers the pre-tokenizer {name!r}.")
+        return cls(name, entry, settings)
+
+    def settings(self) -> Settings:
         return self._settings
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:

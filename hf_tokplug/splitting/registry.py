@@ -1,9 +1,9 @@
 """From a spec, or from saved settings, to a pre-tokenizer."""
 
-from typing import Any
+from typing import Protocol, TypeAlias
 
 from hf_tokplug.splitting import nltk_splitter, spacy_splitter
-from hf_tokplug.splitting.base import PreTokenizer
+from hf_tokplug.splitting.base import PreTokenizer, Settings
 from hf_tokplug.splitting.character_classes import PunctuationSplitter, UnicodeSplitter, WhitespaceSplitter
 from hf_tokplug.splitting.moses_splitter import MosesSplitter
 from hf_tokplug.splitting.plugins import PluginSplitter, installed_plugins
@@ -12,11 +12,22 @@ _WITHOUT_SETTINGS = {kind.name: kind for kind in (UnicodeSplitter, WhitespaceSpl
 _BUILT_IN_SPECS = [*_WITHOUT_SETTINGS, "spacy:LANG", "nltk", "nltk:LANG", "moses:LANG"]
 
 
-def get_pre_tokenizer(spec: Any) -> PreTokenizer:
-    """The pre-tokenizer for a spec.
+class SpacyLanguage(Protocol):
+    lang: str
 
-    A spec is "unicode", "whitespace", "punctuation", "spacy:LANG", "nltk", "nltk:LANG", "moses:LANG", a plug-in's
-    name, or a loaded spaCy `Language`. A pre-tokenizer, or the result of its `to_dict()`, stands for itself.
+
+PreTokenizerSpec: TypeAlias = str | PreTokenizer | Settings | SpacyLanguage
+
+
+def get_pre_tokenizer(spec: PreTokenizerSpec) -> PreTokenizer:
+    """Make the object that finds the words of a text.
+
+    Args:
+        spec: "unicode", "whitespace", "punctuation", "spacy:LANG", "nltk", "nltk:LANG", "moses:LANG", a plug-in's name,
+            or a loaded spaCy `Language`. A pre-tokenizer, or the result of its `to_dict()`, stands for itself.
+
+    Returns:
+        The pre-tokenizer. Its `spans(text)` gives each word's start and end.
 
     >>> get_pre_tokenizer("punctuation").spans("don't")
     [(0, 3), (3, 4), (4, 5)]
@@ -45,7 +56,7 @@ def _from_name(name: str) -> PreTokenizer:
     return _plugin(name, None)
 
 
-def _from_settings(name: str, settings: dict[str, Any]) -> PreTokenizer:
+def _from_settings(name: str, settings: Settings) -> PreTokenizer:
     family = name.partition(":")[0]
     if name in _WITHOUT_SETTINGS:
         return _WITHOUT_SETTINGS[name](**settings)
@@ -58,7 +69,7 @@ def _from_settings(name: str, settings: dict[str, Any]) -> PreTokenizer:
     return _plugin(name, settings)
 
 
-def _plugin(name: str, settings: dict[str, Any] | None) -> PreTokenizer:
+def _plugin(name: str, settings: Settings | None) -> PreTokenizer:
     plugins = installed_plugins()
     if (entry := plugins.get(name.partition(":")[0])) is None:
         known = ", ".join([*_BUILT_IN_SPECS, *sorted(plugins)])

@@ -27,6 +27,8 @@ _SEGMENTER_PACKAGES = {"ja": "sudachipy sudachidict_core", "ko": "natto-py", "th
 class SpacyRules(PreTokenizer):
     """spaCy's rule-based tokenizer, rebuilt from its patterns and special cases."""
 
+    packages = ("spacy",)
+
     def __init__(self, name: str, *, rules: dict[str, Any], max_chunk_length: int, max_chunk_punctuation: int) -> None:
         self.name = name
         self._rules = rules
@@ -68,7 +70,7 @@ class SpacyRules(PreTokenizer):
         starts, ends = WhitespaceSplitter().split(batch)
         punctuation = bounds_of((properties(batch.codes) & WORD == 0) | (batch.codes == ord("_")))
         is_slow = (ends - starts > self._max_length) | (punctuation[ends] - punctuation[starts] > self._max_punctuation)
-        return cuts_within(batch.codes, starts[is_slow], ends[is_slow], self._max_punctuation)
+        return cuts_within(batch, starts[is_slow], ends[is_slow], self._max_punctuation)
 
     def _token_spans(self, text: str) -> Ints:
         if self._tokenizer is None or len(self._tokenizer.vocab) > _MAX_REMEMBERED_WORDS:
@@ -83,6 +85,7 @@ class SpacySegmenter(PreTokenizer):
         self.name = name
         self._segmenter = segmenter
         language = name.partition(":")[2]
+        self.packages = ("spacy", *_SEGMENTER_PACKAGES.get(language, "").split())
         # spaCy calls whatever function a configuration names, and a saved folder may come from anyone.
         is_flat = not any(isinstance(value, dict | list) for value in segmenter.values())
         if not is_flat or not str(segmenter.get("@tokenizers")).startswith(f"spacy.{language}."):

@@ -1,15 +1,18 @@
-"""A batch of texts as one string, so that array code can pass over all of them at once."""
+"""A batch of texts as one string, so that one loop can pass over all of them at once."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
-from hf_tokplug.ragged import Flags, Ints, bounds_of, unflatten
+from hf_tokplug.ragged import Flags, Ints, unflatten
 from hf_tokplug.validation import several_texts
 
 CODE_POINTS = 0x110000
+_CODE = np.dtype("<i4")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -24,11 +27,11 @@ def without_surrogates(text: str) -> str:
 
 
 def to_codes(text: str) -> Ints:
-    return np.frombuffer(text.encode("utf-32-le"), dtype="<i4")
+    return np.frombuffer(codecs.utf_32_le_encode(text)[0], _CODE)
 
 
 def from_codes(codes: Ints) -> str:
-    return without_surrogates(codes.astype("<i4", copy=False).tobytes().decode("utf-32-le", "surrogatepass"))
+    return without_surrogates(codes.astype(_CODE, copy=False).tobytes().decode("utf-32-le", "surrogatepass"))
 
 
 class TextBatch:
@@ -37,6 +40,7 @@ class TextBatch:
     def __init__(self, joined: str, bounds: Ints) -> None:
         self.joined = joined
         self.bounds = bounds
+        self._codes: Ints | None = None
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "TextBatch":
@@ -46,7 +50,8 @@ class TextBatch:
         except TypeError:
             wrong = next(text for text in texts if not isinstance(text, str))
             raise TypeError(f"A text must be a str, not {type(wrong).__name__}: {wrong!r:.60}") from None
-        return cls(without_surrogates(joined), bounds_of(list(map(len, texts))))
+        ends = accumulate(map(len, texts), initial=0)
+        return cls(without_surrogates(joined), np.fromiter(ends, np.int64, len(texts) + 1))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -55,9 +60,11 @@ class TextBatch:
     def texts(self) -> list[str]:
         return unflatten(self.joined, self.bounds)
 
-    @cached_property
+    @property
     def codes(self) -> Ints:
-        return to_codes(self.joined)
+        if self._codes is None:  # a cached_property takes a lock, which one short text would notice
+            self._codes = to_codes(self.joined)
+        return self._codes
 
     def edges(self) -> Flags:
         """A new array with a flag before each character and after the last, set where a text starts or ends."""
@@ -68,12 +75,14 @@ class TextBatch:
 
 def batches_of(texts: Iterable[str], characters: int = 2**18) -> Iterator[TextBatch]:
     """Read texts once, in batches of about this many characters, so that memory stays flat."""
-    batch, size = [], 0
+    batch: list[str] = []
+    size = 0
     for text in several_texts(texts):
         batch.append(text)
         size += 1 + (len(text) if isinstance(text, str) else characters)  # TextBatch names a wrong type
         if size >= characters:
             yield TextBatch.of(batch)
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield TextBatch.of(batch)

@@ -1,80 +1,125 @@
-"""Extended grapheme clusters (Unicode Standard Annex 29) for a whole batch at once."""
+"""Extended grapheme clusters, by the rules of Unicode Standard Annex 29. Compiled."""
 
-from bisect import bisect_right
-from functools import cache
-
+import cython
 import numpy as np
+from cython import Py_ssize_t, bint, longlong, uchar
 
-from hf_tokplug.ragged import Flags, Ints, bounds_of, ranges
-from hf_tokplug.text.tables import GRAPHEME, properties
-from hf_tokplug.text.tables import Grapheme as G
-
-_EXTENDERS = [G.EXTEND, G.CONJUNCT_EXTEND, G.LINKER]
-
-
-def cluster_edges(classes: Ints, text_edges: Flags) -> Flags:
-    """A flag before each character and after the last, set where a cluster starts or ends."""
-    joined = np.zeros(len(classes) + 1, dtype=bool)
-    joined[1:-1] = _joins_pair().take(classes[:-1].astype(np.int16) * len(G) + classes[1:])
-
-    def last_before(indices: Ints, skipping: list[G]) -> Ints:
-        """The nearest earlier character of the same text that is not skipped; failing that, the text's first."""
-        stops = np.flatnonzero(~np.isin(np.arange(len(G)), skipping).take(classes) | text_edges[:-1])
-        return stops[np.maximum(stops.searchsorted(indices) - 1, 0)]
-
-    # An Indic conjunct: consonant, marks with a virama among them, consonant.
-    if (is_linker := classes == G.LINKER).any():
-        second = np.flatnonzero(classes == G.CONSONANT)
-        first = last_before(second, skipping=[G.CONJUNCT_EXTEND, G.LINKER, G.ZWJ])
-        linkers = is_linker.cumsum()
-        joined[second] |= (classes[first] == G.CONSONANT) & (linkers[second] > linkers[first])
-
-    # An emoji sequence: pictograph, modifiers, zero-width joiner, pictograph.
-    joiners = np.flatnonzero((classes[:-1] == G.ZWJ) & (classes[1:] == G.PICTOGRAPH) & ~text_edges[:-2])
-    if len(joiners):
-        joined[joiners + 1] |= classes[last_before(joiners, skipping=_EXTENDERS)] == G.PICTOGRAPH
-
-    # Flags: regional indicators pair up from the start of their run.
-    if len(regional := np.flatnonzero(classes == G.REGIONAL)):
-        starts_run = (np.diff(regional, prepend=-2) > 1) | text_edges[regional]
-        joined[regional] |= (regional - np.maximum.accumulate(regional * starts_run)) % 2 == 1
-
-    return ~joined | text_edges
+from hf_tokplug.compiled import view
+from hf_tokplug.ragged import Ints
+from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.text.tables import GRAPHEME, Grapheme, property_table
 
 
-def cuts_within(codes: Ints, starts: Ints, ends: Ints, limit: int) -> Ints:
-    """Where to cut these spans into pieces of at most `limit` characters.
+def _rules_for_neighbours() -> bytes:
+    """Whether two characters always join, as a flat table [class before, class after]."""
+    joins = np.zeros((len(Grapheme), len(Grapheme)), dtype=bool)
+    extenders = [Grapheme.EXTEND, Grapheme.CONJUNCT_EXTEND, Grapheme.LINKER, Grapheme.ZWJ, Grapheme.SPACING_MARK]
+    joins[:, extenders] = True
+    joins[Grapheme.PREPEND, :] = True
+    joins[Grapheme.JAMO_L, [Grapheme.JAMO_L, Grapheme.JAMO_V, Grapheme.SYLLABLE_LV, Grapheme.SYLLABLE_LVT]] = True
+    joins[np.ix_([Grapheme.SYLLABLE_LV, Grapheme.JAMO_V], [Grapheme.JAMO_V, Grapheme.JAMO_T])] = True
+    joins[[Grapheme.SYLLABLE_LVT, Grapheme.JAMO_T], Grapheme.JAMO_T] = True
+    controls = [Grapheme.CR, Grapheme.LF, Grapheme.CONTROL]
+    joins[controls, :] = False
+    joins[:, controls] = False
+    joins[Grapheme.CR, Grapheme.LF] = True
+    return joins.tobytes()
+
+
+_CLASSES = cython.declare(bytes, (property_table() & GRAPHEME).tobytes())
+_NEIGHBOURS_JOIN = cython.declare(bytes, _rules_for_neighbours())
+_CLASS_COUNT = cython.declare(cython.int, len(Grapheme))
+_CONTROL = cython.declare(cython.int, Grapheme.CONTROL.value)
+_CONSONANT = cython.declare(cython.int, Grapheme.CONSONANT.value)
+_PICTOGRAPH = cython.declare(cython.int, Grapheme.PICTOGRAPH.value)
+_REGIONAL = cython.declare(cython.int, Grapheme.REGIONAL.value)
+_EXTEND = cython.declare(cython.int, Grapheme.EXTEND.value)
+_CONJUNCT_EXTEND = cython.declare(cython.int, Grapheme.CONJUNCT_EXTEND.value)
+_LINKER = cython.declare(cython.int, Grapheme.LINKER.value)
+_ZWJ = cython.declare(cython.int, Grapheme.ZWJ.value)
+
+
+def cluster_starts(batch: TextBatch) -> Ints:
+    """One byte for each character of a batch: 1 where a cluster starts, and 0 inside one."""
+    codes: cython.const[cython.int][::1] = view(batch.codes)
+    bounds: cython.const[longlong][:] = view(batch.bounds)
+    result = np.empty(len(codes), np.uint8)
+    starts_cluster: uchar[::1] = view(result)
+    text: Py_ssize_t
+    for text in range(len(bounds) - 1):
+        _mark_clusters(codes, bounds[text], bounds[text + 1], starts_cluster)
+    return result
+
+
+def cuts_within(batch: TextBatch, span_starts: Ints, span_ends: Ints, limit: Py_ssize_t) -> Ints:
+    """Where to cut these spans of a batch into pieces of at most `limit` characters.
 
     Each cut falls on the last cluster edge in reach. Only a cluster longer than the limit is cut inside.
     """
-    too_long = np.flatnonzero(ends - starts > limit)
-    if not len(too_long):
-        return too_long
-    lengths = ends[too_long] - starts[too_long]
-    origins, bounds = ranges(starts[too_long], lengths), bounds_of(lengths)
-    span_edges = np.zeros(len(origins) + 1, dtype=bool)
-    span_edges[bounds] = True
-    edges = np.flatnonzero(cluster_edges(properties(codes[origins]) & GRAPHEME, span_edges)).tolist()
-
+    codes: cython.const[cython.int][::1] = view(batch.codes)
+    starts: cython.const[longlong][:] = view(span_starts)
+    ends: cython.const[longlong][:] = view(span_ends)
+    starts_cluster: uchar[::1] = view(np.empty(len(codes), np.uint8))
     cuts = []
-    for start, end in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
+    span: Py_ssize_t
+    for span in range(len(starts)):
+        start: Py_ssize_t = starts[span]
+        end: Py_ssize_t = ends[span]
+        if end - start > limit:
+            _mark_clusters(codes, start, end, starts_cluster)
         while end - start > limit:
-            edge = edges[bisect_right(edges, start + limit) - 1]
+            edge: Py_ssize_t = start + limit
+            while edge > start and not starts_cluster[edge]:
+                edge -= 1
             start = edge if edge > start else start + limit
             cuts.append(start)
-    return origins[cuts]
+    return np.array(cuts, np.int64)
 
 
-@cache
-def _joins_pair() -> Flags:
-    """The rules that read only two neighbours, as a flattened [before, after] table."""
-    joins = np.zeros((len(G), len(G)), dtype=bool)
-    joins[:, [*_EXTENDERS, G.ZWJ, G.SPACING_MARK]] = True
-    joins[G.PREPEND, :] = True
-    joins[G.JAMO_L, [G.JAMO_L, G.JAMO_V, G.SYLLABLE_LV, G.SYLLABLE_LVT]] = True
-    joins[np.ix_([G.SYLLABLE_LV, G.JAMO_V], [G.JAMO_V, G.JAMO_T])] = True
-    joins[[G.SYLLABLE_LVT, G.JAMO_T], G.JAMO_T] = True
-    controls = [G.CR, G.LF, G.CONTROL]
-    joins[controls, :] = joins[:, controls] = False
-    joins[G.CR, G.LF] = True
-    return joins.ravel()
+@cython.cfunc
+def _mark_clusters(
+    codes: cython.const[cython.int][::1], start: Py_ssize_t, end: Py_ssize_t, starts_cluster: uchar[::1]
+) -> None:
+    """Read `codes[start:end]` as a text of its own."""
+    before: cython.int = _CONTROL  # nothing joins a control character, nor the start of a text
+    flag_is_open: bint = False
+    position: Py_ssize_t
+    for position in range(start, end):
+        current: cython.int = _CLASSES[codes[position]]
+        joins: bint = _NEIGHBOURS_JOIN[before * _CLASS_COUNT + current]
+        if current == _CONSONANT:
+            joins = joins or _follows_linked_consonant(codes, start, position)
+        elif current == _PICTOGRAPH and before == _ZWJ:
+            joins = _follows_pictograph(codes, start, position - 1)
+        elif current == _REGIONAL:  # two of these make a flag
+            flag_is_open = not (before == _REGIONAL and flag_is_open)
+            joins = joins or not flag_is_open
+        starts_cluster[position] = not joins
+        before = current
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _follows_linked_consonant(codes: cython.const[cython.int][::1], start: Py_ssize_t, position: Py_ssize_t) -> bint:
+    """An Indic conjunct is a consonant, marks with a virama among them, and another consonant."""
+    has_virama: bint = False
+    earlier: Py_ssize_t
+    for earlier in range(position - 1, start - 1, -1):
+        found: cython.int = _CLASSES[codes[earlier]]
+        if found == _LINKER:
+            has_virama = True
+        elif found not in (_CONJUNCT_EXTEND, _ZWJ):
+            return has_virama and found == _CONSONANT
+    return False
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _follows_pictograph(codes: cython.const[cython.int][::1], start: Py_ssize_t, joiner: Py_ssize_t) -> bint:
+    """An emoji sequence is a pictograph, its modifiers, a zero-width joiner, and another pictograph."""
+    earlier: Py_ssize_t
+    for earlier in range(joiner - 1, start - 1, -1):
+        found: cython.int = _CLASSES[codes[earlier]]
+        if found not in (_EXTEND, _CONJUNCT_EXTEND, _LINKER):
+            return found == _PICTOGRAPH
+    return False

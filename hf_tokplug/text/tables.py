@@ -32,7 +32,6 @@ class Grapheme(IntEnum):
     CONSONANT = 5
     SYLLABLE_LV = 6
     SYLLABLE_LVT = 7
-    # Apart from CR LF, a cluster of several characters holds one of the classes from here on.
     EXTEND = 8
     CONJUNCT_EXTEND = 9
     LINKER = 10
@@ -45,9 +44,14 @@ class Grapheme(IntEnum):
     JAMO_T = 17
 
 
+def property_table() -> Ints:
+    """The property byte of every code point."""
+    return _expand("properties", "uint8")
+
+
 def properties(codes: Ints) -> Ints:
-    """The property byte of each code point."""
-    return _expand("properties", "uint8").take(codes)
+    """The property byte of each of these code points."""
+    return property_table().take(codes)
 
 
 def lower_case_shifts() -> Ints:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hf_tokplug.batching.added_tokens import NO_MATCHES, TokenFinder
-from hf_tokplug.engines.subwords.boundaries import find_boundaries
+from hf_tokplug.engines.boundaries import find_boundaries
 from hf_tokplug.ragged import Ints, unflatten
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.text.batch import TextBatch, from_codes

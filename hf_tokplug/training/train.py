@@ -9,7 +9,7 @@ from transformers.tokenization_utils_base import AddedToken
 from hf_tokplug.corpus.files import FileShard
 from hf_tokplug.corpus.reader import read_corpus
 from hf_tokplug.hf.byte import ByteTokenizer
-from hf_tokplug.hf.hashed import DEFAULT_TOKENS
+from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
 from hf_tokplug.hf.subword import SubwordTokenizer
 from hf_tokplug.progress import progress_bars
 from hf_tokplug.splitting.character_classes import WhitespaceSplitter
@@ -65,7 +65,7 @@ def train_tokenizer(
     names = {name: options.pop(name, token) for name, token in DEFAULT_TOKENS.items()}
     special = _special_tokens(names, extra_special_tokens, mask_takes_space=chosen.keeps_spaces and algorithm != "char")
     options = {**names, "special_tokens_pattern": "cls_sep", "space_before_words": chosen.keeps_spaces} | options
-    SubwordTokenizer(model=ByteTokenizer()._model, **options)
+    ByteTokenizer(**options)
     if algorithm == "byte-bpe" and (short := [token.content for token in special.values() if len(token.content) == 1]):
         raise ValueError(f"In byte-bpe a special token needs two characters or more, and {short[0]!r} has one.")
     corpus = read_corpus(texts)

@@ -68,7 +68,7 @@ def test_dask_gives_the_same_figures_although_a_worker_is_killed(corpus, monkeyp
     use_small_shards(monkeypatch)
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options) as cluster:
-        victim, shards, killed = cluster.workers[0].pid, Corpus._shards, []
+        victim, shards, killed = cluster.workers[0].pid, Corpus.shards, []
 
         def shards_with_a_death(self, size):
             for number, shard in enumerate(shards(self, size)):
@@ -77,13 +77,13 @@ def test_dask_gives_the_same_figures_although_a_worker_is_killed(corpus, monkeyp
                     killed.append(victim)
                 yield shard
 
-        monkeypatch.setattr(Corpus, "_shards", shards_with_a_death)
+        monkeypatch.setattr(Corpus, "shards", shards_with_a_death)
         assert figures(corpus, scheduler=cluster.scheduler_address) == whole
     assert killed == [victim]
 
 
 def test_a_large_file_reaches_workers_as_byte_ranges(corpus):
-    ranges = [(shard.parts[0].start, shard.parts[0].stop) for shard in read_corpus(corpus / "plain.txt")._shards(3000)]
+    ranges = [(shard.parts[0].start, shard.parts[0].stop) for shard in read_corpus(corpus / "plain.txt").shards(3000)]
     assert len(ranges) > 10
     assert [start for start, _ in ranges[1:]] == [stop for _, stop in ranges[:-1]]
 

@@ -103,7 +103,7 @@ def test_a_link_is_read_by_its_own_name_and_skipped_files_are_named(tmp_path):
     (tmp_path / "blob").write_text('{"text": "a"}')
     (tmp_path / "a.jsonl").symlink_to(tmp_path / "blob")
     with pytest.warns(UserWarning, match="tell no format: blob"):
-        assert [list(shard.texts()) for shard in read_corpus(tmp_path)._shards(100)] == [["a"]]
+        assert [list(shard.texts()) for shard in read_corpus(tmp_path).shards(100)] == [["a"]]
 
 
 def test_spaces_after_delimiters_and_a_text_that_is_the_word_text(tmp_path):
@@ -125,13 +125,13 @@ def test_iterables_and_datasets():
 @pytest.mark.parametrize("size", [1, 7, 40, 1000])
 def test_shards_hold_each_record_once(name, size, tmp_path):
     (tmp_path / name).write_text(FILES[name])
-    assert [text for shard in read_corpus(tmp_path)._shards(size) for text in shard.texts()] == TEXTS
+    assert [text for shard in read_corpus(tmp_path).shards(size) for text in shard.texts()] == TEXTS
 
 
 def test_a_fault_in_a_shard_is_named_by_its_line_in_the_file(tmp_path):
     (tmp_path / "a.jsonl").write_text('"a text"\n' * 50 + "{\n")
     with pytest.raises(ValueError, match="line 51: JSON Lines has one whole value a line"):
-        [list(shard) for shard in read_corpus(tmp_path)._shards(64)]
+        [list(shard) for shard in read_corpus(tmp_path).shards(64)]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from transformers.models.canine.modeling_canine import CanineEmbeddings
 from hf_tokplug import HashCharTokenizer, collisions
 from hf_tokplug.hashing.characters import CharacterHash
 from hf_tokplug.hashing.mixing import mix
+from hf_tokplug.hf.base import engine_of
 
 SENTENCE = "Dr. Alvarez didn't expect the low-cost re-analysis."
 
@@ -79,4 +80,6 @@ def test_canine_scheme_equals_the_stock_classes():
 
     ids = torch.tensor(stock(texts, padding=True)["input_ids"])
     embeddings = CanineEmbeddings(CanineConfig(hidden_size=16, num_hash_functions=16))
-    assert torch.equal(ours._hash.of_ids(ids), torch.stack(embeddings._hash_bucket_tensors(ids, 16, 16384), -1))
+    assert torch.equal(
+        engine_of(ours).hashes.of_ids(ids), torch.stack(embeddings._hash_bucket_tensors(ids, 16, 16384), -1)
+    )

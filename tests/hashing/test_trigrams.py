@@ -10,12 +10,20 @@ from hypothesis import strategies as st
 
 from hf_tokplug import TrigramTokenizer, collisions
 from hf_tokplug.hashing import packing
+from hf_tokplug.hf.base import engine_of
+from hf_tokplug.modeling.bags import BagReader
+from hf_tokplug.modeling.trigram_hash import DeviceHasher
 from tests import strategies, suite
 from tests.hashing import twins
 from tests.processes import python
 
 polynomial = TrigramTokenizer(scheme="polynomial", pre_tokenizer="whitespace")
 default = TrigramTokenizer()
+
+
+def device_hasher(tokenizer):
+    engine = engine_of(tokenizer)
+    return DeviceHasher(engine.hashes, engine.lexicon, torch.device("cpu"))
 
 
 def test_polynomial_fingerprints():
@@ -40,9 +48,8 @@ def test_one_sentence():
 def test_load_of_all_runs_of_three():
     runs = list(map("".join, product(ascii_lowercase + "_", repeat=3)))
     columns = np.array([list(map(ord, run)) for run in runs]).T
-    bucket = dict(
-        zip(runs, polynomial._hash._buckets(2 ** np.array([42, 21, 0]) @ columns, seed=0).tolist(), strict=True)
-    )
+    trigrams = torch.from_numpy(2 ** np.array([42, 21, 0]) @ columns)
+    bucket = dict(zip(runs, device_hasher(polynomial)._trigram_buckets(trigrams, seed=0).tolist(), strict=True))
     load = Counter(bucket.values())
     assert (len(runs), len(load), max(load.values())) == (19683, 8122, 5)
     assert bucket["nal"] == bucket["yme"] == bucket["aaa"] == 3245
@@ -118,11 +125,34 @@ def test_bags_feed_an_embedding_bag():
     )
 
 
-@given(strategies.texts)
-def test_torch_and_numpy_agree(text):
-    ids = np.array(default(text)["input_ids"])
-    in_numpy, in_torch = (default._hash.of_ids(x, packing.starts_word(x)) for x in (ids, torch.from_numpy(ids)))
-    assert [array.tolist() for array in in_numpy] == [tensor.tolist() for tensor in in_torch]
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"lexicon": suite.LEXICON, "lowercase_hashes": 2, "word_hashes": 3, "num_buckets": 2**31 - 1},
+        {"scheme": "polynomial", "num_hashes": 16, "lowercase_hashes": 5, "pre_tokenizer": "whitespace"},
+        {"num_buckets": 3},
+    ],
+)
+def test_the_torch_hash_equals_the_compiled_one(settings):
+    tokenizer = TrigramTokenizer(**settings)
+    compiled = BagReader(engine_of(tokenizer).hashes, tokenizer.lexicon)
+    in_torch = device_hasher(tokenizer)
+
+    @given(strategies.texts, st.booleans())
+    def check(text, add_special_tokens):
+        ids = torch.tensor(tokenizer.encode(text, add_special_tokens=add_special_tokens), dtype=torch.int64)
+        starts = packing.starts_word(ids)
+        assert [part.tolist() for part in in_torch.read(ids, starts)] == [
+            part.tolist() for part in compiled.read(ids, starts)
+        ]
+
+    check()
+
+
+def test_a_very_long_word_equals_its_twin():
+    word = "".join(suite.CORPUS)[:3000]
+    assert default.fingerprint(word) == twins.fingerprint(word, 8192, 2, 1, 1)
 
 
 def test_nearest_finds_the_word_behind_a_typo():

@@ -63,7 +63,7 @@ def test_every_setting_is_saved_defaults_too(tmp_path):
     ours = json.loads((tmp_path / "tokenizer_config.json").read_text())["tokplug"]
     counts = {"num_hashes": 1, "lowercase_hashes": 0, "word_hashes": 0}
     assert ours["settings"] == {"num_buckets": 8192, "scheme": "polynomial", "max_word_length": 32, **counts}
-    assert ours["format"] == 1
+    assert ours["format"] == 2
 
 
 def test_options_override_on_loading(tmp_path):
@@ -131,7 +131,7 @@ def edit_config(change):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (edit_config(lambda config: config["tokplug"].update(format=2)), "has format 2.*Upgrade"),
+        (edit_config(lambda config: config["tokplug"].update(format=3)), "has format 3.*Upgrade"),
         (edit_config(lambda config: config["tokplug"].pop("format")), "format version is None"),
         (edit_config(lambda config: config.pop("tokplug")), "not saved by hf_tokplug, or not to the end"),
         (edit_config(lambda config: config["tokplug"]["settings"].pop("num_buckets")), "lacks num_buckets"),

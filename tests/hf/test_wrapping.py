@@ -142,7 +142,7 @@ def test_the_cache_of_chunks_is_bounded_and_changes_no_id(monkeypatch):
     tokenizer = suite.fresh("wordpiece-spacy")
     for text in [*TEXTS, "a" * 100, "b" * 3000] * 2:
         assert tokenizer.encode(text) == tokenizer(text, return_offsets_mapping=True)["input_ids"]
-        (cache,) = tokenizer._model._caches.values()
+        (cache,) = tokenizer._engine.model._caches.values()
         assert len(cache._ids) <= 30
         assert sum(map(len, cache._ids)) <= 30 * 64
 

@@ -105,7 +105,7 @@ def test_a_folder_with_another_tokenizer_is_refused(other, message, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda config: config.update(tokplug_format=2), "has format 2"),
+        (lambda config: config.update(tokplug_format=3), "has format 3"),
         (lambda config: config.pop("scaling"), "lacks scaling"),
     ],
 )

@@ -55,7 +55,7 @@ def describe_results():
 def describe_package():
     for name in sorted(hf_tokplug.__all__):
         value = getattr(hf_tokplug, name)
-        yield name if name in WITHOUT_CONSTRUCTOR else name + signature(value)
+        yield name if name in WITHOUT_CONSTRUCTOR or not callable(value) else name + signature(value)
         if inspect.isclass(value):
             yield from describe_class(name, value)
     for name, command in typer.main.get_command(app).commands.items():

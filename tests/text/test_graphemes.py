@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 
 from hf_tokplug import get_pre_tokenizer
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.graphemes import cluster_edges, cuts_within
-from hf_tokplug.text.tables import GRAPHEME, lower_case_shifts, properties
+from hf_tokplug.text.graphemes import cluster_starts, cuts_within
+from hf_tokplug.text.tables import lower_case_shifts
 from tests.corpora import data, lines
 from tests.strategies import AWKWARD
 
 
 def edges_of(texts):
     batch = TextBatch.of(texts)
-    return np.flatnonzero(cluster_edges(properties(batch.codes) & GRAPHEME, batch.edges())).tolist()
+    return [*np.flatnonzero(cluster_starts(batch)).tolist(), len(batch.joined)]
 
 
 def unicode_cases():
@@ -61,7 +61,7 @@ def test_no_cluster_reaches_into_the_next_text(texts):
 
 def test_long_spans_are_cut_between_clusters_unless_one_is_too_long():
     text = "ne\u0301e\u0301e" + "\u0301" * 5
-    cuts = cuts_within(TextBatch.of([text]).codes, np.array([0]), np.array([len(text)]), 4).tolist()
+    cuts = cuts_within(TextBatch.of([text]), np.array([0]), np.array([len(text)]), 4).tolist()
     assert [text[a:b] for a, b in pairwise([0, *cuts, len(text)])] == [
         "ne\u0301",
         "e\u0301",

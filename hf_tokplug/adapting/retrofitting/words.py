@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
-from hf_tokplug.hf.trigram import TrigramTokenizer
+from hf_tokplug.hf.base import recognized_by
+from hf_tokplug.hf.trigram import TrigramTokenizer, trigram_engine_of
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.text.typos import MIN_LETTERS, edit_once
 
@@ -47,7 +48,7 @@ def collect_words(
 
 
 def _domain_words(texts: list[str], tokenizer: TrigramTokenizer, is_uncased: bool) -> dict[str, float]:
-    words = tokenizer._words_of(TextBatch.of(texts), with_space=True)
+    words = trigram_engine_of(tokenizer).words(TextBatch.of(texts), recognized_by(tokenizer), with_space=True)
     counts = Counter(map(str.lower, words) if is_uncased else words)
     return _shares({word: count**FREQUENCY_POWER for word, count in counts.most_common(MAX_WORDS)})
 

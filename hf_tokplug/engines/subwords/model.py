@@ -1,9 +1,10 @@
-"""What `SubwordTokenizer` needs of the library that runs its model."""
+"""What the subword engine needs of the library that runs its model."""
 
-from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Protocol
 
-from hf_tokplug.batching.added_tokens import Recognize
+from tokenizers import AddedToken
+
+from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
 from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.batching.template import Template
 from hf_tokplug.splitting.base import PreTokenizer
@@ -13,13 +14,14 @@ from hf_tokplug.text.batch import TextBatch
 class SubwordModel(Protocol):
     """A model never changes, so offsets that are worked out long after a call still fit its ids."""
 
-    file_key: str  # the key of its file in `SubwordTokenizer.vocab_files_names`
+    file_key: str  # the key of its file in a saved folder
+    package: str  # the library that runs it
     size: int  # without added tokens
 
     @property
-    def added_tokens(self) -> dict[int, Any]: ...
+    def added_tokens(self) -> dict[int, AddedToken]: ...
 
-    def with_added_tokens(self, tokens: Mapping[int, Any]) -> "SubwordModel": ...
+    def with_added_tokens(self, tokens: AddedTokens) -> "SubwordModel": ...
 
     def vocabulary(self) -> dict[str, int]: ...
 
@@ -30,6 +32,10 @@ class SubwordModel(Protocol):
     @property
     def has_unknown(self) -> bool:
         """Whether some text can become the unknown token."""
+
+    @property
+    def is_random(self) -> bool:
+        """Whether it samples among the ways to split a text."""
 
     def template(self, pair: bool) -> Template | None:
         """The model's own special tokens, if it has a say."""

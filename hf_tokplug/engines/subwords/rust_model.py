@@ -12,8 +12,8 @@ from tokenizers import Tokenizer, decoders
 from hf_tokplug.batching.added_tokens import NO_MATCHES, Recognize, TokenFinder
 from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.batching.template import Template
+from hf_tokplug.engines.boundaries import find_boundaries
 from hf_tokplug.engines.subwords import rust_pipeline
-from hf_tokplug.engines.subwords.boundaries import find_boundaries
 from hf_tokplug.engines.subwords.chunk_cache import ChunkCache
 from hf_tokplug.engines.subwords.rust_pipeline import BOUNDARY
 from hf_tokplug.ragged import Ints, flatten, lengths_of, rows_of
@@ -25,6 +25,7 @@ class RustModel:
     """Rust gets plain texts only. Its settings never change between calls, so threads cannot disturb each other."""
 
     file_key = "tokenizers_model"
+    package = "tokenizers"
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
@@ -85,6 +86,10 @@ class RustModel:
     @property
     def has_unknown(self) -> bool:
         return self.id_of("<0x00>") is None and not isinstance(self.tokenizer.decoder, decoders.ByteLevel)
+
+    @property
+    def is_random(self) -> bool:
+        return bool(getattr(self.tokenizer.model, "dropout", None))
 
     def template(self, pair: bool) -> Template:
         return self._templates[pair]

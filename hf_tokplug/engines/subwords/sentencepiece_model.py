@@ -10,7 +10,7 @@ from sentencepiece import SentencePieceProcessor
 
 from hf_tokplug.batching.added_tokens import NO_MATCHES, Recognize, TokenFinder, as_added_token
 from hf_tokplug.batching.encoded import Alignment, Encoded
-from hf_tokplug.engines.subwords.boundaries import find_boundaries
+from hf_tokplug.engines.boundaries import find_boundaries
 from hf_tokplug.ragged import Ints, flatten, lengths_of, rows_of
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.splitting.character_classes import WhitespaceSplitter
@@ -25,6 +25,8 @@ class SentencePieceModel:
     """A text with boundaries is normalized whole and then cut, so a boundary adds no "▁" that the text lacked."""
 
     file_key = "sentencepiece_model"
+    package = "sentencepiece"
+    is_random = False
 
     def __init__(self, processor: SentencePieceProcessor, added_tokens: Mapping[int, Any] | None = None) -> None:
         self.processor = processor

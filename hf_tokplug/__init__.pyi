@@ -1,0 +1,28 @@
+# The public names. Type checkers read this file, and `__init__.py` loads each name from it on first use.
+
+from .adapting.retrofitting.retrofit import retrofit as retrofit
+from .comparison.collisions import collisions as collisions
+from .comparison.compare import compare as compare
+from .comparison.result import Comparison as Comparison
+from .compiled import COMPILED as COMPILED
+from .corpus.reader import read_corpus as read_corpus
+from .hf.byte import ByteTokenizer as ByteTokenizer
+from .hf.hash_char import HashCharTokenizer as HashCharTokenizer
+from .hf.plugin import PluginTokenizer as PluginTokenizer
+from .hf.specs import load_tokenizer as load_tokenizer
+from .hf.subword import SubwordTokenizer as SubwordTokenizer
+from .hf.trigram import TrigramTokenizer as TrigramTokenizer
+from .modeling.classifiers import HashedForSequenceClassification as HashedForSequenceClassification
+from .modeling.classifiers import HashedForTokenClassification as HashedForTokenClassification
+from .modeling.config import HashedConfig as HashedConfig
+from .modeling.embeddings import HashCharEmbedding as HashCharEmbedding
+from .modeling.embeddings import TrigramEmbedding as TrigramEmbedding
+from .modeling.language_models import HashedForCausalLM as HashedForCausalLM
+from .modeling.language_models import HashedForMaskedLM as HashedForMaskedLM
+from .modeling.model import HashedModel as HashedModel
+from .splitting.registry import get_pre_tokenizer as get_pre_tokenizer
+from .text.typos import add_typos as add_typos
+from .training.lexicon import build_lexicon as build_lexicon
+from .training.train import train_tokenizer as train_tokenizer
+
+__version__: str

@@ -1,0 +1,92 @@
+"""What every engine offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Self
+
+import numpy as np
+from tokenizers import AddedToken
+
+from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
+from hf_tokplug.batching.encoded import Encoded
+from hf_tokplug.batching.split_words import WordSpace
+from hf_tokplug.batching.template import Template
+from hf_tokplug.ragged import Flags, Ints
+from hf_tokplug.text.batch import TextBatch
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Engine(ABC):
+    """Turns a batch of plain texts into flat ids, and back.
+
+    An engine never changes. So threads can share one, and offsets that are worked out long after a call still fit.
+    """
+
+    added_tokens: AddedTokens = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, object]:
+        """The fields without the caches, since `datasets` fingerprints a tokenizer by its pickle."""
+        return {one.name: getattr(self, one.name) for one in fields(self)}
+
+    @property
+    @abstractmethod
+    def vocab_size(self) -> int:
+        """The number of ids, without the added tokens that lie beyond them."""
+
+    @abstractmethod
+    def encode(self, batch: TextBatch, recognize: Recognize, aligned: bool = False) -> Encoded:
+        """The ids of each text, without a template's special tokens. `aligned` tells that offsets will be read."""
+
+    @abstractmethod
+    def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
+        """The text of each row of ids, none of which is negative."""
+
+    @abstractmethod
+    def vocabulary_id(self, token: str) -> int | None:
+        """The id of a token string, leaving added tokens aside."""
+
+    @abstractmethod
+    def vocabulary_token(self, index: int) -> str | None:
+        """The token string of an id that no added token has."""
+
+    @abstractmethod
+    def id_for_new_token(self, content: str, taken: Mapping[int, AddedToken]) -> int:
+        """The vocabulary's own id for a token that is being added, or else one that is not `taken`."""
+
+    @abstractmethod
+    def with_added_tokens(self, tokens: AddedTokens) -> Self:
+        """An engine like this one that has just these added tokens, or a ValueError if one cannot have its id."""
+
+    def token_of(self, index: int) -> str | None:
+        """The token string of any id."""
+        added = self.added_tokens.get(index)
+        return self.vocabulary_token(index) if added is None else added.content
+
+    def own_template(self, pair: bool) -> Template | None:
+        """The special tokens that the model itself puts around a text or a pair, if it has a say."""
+        return None
+
+    def starts_position(self, ids: Ints) -> Flags:
+        """Which ids start a position of a model's input."""
+        return np.ones(len(ids), dtype=bool)
+
+    @property
+    def word_space(self) -> WordSpace:
+        """Where a text that comes split into words gets the spaces between them."""
+        return "before"
+
+    @property
+    def has_unknown(self) -> bool:
+        """Whether some text can become the unknown token."""
+        return False
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """The other packages whose code has a part in the ids, by the names that pip knows."""
+        return ()
+
+    @property
+    def is_random(self) -> bool:
+        """Whether one text can give other ids the next time."""
+        return False

@@ -1,0 +1,91 @@
+"""A model with a vocabulary, behind optional text repair and an optional pre-tokenizer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from tokenizers import AddedToken
+
+from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
+from hf_tokplug.batching.encoded import Alignment, Encoded
+from hf_tokplug.batching.split_words import WordSpace
+from hf_tokplug.batching.template import Template
+from hf_tokplug.engines.base import Engine
+from hf_tokplug.engines.subwords.model import SubwordModel
+from hf_tokplug.ragged import Ints, rows_of, unflatten
+from hf_tokplug.splitting.base import PreTokenizer
+from hf_tokplug.text.batch import TextBatch, without_surrogates
+from hf_tokplug.text.repair import Repairer, original_offsets
+
+_ID_LIMIT = 2**32  # of both libraries
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SubwordEngine(Engine):
+    model: SubwordModel
+    pre_tokenizer: PreTokenizer | None
+    repairer: Repairer | None
+    space_before_words: bool
+
+    @property
+    def vocab_size(self) -> int:
+        return self.model.size
+
+    @property
+    def word_space(self) -> WordSpace:
+        return "before" if self.space_before_words else "nowhere"
+
+    @property
+    def has_unknown(self) -> bool:
+        return self.model.has_unknown
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        of_splitting = () if self.pre_tokenizer is None else self.pre_tokenizer.packages
+        of_repair = () if self.repairer is None else ("ftfy",)
+        return (self.model.package, *of_splitting, *of_repair)
+
+    @property
+    def is_random(self) -> bool:
+        return self.model.is_random
+
+    def encode(self, batch: TextBatch, recognize: Recognize, aligned: bool = False) -> Encoded:
+        if self.repairer is None:
+            return self.model.encode(batch, recognize, self.pre_tokenizer, aligned)
+        repaired = self.repairer.repair(batch)
+        encoded = self.model.encode(repaired, recognize, self.pre_tokenizer, aligned)
+
+        def align() -> Alignment:
+            inner = encoded.alignment
+            starts, ends = original_offsets(batch, repaired, rows_of(encoded.bounds), inner.starts, inner.ends)
+            return Alignment(starts, ends, inner.words)
+
+        return Encoded(encoded.ids, encoded.bounds, align)
+
+    def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
+        # A model's table is often padded beyond its vocabulary. Like their sources, we skip the ids in between.
+        highest = ids.max(initial=0)
+        if highest >= _ID_LIMIT:
+            raise ValueError(f"{highest} is not an id of this tokenizer, whose vocabulary has {self.vocab_size:,}.")
+        return self.model.decode(unflatten(ids.tolist(), bounds), skip_special_tokens)
+
+    def own_template(self, pair: bool) -> Template | None:
+        return self.model.template(pair)
+
+    def vocabulary_id(self, token: str) -> int | None:
+        return self.model.id_of(without_surrogates(token))
+
+    def vocabulary_token(self, index: int) -> str | None:
+        return self.model.token_of(index)
+
+    def id_for_new_token(self, content: str, taken: Mapping[int, AddedToken]) -> int:
+        index = self.vocabulary_id(content)
+        if index is None:
+            return max(self.vocab_size, max(taken, default=-1) + 1)
+        [text] = self.model.decode([[index]], skip_special_tokens=False)
+        if text == "\ufffd" and content != text and not content.isascii():
+            raise ValueError(f"{content!r} cannot be added: in this vocabulary that string stands for a raw byte.")
+        return index
+
+    def with_added_tokens(self, tokens: AddedTokens) -> Self:
+        return replace(self, model=self.model.with_added_tokens(tokens), added_tokens=tokens)

@@ -1,0 +1,207 @@
+"""From words to spelled ids and back, in the layout of `packing`. Compiled."""
+
+from typing import NamedTuple
+
+import cython
+import numpy as np
+from cython import Py_ssize_t, bint, longlong
+
+from hf_tokplug.compiled import view
+from hf_tokplug.hashing.packing import AFTER_SPACE, CONTINUES, PAYLOAD_BITS, SLOTS_PER_ID, SPELLED
+from hf_tokplug.ragged import Ints
+from hf_tokplug.text.batch import TextBatch
+
+_AFTER_SPACE = cython.declare(longlong, AFTER_SPACE)
+_CONTINUES = cython.declare(longlong, CONTINUES)
+_SPELLED = cython.declare(longlong, SPELLED)
+_PAYLOAD_BITS = cython.declare(cython.int, PAYLOAD_BITS)
+_SLOTS_PER_ID = cython.declare(cython.int, SLOTS_PER_ID)
+_SPACE = cython.declare(cython.int, ord(" "))
+# The bits of one slot, by the number of slots in an id. A table is faster than a division.
+_WIDTHS = cython.declare(bytes, bytes([PAYLOAD_BITS // max(slots, 1) for slots in range(SLOTS_PER_ID + 1)]))
+
+
+class Spellings(NamedTuple):
+    """Rows of code points: row `i` is `codes[bounds[i] : bounds[i + 1]]`."""
+
+    codes: Ints  # of int32
+    bounds: Ints
+
+
+def pack(batch: TextBatch, piece_bounds: Ints) -> tuple[Ints, Ints]:
+    """Spell each piece of a batch as a word. A single space before a word becomes that word's flag.
+
+    `piece_bounds` must rise strictly and include the bounds of the texts. Returns the ids, and each text's bounds.
+    """
+    codes: cython.const[cython.int][::1] = view(batch.codes)
+    bounds: cython.const[longlong][:] = view(batch.bounds)
+    cuts: cython.const[longlong][::1] = view(piece_bounds)
+    all_ids = np.empty(len(codes), np.int64)  # an id holds at least one character
+    all_bounds = np.empty(len(bounds), np.int64)
+    ids: longlong[::1] = view(all_ids)
+    id_bounds: longlong[::1] = view(all_bounds)
+    id_bounds[0] = 0
+    count: Py_ssize_t = 0
+    piece: Py_ssize_t = 0
+    text: Py_ssize_t
+    for text in range(len(bounds) - 1):
+        text_end: Py_ssize_t = bounds[text + 1]
+        while cuts[piece] < text_end:
+            flags: longlong = 0
+            is_last: bint = cuts[piece + 1] == text_end
+            if _is_one_space(codes, cuts, piece) and not is_last and not _is_one_space(codes, cuts, piece + 1):
+                flags = _AFTER_SPACE
+                piece += 1
+            count = _pack_word(codes, cuts[piece], cuts[piece + 1], flags, ids, count)
+            piece += 1
+        id_bounds[text + 1] = count
+    return all_ids[:count].copy(), all_bounds
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def _is_one_space(codes: cython.const[cython.int][::1], cuts: cython.const[longlong][::1], piece: Py_ssize_t) -> bint:
+    return codes[cuts[piece]] == _SPACE and cuts[piece + 1] - cuts[piece] == 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def _pack_word(
+    codes: cython.const[cython.int][::1],
+    start: Py_ssize_t,
+    end: Py_ssize_t,
+    flags: longlong,
+    ids: longlong[::1],
+    count: Py_ssize_t,
+) -> Py_ssize_t:
+    """Write the ids of `codes[start:end]` after the first `count` ids. Returns the new count."""
+    bits_in_use: longlong = 0
+    position: Py_ssize_t
+    for position in range(start, end):
+        bits_in_use |= codes[position]
+    capacity: Py_ssize_t = _SLOTS_PER_ID
+    while bits_in_use >> _WIDTHS[capacity]:
+        capacity -= 1
+
+    while start < end:
+        slots: longlong = min(capacity, end - start)
+        width: cython.int = _WIDTHS[slots]
+        payload: longlong = 0
+        for position in range(start + slots - 1, start - 1, -1):
+            payload = payload << width | codes[position]
+        ids[count] = _SPELLED | flags | (slots - 1) << _PAYLOAD_BITS | payload
+        count += 1
+        start += slots
+        flags = _CONTINUES
+    return count
+
+
+def unpack(flat_ids: Ints, row_bounds: Ints, small_ids: Spellings, with_spaces: bint) -> Spellings:
+    """The code points of each row of ids.
+
+    An id that has a row in `small_ids` reads as that row. Any other integer is read as a spelled id, so it is for the
+    caller to check `packing.is_spelled`. `with_spaces` writes out the implied space of spelled ids.
+    """
+    ids: cython.const[longlong][:] = view(flat_ids)
+    bounds: cython.const[longlong][:] = view(row_bounds)
+    small_codes: cython.const[cython.int][::1] = view(small_ids.codes)
+    small_bounds: cython.const[longlong][::1] = view(small_ids.bounds)
+    space_flag: longlong = _AFTER_SPACE if with_spaces else 0
+    result = Spellings(np.empty(_count_codes(ids, small_bounds, space_flag), np.int32), np.zeros(len(bounds), np.int64))
+    codes: cython.int[::1] = view(result.codes)
+    code_bounds: longlong[::1] = view(result.bounds)
+    count: Py_ssize_t = 0
+    row: Py_ssize_t
+    place: Py_ssize_t
+    slot: Py_ssize_t
+    for row in range(len(bounds) - 1):
+        for place in range(bounds[row], bounds[row + 1]):
+            index: longlong = ids[place]
+            if 0 <= index < len(small_bounds) - 1:
+                for slot in range(small_bounds[index], small_bounds[index + 1]):
+                    codes[count] = small_codes[slot]
+                    count += 1
+                continue
+            if index & space_flag:
+                codes[count] = _SPACE
+                count += 1
+            for slot in range(_count_slots(index)):
+                codes[count] = _code_in_slot(index, slot)
+                count += 1
+        code_bounds[row + 1] = count
+    return result
+
+
+def unpack_one(index: longlong) -> str:
+    """The text of one id that `packing.is_spelled`, without its implied space."""
+    return "".join([chr(_code_in_slot(index, slot)) for slot in range(_count_slots(index))])
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def _count_codes(
+    ids: cython.const[longlong][:], small_bounds: cython.const[longlong][::1], space_flag: longlong
+) -> Py_ssize_t:
+    count: Py_ssize_t = 0
+    place: Py_ssize_t
+    for place in range(len(ids)):
+        index: longlong = ids[place]
+        if 0 <= index < len(small_bounds) - 1:
+            count += small_bounds[index + 1] - small_bounds[index]
+        else:
+            count += _count_slots(index) + (index & space_flag != 0)
+    return count
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _count_slots(index: longlong) -> Py_ssize_t:
+    return (index >> _PAYLOAD_BITS & _SLOTS_PER_ID - 1) + 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _code_in_slot(index: longlong, slot: Py_ssize_t) -> cython.int:
+    width: cython.int = min(_WIDTHS[_count_slots(index)], 28)  # the rest of a lone character's 56 bits is zero
+    return index >> slot * width & (1 << width) - 1
+
+
+def shorten(flat_ids: Ints, text_bounds: Ints, small_id_of: dict[int | tuple[int, ...], int]) -> tuple[Ints, Ints]:
+    """Replace each word that has a small id. A word's key is its spelled id, or the tuple of them if it has several.
+
+    Returns the ids and the bounds of each text's.
+    """
+    ids: cython.const[longlong][::1] = view(flat_ids)
+    bounds: cython.const[longlong][::1] = view(text_bounds)
+    all_ids = np.empty(len(ids), np.int64)
+    all_bounds = np.zeros(len(bounds), np.int64)
+    short_ids: longlong[::1] = view(all_ids)
+    short_bounds: longlong[::1] = view(all_bounds)
+    count: Py_ssize_t = 0
+    text: Py_ssize_t
+    place: Py_ssize_t
+    for text in range(len(bounds) - 1):
+        start: Py_ssize_t = bounds[text]
+        while start < bounds[text + 1]:
+            end: Py_ssize_t = start + 1
+            while end < bounds[text + 1] and ids[end] & _CONTINUES:
+                end += 1
+            if end - start == 1:
+                small_id = small_id_of.get(ids[start])
+            else:
+                spelled = [ids[place] for place in range(start, end)]
+                small_id = small_id_of.get(tuple(spelled))
+            if small_id is None:
+                for place in range(start, end):
+                    short_ids[count] = ids[place]
+                    count += 1
+            else:
+                short_ids[count] = small_id
+                count += 1
+            start = end
+        short_bounds[text + 1] = count
+    return all_ids[:count], all_bounds
