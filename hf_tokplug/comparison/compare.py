@@ -3,11 +3,13 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
 from hf_tokplug.comparison import metrics
 from hf_tokplug.comparison.collisions import Collisions
+from hf_tokplug.comparison.counting import count_shard
 from hf_tokplug.comparison.counts import (
     MAX_HASHED_ITEMS,
     Tally,
@@ -16,16 +18,15 @@ from hf_tokplug.comparison.counts import (
     check_group_count,
     keep_sample,
 )
-from hf_tokplug.comparison.execution import count_shards
 from hf_tokplug.comparison.positions import split_into_positions
 from hf_tokplug.comparison.result import Comparison, Details
 from hf_tokplug.comparison.subject import Subject, subjects_of
+from hf_tokplug.corpus.execution import SHARD_BYTES, Execution
 from hf_tokplug.corpus.reader import Corpus, read_corpus
 from hf_tokplug.hf.hashed import hashed_engine_of
 from hf_tokplug.progress import progress_bars
 from hf_tokplug.validation import whole_number
 
-SHARD_BYTES = 2**20
 _GROUPS_WITH_EXAMPLES = 50
 
 
@@ -54,8 +55,7 @@ def compare(
     [1.0, 0.75, 1.0, 1.125]
     """
     context_limit, width = whole_number("context_limit", context_limit, 1), whole_number("width", width, 1)
-    if whole_number("workers", workers, 1, 1024) > 1 and scheduler is not None:
-        raise ValueError("Give either workers or a scheduler, not both.")
+    execution = Execution(workers, scheduler)
     if reference is not None and not parallel:
         raise ValueError("A premium over a reference needs parallel text: pass parallel=True (--parallel).")
     corpus, subjects = read_corpus(corpus), subjects_of(tokenizers)
@@ -63,7 +63,7 @@ def compare(
         _check_parallel(dict.fromkeys(_named_groups(corpus), 0) | Counter(record.group for record in corpus), reference)
         _warn_of_shifted_lines(corpus)
 
-    tally = _count(subjects, corpus, workers, scheduler, progress)
+    tally = _count(subjects, corpus, execution, progress)
     if parallel:
         _check_parallel({group: counts.texts for group, counts in tally.groups.items()}, reference)
         reference = next(iter(tally.groups)) if reference is None else reference
@@ -98,13 +98,13 @@ def _warn_of_shifted_lines(corpus: Corpus) -> None:
         warnings.warn("The groups have blank lines in different places. Do their texts still match?", stacklevel=3)
 
 
-def _count(subjects: Mapping[str, Subject], corpus: Corpus, workers: int, scheduler: Any, progress: bool) -> Tally:
+def _count(subjects: Mapping[str, Subject], corpus: Corpus, execution: Execution, progress: bool) -> Tally:
     tally = Tally()
     tally.groups.update({group: TextCounts() for group in _named_groups(corpus)})
     check_group_count(len(tally.groups))
     with progress_bars(progress) as bars:
         task = bars.add_task("Counting texts", total=None)
-        for counted in count_shards(subjects, corpus.shards(SHARD_BYTES), workers, scheduler):
+        for counted in execution.map(partial(count_shard, subjects), corpus.shards(SHARD_BYTES)):
             tally.add(counted)
             check_group_count(len(tally.groups))
             bars.advance(task, sum(counts.texts for counts in counted.groups.values()))

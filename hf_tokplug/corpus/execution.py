@@ -1,0 +1,133 @@
+"""Running a function over the shards of a corpus: here, in local processes, or on Dask."""
+
+import multiprocessing
+import pickle
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from hf_tokplug.validation import whole_number
+
+SHARD_BYTES = 2**20
+_MAX_WORKERS = 1024
+_SHARDS_A_WORKER = 2  # under way at a time: one being worked on, and the next
+
+Shard = TypeVar("Shard")
+Result = TypeVar("Result")
+
+_work_of_this_process: Callable[[object], object]
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Where the work runs. The results are the same in each place.
+
+    Args:
+        workers: The number of local processes. With 1, the work runs in this process.
+        scheduler: The address of a Dask scheduler, whose workers then do the work.
+
+    Raises:
+        ValueError: If `workers` is out of range, or both arguments are given.
+    """
+
+    workers: int = 1
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        whole_number("workers", self.workers, 1, _MAX_WORKERS)
+        if self.workers > 1 and self.scheduler is not None:
+            raise ValueError("Give either workers or a scheduler, not both.")
+
+    def map(self, work: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
+        """Call `work` on each shard. Only a few shards are under way at a time, so memory stays flat.
+
+        >>> list(Execution().map(len, [["a", "b"], ["c"]]))
+        [2, 1]
+
+        Args:
+            work: A function that pickles, such as a `functools.partial` that holds the tokenizers. Each worker gets
+                it once, so it may be large.
+            shards: The pieces of the corpus, such as `corpus.shards(SHARD_BYTES)`.
+
+        Returns:
+            The results, in the order of the shards.
+
+        Raises:
+            ChildProcessError: If a local process dies.
+            ImportError: If there is a scheduler and Dask is not installed.
+        """
+        if self.scheduler is not None:
+            return _on_dask(work, shards, self.scheduler)
+        if self.workers > 1:
+            return _in_processes(work, shards, self.workers)
+        return map(work, shards)
+
+
+def _in_processes(work: Callable[[Shard], Result], shards: Iterable[Shard], workers: int) -> Iterator[Result]:
+    # Not forked: a child would inherit the locks of Rust's thread pool without its threads.
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(workers, context, initializer=_remember, initargs=(work,))
+    try:
+        yield from _in_order(partial(pool.submit, _call_remembered), shards, lambda: _SHARDS_A_WORKER * workers)
+    except BrokenProcessPool:
+        raise ChildProcessError(
+            "A worker process died. It may have run out of memory; or, in a script, make the call under "
+            '`if __name__ == "__main__":`.'
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _remember(work: Callable[[object], object]) -> None:
+    global _work_of_this_process
+    _work_of_this_process = work
+
+
+def _call_remembered(shard: object) -> object:
+    return _work_of_this_process(shard)
+
+
+def _on_dask(work: Callable[[Shard], Result], shards: Iterable[Shard], scheduler: str) -> Iterator[Result]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError('A scheduler needs Dask: pip install "dask[distributed]", or ".[dask]"') from None
+    with Client(scheduler, set_as_default=False) as client:
+        # A task, unlike scattered data, can be run again when the worker that held it dies.
+        packed = zlib.compress(pickle.dumps(work), level=1)
+        loaded_work = client.submit(_unpack, packed, pure=False)
+
+        def submit(shard: Shard) -> Future[Result]:
+            # Inside a partial, Dask does not search the shard for tasks.
+            return client.submit(partial(_call, shard=shard), loaded_work, pure=False)
+
+        def most_under_way() -> int:
+            threads = sum(client.nthreads().values())  # workers come and go
+            return _SHARDS_A_WORKER * (threads + 1)
+
+        yield from _in_order(submit, shards, most_under_way)
+
+
+def _unpack(packed: bytes) -> object:
+    return pickle.loads(zlib.decompress(packed))
+
+
+def _call(work: Callable[[Shard], Result], shard: Shard) -> Result:
+    return work(shard)
+
+
+def _in_order(
+    submit: Callable[[Shard], Future[Result]], shards: Iterable[Shard], most_under_way: Callable[[], int]
+) -> Iterator[Result]:
+    under_way: deque[Future[Result]] = deque()
+    for shard in shards:
+        under_way.append(submit(shard))
+        if len(under_way) >= most_under_way():
+            yield under_way.popleft().result()
+    while under_way:
+        yield under_way.popleft().result()
