@@ -4,14 +4,19 @@ from json import JSONDecodeError
 from os import PathLike
 from pathlib import Path
 
+from huggingface_hub.errors import HfHubHTTPError
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
+from hf_tokplug.files import JsonObject
 from hf_tokplug.formats.folder import CONFIG_FILE
 
-_FILE_SUFFIXES = (".json", ".txt", ".model", ".spm")
+# The keywords of `from_pretrained` that say where the files are.
+HUB_OPTIONS = ("revision", "token", "cache_dir", "subfolder", "local_files_only")
+_FILE_SUFFIXES = (".json", ".txt", ".model", ".spm", ".tiktoken")
 
 
 def open_pretrained(source: str | PathLike[str], **options: object) -> PreTrainedTokenizerBase:
+    """Open a tokenizer without running any code of its repository. An option that is None is left at its default."""
     name = str(source)
     is_folder = Path(source).is_dir()
     is_path = not isinstance(source, str) or name.startswith((".", "/", "~")) or name.count("/") > 1
@@ -20,20 +25,47 @@ def open_pretrained(source: str | PathLike[str], **options: object) -> PreTraine
 
     from transformers import AutoTokenizer  # takes seconds
 
+    given = {option: value for option, value in options.items() if value is not None}
     try:
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **given)
     except Exception as error:  # transformers, the Hub client and Rust each raise their own kinds
-        cause = str(error).strip().partition("\n")[0]
-        if isinstance(error, JSONDecodeError):
-            cause = f"{CONFIG_FILE} is not valid JSON, or another of its files is not ({cause})"
-        elif is_folder and not Path(name, CONFIG_FILE).exists():
-            cause = f"it has no {CONFIG_FILE}, and no vocabulary that opens without one"
-        if is_folder:
-            raise ValueError(f"Cannot open the tokenizer in {name}: {cause}") from error
-        raise ValueError(
-            f"Unknown tokenizer {name!r}: it is no file or folder, and the Hub gave none ({cause})"
-        ) from error
+        raise ValueError(_folder_fault(name, error) if is_folder else _hub_fault(name, error)) from error
     # Given a configuration but no vocabulary, a stock class builds a model of special tokens alone.
     if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
         raise ValueError(f"{name} has no vocabulary file.")
     return tokenizer
+
+
+def locate(source: str | PathLike[str], hub_options: JsonObject) -> tuple[str | PathLike[str], JsonObject]:
+    """A source and the Hub options that are left for it. A local one needs none, once it includes its subfolder."""
+    if not source or not Path(source).exists():
+        return source, hub_options
+    subfolder = hub_options.get("subfolder")
+    return (Path(source, subfolder) if subfolder else source), {}
+
+
+def _folder_fault(folder: str, error: Exception) -> str:
+    is_json_fault = isinstance(error, JSONDecodeError)
+    has_config = Path(folder, CONFIG_FILE).exists()
+    cause = _cause_of(error)
+    if not has_config and not is_json_fault:
+        cause = f"it has no {CONFIG_FILE}, and no vocabulary that opens without one"
+    return f"Cannot open the tokenizer in {folder}: {cause}"
+
+
+def _hub_fault(name: str, error: Exception) -> str:
+    answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+    if not isinstance(answer, HfHubHTTPError):
+        return f"Unknown tokenizer {name!r}: it is no file or folder, and the Hub gave none ({_cause_of(error)})"
+    # transformers gives the advice and the link, but does not always repeat the Hub's words.
+    reason = str(error)
+    if answer.server_message and answer.server_message not in reason:
+        reason += f" (The Hub says: {answer.server_message})"
+    return f"Cannot get the tokenizer {name!r} from the Hub: {' '.join(reason.split())}"
+
+
+def _cause_of(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    if isinstance(error, JSONDecodeError):
+        return f"{CONFIG_FILE} is not valid JSON, or another of its files is not ({first_line})"
+    return first_line

@@ -16,16 +16,18 @@ from hf_tokplug.files import JsonObject
 from hf_tokplug.formats.vocabulary_files import find_vocabulary_file, named_tokens, read_vocabulary_file
 from hf_tokplug.hf.base import BaseTokenizer, engine_of
 from hf_tokplug.hf.options import COPIED_OPTIONS, REBUILDING_OPTIONS
-from hf_tokplug.hf.pretrained import open_pretrained
+from hf_tokplug.hf.pretrained import locate, open_pretrained
 
 Source: TypeAlias = str | PathLike[str] | PreTrainedTokenizerBase | Tokenizer | SentencePieceProcessor
 
 
-def read_source(source: Source, source_options: JsonObject) -> tuple[SubwordModel, JsonObject]:
+def read_source(source: Source, source_options: JsonObject, hub_options: JsonObject) -> tuple[SubwordModel, JsonObject]:
     is_name = isinstance(source, str | PathLike)
+    if is_name:
+        source, hub_options = locate(source, hub_options)
     file = find_vocabulary_file(Path(source)) if is_name else None
     if is_name and file is None:
-        source = open_pretrained(source, **source_options)
+        source = open_pretrained(source, **source_options, **hub_options)
     elif source_options:
         raise TypeError(f"{min(source_options)} needs a Hub name or a folder. Or set it on a tokenizer, and wrap that.")
     if file is not None:

@@ -14,7 +14,7 @@ from hf_tokplug.hf.base import BaseTokenizer
 from hf_tokplug.hf.byte import ByteTokenizer
 from hf_tokplug.hf.hash_char import HashCharTokenizer
 from hf_tokplug.hf.plugin import PluginTokenizer
-from hf_tokplug.hf.pretrained import open_pretrained
+from hf_tokplug.hf.pretrained import locate, open_pretrained
 from hf_tokplug.hf.sources import switches_language
 from hf_tokplug.hf.subword import SubwordTokenizer
 from hf_tokplug.hf.trigram import TrigramTokenizer
@@ -22,15 +22,32 @@ from hf_tokplug.hf.trigram import TrigramTokenizer
 BUILT_IN = {"hash-char": HashCharTokenizer, "trigram": TrigramTokenizer, "bytes": ByteTokenizer}
 
 
-def load_tokenizer(spec: str | PathLike[str]) -> PreTrainedTokenizerBase:
+def load_tokenizer(
+    spec: str | PathLike[str],
+    *,
+    revision: str | None = None,
+    token: str | bool | None = None,
+    cache_dir: str | PathLike[str] | None = None,
+    subfolder: str | None = None,
+    local_files_only: bool = False,
+) -> PreTrainedTokenizerBase:
     """Open a tokenizer by a short string.
 
     Args:
         spec: "hash-char", "trigram", "bytes", the name of an installed plug-in, a Hub name, a folder or a vocabulary
             file. A built-in's or a plug-in's name may carry settings, as in "trigram:num_buckets=4096".
+        revision: The branch, tag or commit of a Hub name. Other specs have none, and ignore it.
+        token: The access token for a private or gated repository.
+        cache_dir: Where downloads are kept.
+        subfolder: The folder within the repository, or within a local folder, that holds the tokenizer.
+        local_files_only: Whether to use only what has been downloaded already.
 
     Returns:
         The tokenizer. A stock one comes wrapped as a `SubwordTokenizer`, where that gives the same ids.
+
+    Raises:
+        FileNotFoundError: The spec is a path, and nothing is there.
+        ValueError: The spec names no tokenizer, its files are damaged, or the Hub refuses them.
 
     >>> load_tokenizer("trigram:num_buckets=4096,pre_tokenizer=nltk").num_buckets
     4096
@@ -41,13 +58,23 @@ def load_tokenizer(spec: str | PathLike[str]) -> PreTrainedTokenizerBase:
     # A path comes first, so that installing a package does not change what it opens.
     if isinstance(spec, str) and not Path(spec).exists() and name in installed_engines():
         return PluginTokenizer({"name": name, "settings": _read_settings(spec)})
-    if find_vocabulary_file(Path(spec)):
-        return SubwordTokenizer.wrap(spec)
+
+    hub_options = {
+        "revision": revision,
+        "token": token,
+        "cache_dir": cache_dir,
+        "subfolder": subfolder,
+        "local_files_only": local_files_only,
+    }
+    source, hub_options = locate(spec, hub_options)
+    if find_vocabulary_file(Path(source)):
+        return SubwordTokenizer.wrap(source)
     try:
-        tokenizer = open_pretrained(spec)
+        tokenizer = open_pretrained(source, **hub_options)
     except ValueError as error:
+        is_bare_name = "/" not in name and not Path(spec).exists()
         similar = get_close_matches(name, [*BUILT_IN, *installed_engines()], n=1)
-        if similar and not Path(spec).exists():
+        if is_bare_name and similar:
             raise ValueError(f"Unknown tokenizer {str(spec)!r}. Did you mean {similar[0]!r}?") from error
         raise
     # Classes such as ByT5's and NLLB's cannot be wrapped, and are still worth comparing.

@@ -17,6 +17,7 @@ from hf_tokplug.formats.export import to_plain
 from hf_tokplug.formats.folder import Schema, to_json_bytes
 from hf_tokplug.hf.base import BaseTokenizer
 from hf_tokplug.hf.options import REBUILDING_OPTIONS
+from hf_tokplug.hf.pretrained import HUB_OPTIONS
 from hf_tokplug.hf.sources import Source, read_source
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.splitting.registry import PreTokenizerSpec, get_pre_tokenizer
@@ -84,7 +85,8 @@ class SubwordTokenizer(BaseTokenizer):
         """
         splitter = None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer)
         source_options = {name: options.pop(name) for name in REBUILDING_OPTIONS if name in options}
-        model, inherited = read_source(source, source_options)
+        hub_options = {name: options.pop(name) for name in HUB_OPTIONS if name in options}
+        model, inherited = read_source(source, source_options, hub_options)
         tokenizer = cls(model=model, pre_tokenizer=splitter, **inherited | options)
         tokenizer.tokenize("a")  # a model that cannot take a pre-tokenizer says so now
         return tokenizer
