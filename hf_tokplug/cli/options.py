@@ -1,8 +1,16 @@
 """Options that several commands take."""
 
-from typing import Annotated
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from hf_tokplug.corpus.reader import Corpus
 
 Specs = Annotated[
     list[str] | None,
@@ -19,9 +27,11 @@ PreTokenizerSpec = Annotated[
         "--pre-tokenizer",
         "-p",
         metavar="SPEC",
-        help="unicode, whitespace, punctuation, spacy:LANG, nltk, nltk:LANG, moses:LANG, or a plug-in.",
+        help="unicode, icu, icu:LOCALE, whitespace, punctuation, spacy:LANG, nltk, nltk:LANG, moses:LANG, or a plug-in.",
     ),
 ]
+Workers = Annotated[int, typer.Option(help="Count in this many processes.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Count on this Dask cluster.")]
 
 # For read_corpus.
 TextColumn = Annotated[str, typer.Option(metavar="NAME", help="The column or JSON key that holds the text.")]
@@ -31,3 +41,45 @@ Format = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="text, jsonl, csv, tsv, plain-tsv or conllu. By default the file's name tells."),
 ]
+
+
+@dataclass(frozen=True)
+class CorpusFlags:
+    """The flags that say how to read a corpus. Each field is a flag, and the keyword of `read_corpus` of that name."""
+
+    text_column: TextColumn = "text"
+    group_column: GroupColumn = None
+    encoding: Encoding = "utf-8"
+    format: Format = None
+
+    def read(self, paths: Sequence[Path]) -> "Corpus":
+        """The corpus in these files and folders, as the flags say to read it."""
+        from hf_tokplug.corpus.reader import read_corpus
+
+        return read_corpus(paths, **asdict(self))
+
+
+def takes_corpus_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command every flag of `CorpusFlags`, which it receives as its keyword `corpus_flags`.
+
+        @takes_corpus_flags
+        def count(corpus: list[Path], *, corpus_flags: CorpusFlags, verbose: bool = False) -> None:
+            print(sum(1 for _ in corpus_flags.read(corpus)))
+
+    In the help, the flags stand where `corpus_flags` stands among the parameters.
+    """
+    flags = inspect.signature(CorpusFlags).parameters
+    parameters: list[inspect.Parameter] = []
+    for parameter in inspect.signature(command).parameters.values():
+        if parameter.name == "corpus_flags":
+            parameters += [flag.replace(kind=flag.KEYWORD_ONLY) for flag in flags.values()]
+        else:
+            parameters.append(parameter)
+
+    @functools.wraps(command)
+    def with_flags(*arguments: object, **options: object) -> None:
+        given = {name: options.pop(name) for name in flags if name in options}
+        command(*arguments, corpus_flags=CorpusFlags(**given), **options)  # type: ignore[arg-type]
+
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]  # what typer reads
+    return with_flags

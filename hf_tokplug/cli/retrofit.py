@@ -2,17 +2,17 @@
 
 import tempfile
 import warnings
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hf_tokplug.cli.options import Encoding, Format, PreTokenizerSpec, TextColumn
+from hf_tokplug.cli.options import CorpusFlags, PreTokenizerSpec, takes_corpus_flags
 from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free
 from hf_tokplug.cli.terminal import console, plain
 
 
+@takes_corpus_flags
 def retrofit(
     model: Annotated[str, typer.Argument(help="A pretrained encoder: a Hub name or a folder.")],
     corpus: Annotated[list[Path], typer.Argument(help="Unlabelled text of your domain; - is standard input.")],
@@ -25,9 +25,8 @@ def retrofit(
     seed: Annotated[int, typer.Option(help="Decides the held-out texts, the batches and the typos.")] = 0,
     device: Annotated[str, typer.Option(metavar="NAME", help="A torch device, such as cuda.")] = "cpu",
     pre_tokenizer: PreTokenizerSpec = None,
-    text_column: TextColumn = "text",
-    encoding: Encoding = "utf-8",
-    format: Format = None,
+    *,
+    corpus_flags: CorpusFlags,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     force: Force = False,
 ) -> None:
@@ -35,8 +34,8 @@ def retrofit(
     import hf_tokplug
 
     _check_output(output, Path(model), force)
-    read = partial(hf_tokplug.read_corpus, text_column=text_column, encoding=encoding, format=format)
-    texts, eval_texts = read(corpus), read(held_out) if held_out else None
+    texts = corpus_flags.read(corpus)
+    eval_texts = corpus_flags.read(held_out) if held_out else None
     run = hf_tokplug.retrofit  # without torch, this says which extra to install
 
     from hf_tokplug.adapting.retrofitting.loading import open_teacher

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from hf_tokplug.cli.options import Encoding, Format, PreTokenizerSpec, TextColumn
+from hf_tokplug.cli.options import CorpusFlags, PreTokenizerSpec, takes_corpus_flags
 from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free, save_tokenizer
 
 _ALGORITHMS = "bpe, byte-bpe, wordpiece, unigram, sentencepiece-bpe, sentencepiece-unigram, word or char."
 
 
+@takes_corpus_flags
 def train(
     algorithm: Annotated[str, typer.Argument(help=_ALGORITHMS)],
     corpus: Annotated[list[Path], typer.Argument(help="Files or folders; - is standard input.")],
@@ -24,18 +25,17 @@ def train(
     longest_match: Annotated[bool, typer.Option("--longest-match", help="For bpe: encode by longest entry.")] = False,
     repair_text: Annotated[bool, typer.Option("--repair-text", help="Repair text with ftfy.")] = False,
     special_tokens_pattern: Annotated[str, typer.Option(help="cls_sep, bos_eos, bos, eos or none.")] = "cls_sep",
-    text_column: TextColumn = "text",
-    encoding: Encoding = "utf-8",
-    format: Format = None,
+    *,
+    corpus_flags: CorpusFlags,
     force: Force = False,
 ) -> None:
     """Learn a vocabulary from a corpus, and save it for AutoTokenizer."""
-    from hf_tokplug import read_corpus, train_tokenizer
+    from hf_tokplug import train_tokenizer
 
     check_free(output, force)
     tokenizer = train_tokenizer(
         algorithm,
-        read_corpus(corpus, text_column=text_column, encoding=encoding, format=format),
+        corpus_flags.read(corpus),
         vocab_size,
         pre_tokenizer,
         exact_size=exact_size,
