@@ -15,6 +15,19 @@ class NoVocabulary(nn.Module):
         raise ValueError("it looks up token ids of its own")
 
 
+# The public tables behind the Auto classes.
+_MAPPINGS = {
+    "AutoModel": "MODEL_MAPPING",
+    "AutoModelForSequenceClassification": "MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING",
+    "AutoModelForTokenClassification": "MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING",
+}
+
+
+def model_class_of(config: Any, auto_name: str) -> Any:
+    """The class that an Auto class builds for this configuration, if it has one."""
+    return getattr(transformers, _MAPPINGS[auto_name]).get(type(config), None)
+
+
 def build_backbone(config: Any, auto_name: str = "AutoModel") -> tuple[Any, int]:
     """The backbone without its table, and the width of the vectors that it takes."""
     auto_class = getattr(transformers, auto_name)  # not at import: loading the Auto classes imports this module

@@ -1,35 +1,52 @@
 """Opening a teacher by name, with the head that it was saved with."""
 
 import warnings
-from typing import Any
 
 import torch
 import transformers
+from transformers.modeling_utils import PreTrainedModel
+from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.formats.model_match import MODEL_TYPE
 from hf_tokplug.hf.pretrained import open_pretrained
 
 
-def open_teacher(source: str, device: str) -> tuple[Any, Any]:
-    """The model and the tokenizer of a Hub name or a folder."""
+def open_teacher(
+    source: str, device: str, revision: str | None = None
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """Open a model and its tokenizer, without running any code of their repository.
+
+    Args:
+        source: A Hub name or a folder.
+        device: The torch device to put the model on.
+        revision: The branch, tag or commit of a Hub name. Give `retrofit` the same.
+
+    Returns:
+        The model and the tokenizer.
+
+    Raises:
+        ValueError: If the device cannot compute, or the model or the tokenizer does not open.
+        FileNotFoundError: If the source is a path to nothing.
+    """
     try:
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ValueError(f"Cannot use the device {device!r}: {_first_line(error)}") from error
-    tokenizer = open_pretrained(source)
+    tokenizer = open_pretrained(source, revision=revision)
     try:
-        model = _class_of(source).from_pretrained(source, trust_remote_code=False)
+        model = _class_of(source, revision).from_pretrained(source, revision=revision, trust_remote_code=False)
     except Exception as error:  # transformers, torch and safetensors each raise their own kinds
         raise ValueError(f"Cannot open the model {source}: {_first_line(error)}") from error
     return model.to(device), tokenizer
 
 
-def _class_of(source: str) -> Any:
+def _class_of(source: str, revision: str | None) -> type[PreTrainedModel]:
     """The class that the model was saved from. AutoModel would drop a task head in silence."""
-    config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+    config = transformers.AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
     if not config.architectures or config.model_type == MODEL_TYPE:
         return transformers.AutoModel
-    if not hasattr(transformers, name := config.architectures[0]):
+    name = config.architectures[0]
+    if not hasattr(transformers, name):
         warnings.warn(f"transformers has no class {name}, so any head of the model is left behind.", stacklevel=1)
     return getattr(transformers, name, transformers.AutoModel)
 

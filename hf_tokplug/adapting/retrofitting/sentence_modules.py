@@ -1,23 +1,31 @@
 """What a sentence-transformers folder holds beside its encoder: pooling, dense layers, normalisation, prompts."""
 
 import json
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypeVar
 
-from transformers.utils import cached_file
+from huggingface_hub.errors import HFValidationError
+
+from hf_tokplug.adapting.retrofitting.origin import Origin, UnreachableError
+from hf_tokplug.files import JsonObject
 
 _MODULES = "modules.json"
 _ENCODER_SETTINGS = "sentence_bert_config.json"
 _SETTINGS = "config_sentence_transformers.json"
-_MODULE_FILES = ("config.json", "model.safetensors", "pytorch_model.bin")
-_KINDS_AFTER_THE_ENCODER = ("Pooling", "Dense", "Normalize", "LayerNorm", "Dropout")
+_CONFIG = "config.json"
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_KINDS_WITH_WEIGHTS = ("Dense", "LayerNorm")
+_KINDS_WITH_CONFIG = ("Pooling", "Dropout", *_KINDS_WITH_WEIGHTS)
+_KINDS_AFTER_THE_ENCODER = ("Normalize", *_KINDS_WITH_CONFIG)
 # Under the names of old and of new releases. Dividing by the root of the length changes no cosine.
 _POOLINGS = {
     **dict.fromkeys(["mean", "mean_tokens", "mean_sqrt_len_tokens"], "mean"),
     **dict.fromkeys(["cls", "cls_token"], "cls"),
     **dict.fromkeys(["max", "max_tokens"], "max"),
 }
+_Json = TypeVar("_Json", dict, list)
 
 
 @dataclass(frozen=True)
@@ -30,36 +38,69 @@ class SentenceModules:
     lowers_text: bool = False
 
     @classmethod
-    def beside(cls, model: Any, has_head: bool) -> Self:
-        """Those of the folder or Hub repository that the model was loaded from."""
-        source = model.name_or_path  # empty if it was built in memory
+    def beside(cls, origin: Origin, model_type: str, has_head: bool) -> Self:
+        """Those of the place that a model was loaded from. If several places fit, they must agree."""
+        if not origin.source:  # it was built in memory
+            return cls()
         try:
-            files = _read(source, [_MODULES]) if source else {}
-        except OSError:  # its folder is gone
-            files = {}
+            return cls._common_to(origin.candidates(model_type), has_head)
+        except HFValidationError:  # it is no Hub name
+            warnings.warn(f"The folder {origin.source} is gone, so the model counts as mean-pooled.", stacklevel=1)
+            return cls()
+        except UnreachableError as error:
+            if has_head:  # the fit does not depend on a classifier's modules
+                warnings.warn(f"{error}. If the model is a cross-encoder, it may lose its activation.", stacklevel=1)
+                return cls()
+            raise OSError(
+                f"{error}. The model's sentence-transformers modules say how it pools. Go online once, or give "
+                "retrofit the token, revision or cache_dir that you loaded it with. If it has no modules, save it to "
+                "a folder and load it from there."
+            ) from error
+
+    @classmethod
+    def _common_to(cls, places: list[Origin], has_head: bool) -> Self:
+        if len(places) == 1:
+            return cls._read(places[0], has_head)
+        ambiguity = ValueError(
+            f"The sentence-transformers modules of {places[0].source} depend on where the model was loaded from, "
+            f"which it does not record. Give retrofit one of these: {'; '.join(map(str, places))}."
+        )
+        try:
+            first, *others = [cls._read(place, has_head) for place in places]
+        except ValueError as error:  # the fault may be another place's
+            raise ambiguity from error
+        if any(other != first for other in others):
+            raise ambiguity
+        return first
+
+    @classmethod
+    def _read(cls, place: Origin, has_head: bool) -> Self:
+        place = _root_of(place)
+        files = _files_of(place, _MODULES)
         if not files:
             return cls()
-        files |= _read(source, [_SETTINGS])
-        if (_parsed(files, _SETTINGS).get("model_type") == "CrossEncoder") != has_head:
+        files |= _files_of(place, _SETTINGS)
+        is_cross_encoder = _parsed(files, _SETTINGS, dict).get("model_type") == "CrossEncoder"
+        if is_cross_encoder != has_head:
             return cls()  # they were made for the model with its head, or without it
-        encoder, *others = modules = _listed_modules(files)
-        files |= _read(source, [f"{module['path']}/{name}" for module in others for name in _MODULE_FILES])
+        modules = _listed_modules(files)
+        for module in modules[1:]:
+            files |= _module_files(place, module)
 
-        name = Path(encoder["path"], _ENCODER_SETTINGS).as_posix()
-        settings = _parsed(_read(source, [name]), name)
-        encoder["path"] = ""  # old releases kept the encoder in a subfolder
+        name = Path(modules[0]["path"], _ENCODER_SETTINGS).as_posix()
+        settings = _parsed(_files_of(place, name), name, dict)
+        modules[0]["path"] = ""  # the student is saved at the top
         files[_MODULES] = json.dumps(modules, indent=2).encode()
         # The hashes take over the lower-casing, for which sentence-transformers would want a Rust tokenizer.
         files[_ENCODER_SETTINGS] = json.dumps(settings | {"do_lower_case": False}, indent=2).encode()
-        poolings = [f"{module['path']}/config.json" for module in others if _kind_of(module) == "Pooling"]
-        if poolings and poolings[0] not in files:
-            raise ValueError(f"The model's {_MODULES} lists a pooling, but {poolings[0]} is missing.")
-        pooling = _pooling_of(_parsed(files, poolings[0])) if poolings else "mean"
+        poolings = [f"{module['path']}/{_CONFIG}" for module in modules if _kind_of(module) == "Pooling"]
+        pooling = _pooling_of(_parsed(files, poolings[0], dict)) if poolings else "mean"
         return cls(files, pooling, settings.get("max_seq_length"), bool(settings.get("do_lower_case")))
 
     def save(self, folder: Path) -> None:
+        """Write them beside a saved model."""
         subfolders = {Path(name).parent for name in self.files} - {Path()}
-        in_subfolders = [f"{subfolder}/{name}" for subfolder in subfolders for name in _MODULE_FILES]
+        in_subfolders = [f"{subfolder}/{name}" for subfolder in subfolders for name in (_CONFIG, *_WEIGHTS)]
         # Those of an earlier model in the folder would apply to this one.
         for name in (_MODULES, _ENCODER_SETTINGS, _SETTINGS, *in_subfolders):
             (folder / name).unlink(missing_ok=True)
@@ -68,7 +109,16 @@ class SentenceModules:
             (folder / name).write_bytes(content)
 
 
-def _listed_modules(files: dict[str, bytes]) -> list[dict[str, Any]]:
+def _root_of(place: Origin) -> Origin:
+    """Old releases kept the encoder in a subfolder, and the list of modules above it."""
+    if not place.subfolder or _files_of(place, _MODULES):
+        return place
+    above = _files_of(place.parent(), _MODULES)
+    is_their_encoder = above and _listed_modules(above)[0]["path"] == Path(place.subfolder).name
+    return place.parent() if is_their_encoder else place
+
+
+def _listed_modules(files: dict[str, bytes]) -> list[JsonObject]:
     """The encoder, then the modules that follow it."""
     modules = _parsed(files, _MODULES, list)
     if not modules or not all(isinstance(module, dict) and {"path", "type"} <= module.keys() for module in modules):
@@ -85,11 +135,42 @@ def _listed_modules(files: dict[str, bytes]) -> list[dict[str, Any]]:
     return modules
 
 
-def _kind_of(module: dict[str, Any]) -> str:
+def _module_files(place: Origin, module: JsonObject) -> dict[str, bytes]:
+    """The files of one module after the encoder."""
+    kind = _kind_of(module)
+    config = [f"{module['path']}/{_CONFIG}"]
+    weights = [f"{module['path']}/{name}" for name in _WEIGHTS]
+    files = _first_of(place, config, is_needed=kind in _KINDS_WITH_CONFIG)
+    if kind in _KINDS_WITH_WEIGHTS:
+        files |= _first_of(place, weights, is_needed=True)
+    return files
+
+
+def _first_of(place: Origin, names: list[str], is_needed: bool) -> dict[str, bytes]:
+    """Offline, the cache knows only the files that sentence-transformers has asked for."""
+    fault: Exception = ValueError(f"The model's {_MODULES} lists a module, but {names[0]} is missing.")
+    for name in names:
+        try:
+            if files := _files_of(place, name):
+                return files
+        except UnreachableError as error:
+            fault = error
+    if is_needed:
+        raise fault
+    return {}
+
+
+def _files_of(place: Origin, name: str) -> dict[str, bytes]:
+    """That one file, or none."""
+    content = place.read(name)
+    return {} if content is None else {name: content}
+
+
+def _kind_of(module: JsonObject) -> str:
     return module["type"].rpartition(".")[2]
 
 
-def _parsed(files: dict[str, bytes], name: str, kind: type = dict) -> Any:
+def _parsed(files: dict[str, bytes], name: str, kind: type[_Json]) -> _Json:
     try:
         content = json.loads(files.get(name, b"{}"))
     except ValueError as error:
@@ -99,14 +180,7 @@ def _parsed(files: dict[str, bytes], name: str, kind: type = dict) -> Any:
     return content
 
 
-def _read(source: str, names: list[str]) -> dict[str, bytes]:
-    """Those of the files that exist."""
-    quietly = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
-    paths = {name: cached_file(source, name, **quietly) for name in names}
-    return {name: Path(path).read_bytes() for name, path in paths.items() if path is not None}
-
-
-def _pooling_of(settings: dict[str, Any]) -> str:
+def _pooling_of(settings: JsonObject) -> str:
     flagged = [name.removeprefix("pooling_mode_") for name in settings if "pooling_mode_" in name and settings[name]]
     modes = settings.get("pooling_mode") or flagged or "mean"
     mode = modes if isinstance(modes, str) else " and ".join(modes)

@@ -1,16 +1,15 @@
 """The trigram tokenizer and the hashed model that take a teacher's place."""
 
-from typing import Any
-
 import torch
 import transformers
-from transformers.tokenization_utils_base import AddedToken
+from transformers.tokenization_utils_base import AddedToken, PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
 from hf_tokplug.batching.template import PATTERNS
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.modeling.config import HashedConfig
-from hf_tokplug.splitting.registry import get_pre_tokenizer
+from hf_tokplug.modeling.model import HashedPreTrainedModel
+from hf_tokplug.splitting.registry import PreTokenizerSpec, get_pre_tokenizer
 from hf_tokplug.text.batch import TextBatch
 
 NUM_HASHES = 2
@@ -23,11 +22,13 @@ _CROSS_ENCODER_SETTINGS = ("sentence_transformers", "sbert_ce_default_activation
 def choose_pre_tokenizer(texts: list[str]) -> str:
     """Subword models keep a number whole, as "punctuation" does. Text without spaces needs "unicode", though."""
     batch = TextBatch.of(texts[:1000])
-    coarse, fine = (len(get_pre_tokenizer(name).split(batch)[0]) for name in ("punctuation", "unicode"))
-    return "unicode" if fine > 2 * coarse else "punctuation"
+    coarse_words, _ = get_pre_tokenizer("punctuation").split(batch)
+    fine_words, _ = get_pre_tokenizer("unicode").split(batch)
+    return "unicode" if len(fine_words) > 2 * len(coarse_words) else "punctuation"
 
 
-def build_tokenizer(teacher: Teacher, num_buckets: int, pre_tokenizer: Any) -> TrigramTokenizer:
+def build_tokenizer(teacher: Teacher, num_buckets: int, pre_tokenizer: PreTokenizerSpec) -> TrigramTokenizer:
+    """With the teacher's special tokens, case and length."""
     source = teacher.tokenizer
     if source.pad_token is None:
         raise ValueError("The tokenizer has no pad_token. Set one: retrofit works on batches.")
@@ -50,7 +51,7 @@ def build_tokenizer(teacher: Teacher, num_buckets: int, pre_tokenizer: Any) -> T
     )
 
 
-def build_model(teacher: Teacher, tokenizer: TrigramTokenizer) -> Any:
+def build_model(teacher: Teacher, tokenizer: TrigramTokenizer) -> HashedPreTrainedModel:
     """With the teacher's weights, frozen, and a table that is yet to be fitted."""
     source = teacher.model.config
     config = HashedConfig.for_tokenizer(
@@ -60,16 +61,19 @@ def build_model(teacher: Teacher, tokenizer: TrigramTokenizer) -> Any:
     with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
         model = getattr(transformers, teacher.head or "AutoModel").from_config(config).float()
     # The teacher's vocabulary and pooler have no place to go.
-    if missing := model.base_model.backbone.load_state_dict(teacher.model.state_dict(), strict=False).missing_keys:
+    missing, _ = model.base_model.backbone.load_state_dict(teacher.model.state_dict(), strict=False)
+    if missing:
         raise ValueError(f"{type(teacher.model).__name__} is not a stock model: it lacks the weight {missing[0]}.")
     return model.to(teacher.device).eval().requires_grad_(False)
 
 
-def _special_tokens_pattern(source: Any) -> str:
-    plain, framed = (source("a", add_special_tokens=framed)["input_ids"] for framed in (False, True))
-    for pattern, (names, _) in PATTERNS.items():
-        parts = [plain if name == "text" else [getattr(source, f"{name}_id")] for name in names.split()]
-        if [index for part in parts for index in part] == framed:
+def _special_tokens_pattern(source: PreTrainedTokenizerBase) -> str:
+    plain = source.encode("a", add_special_tokens=False)
+    framed = source.encode("a")
+    for pattern, (opening, closing) in PATTERNS.items():
+        before = [getattr(source, f"{opening}_id")] if opening else []
+        after = [getattr(source, f"{closing}_id")] if closing else []
+        if before + plain + after == framed:
             return pattern
     raise ValueError(
         f"A trigram tokenizer cannot frame a text as this one does: {source.convert_ids_to_tokens(framed)}."

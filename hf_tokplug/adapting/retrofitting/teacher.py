@@ -1,16 +1,18 @@
 """The pretrained encoder that is to be imitated, and whether it can be."""
 
 import copy
-from typing import Any
+from dataclasses import replace
 
 import torch
-import transformers
 from tokenizers import normalizers
 from torch import Tensor, nn
+from transformers.modeling_utils import PreTrainedModel
+from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
+from hf_tokplug.adapting.retrofitting.origin import Origin
 from hf_tokplug.adapting.retrofitting.sentence_modules import SentenceModules
 from hf_tokplug.hf.hashed import HashedTokenizer
-from hf_tokplug.modeling.backbone import learned_positions, vocabulary_table
+from hf_tokplug.modeling.backbone import learned_positions, model_class_of, vocabulary_table
 from hf_tokplug.modeling.model import HashedPreTrainedModel
 
 SEQUENCE_HEAD = "AutoModelForSequenceClassification"
@@ -26,11 +28,18 @@ class Teacher:
     max_length: the most ids that a text may have.
     """
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(
+        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, origin: Origin | None = None
+    ) -> None:
+        """`origin` holds what the caller knows of where the model came from. The model itself gives the source."""
         _check_kinds(model, tokenizer)
         self.head = _head_of(model)
-        self.modules = SentenceModules() if self.head == TOKEN_HEAD else SentenceModules.beside(model, bool(self.head))
-        self.model = copy.deepcopy(model if self.head else model.base_model).float().eval().requires_grad_(False)
+        self.modules = SentenceModules()
+        if self.head != TOKEN_HEAD:
+            origin = replace(origin or Origin(), source=model.name_or_path)
+            self.modules = SentenceModules.beside(origin, model.config.model_type, has_head=self.head is not None)
+        self.model = copy.deepcopy(model if self.head else model.base_model)
+        self.model.float().eval().requires_grad_(False)
         self.tokenizer = _working_copy(tokenizer, self.modules.lowers_text)
         self.device = self.model.device
 
@@ -50,6 +59,7 @@ class Teacher:
         self.is_uncased = cased == lowered
 
     def pieces(self, texts: list[str]) -> list[list[int]]:
+        """Each text's ids in the teacher's vocabulary, without special tokens around them."""
         return self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
 
     def word_vectors(self, pieces: list[list[int]]) -> Tensor:
@@ -70,7 +80,7 @@ class Teacher:
         return bool(earlier.max() > 1e-5 * changed.max())
 
 
-def _working_copy(tokenizer: Any, lowers_text: bool) -> Any:
+def _working_copy(tokenizer: PreTrainedTokenizerBase, lowers_text: bool) -> PreTrainedTokenizerBase:
     """A copy, since even a call with truncation changes a Rust tokenizer's state."""
     tokenizer = copy.deepcopy(tokenizer)
     tokenizer.truncation_side = "right"  # words are lined up by their number from the start
@@ -82,9 +92,9 @@ def _working_copy(tokenizer: Any, lowers_text: bool) -> Any:
     return tokenizer
 
 
-def _check_kinds(model: Any, tokenizer: Any) -> None:
+def _check_kinds(model: object, tokenizer: object) -> None:
     name = type(model).__name__
-    if not isinstance(model, transformers.PreTrainedModel):
+    if not isinstance(model, PreTrainedModel):
         raise TypeError(f"The model must be a transformers model, as from AutoModel.from_pretrained, not a {name}.")
     if isinstance(model, HashedPreTrainedModel):
         raise ValueError("This model is a hashed one already.")
@@ -96,11 +106,10 @@ def _check_kinds(model: Any, tokenizer: Any) -> None:
         raise TypeError(f"The tokenizer must be the model's own and give offsets, not a {type(tokenizer).__name__}.")
 
 
-def _head_of(model: Any) -> str | None:
+def _head_of(model: PreTrainedModel) -> str | None:
     """A pretraining head is left behind: it predicts or judges the tokens that are being replaced."""
-    kind = type(model.config)
     for head in (SEQUENCE_HEAD, TOKEN_HEAD):
-        if isinstance(model, getattr(transformers, head)._model_mapping.get(kind, ())):
+        if isinstance(model, model_class_of(model.config, head) or ()):
             return head
     name = type(model).__name__
     if model is model.base_model or model.get_output_embeddings() is not None or name.endswith("ForPreTraining"):

@@ -1,27 +1,33 @@
 """The user's texts: which to learn from, which to hold out, and how to batch them."""
 
 import random
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from os import PathLike
+from typing import TypeAlias
 
 from hf_tokplug.corpus.reader import read_corpus
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.text.batch import without_surrogates
 from hf_tokplug.text.typos import add_typos
 
+Texts: TypeAlias = str | PathLike[str] | Iterable[object]  # whatever `read_corpus` takes
+
 MIN_TEXTS = 16
 MAX_TEXTS = 100_000
 MAX_HELD_OUT = 500
 
 
-def split_texts(texts: Any, eval_texts: Any, generator: random.Random) -> tuple[list[str], list[str]]:
+def split_texts(texts: Texts, eval_texts: Texts | None, generator: random.Random) -> tuple[list[str], list[str]]:
     """Texts to learn from, shuffled, and held-out texts. No text is in both."""
     training = _distinct(texts)
     generator.shuffle(training)
     if eval_texts is None:
         held_out = training[: min(max(len(training) // 10, 2), MAX_HELD_OUT)]
-    elif not (held_out := _distinct(eval_texts)):
-        raise ValueError("eval_texts holds no text. Leave it out to hold out some of the texts.")
+    else:
+        held_out = _distinct(eval_texts)
+        if not held_out:
+            raise ValueError("eval_texts holds no text. Leave it out to hold out some of the texts.")
     unseen = set(held_out)
     training = [text for text in training if text not in unseen]
     if len(training) < MIN_TEXTS:
@@ -39,7 +45,8 @@ def passages(texts: list[str], tokenizer: TrigramTokenizer, max_words: int) -> I
         if not starts:
             yield text
         else:
-            yield from (text[start:end].strip() for start, end in zip([0, *starts], [*starts, None], strict=True))
+            for start, end in pairwise([0, *starts, len(text)]):
+                yield text[start:end].strip()
 
 
 def batches_by_length(texts: list[str], tokenizer: TrigramTokenizer, size: int) -> list[list[str]]:
@@ -54,5 +61,5 @@ def misspell(texts: list[str], tokenizer: TrigramTokenizer, rate: float, seed: i
     return [wrong if len(tokenizer.words(wrong)) == len(tokenizer.words(text)) else text for text, wrong in pairs]
 
 
-def _distinct(source: Any) -> list[str]:
+def _distinct(source: Texts) -> list[str]:
     return list(dict.fromkeys(map(without_surrogates, read_corpus(source).texts())))
