@@ -2,38 +2,54 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from difflib import SequenceMatcher
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
+from rapidfuzz.distance import Indel
 
-from hf_tokplug.ragged import Ints, bounds_of, places_of, rows_of
+from hf_tokplug.files import JsonObject
+from hf_tokplug.ragged import Ints, bounds_of, lengths_of, places_of, rows_of
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.validation import whole_number
 
-_SPACE = r" \t\r\n\u2000-\u200a\u2028\u2029\u3000"  # not U+0085 and U+00A0, which are parts of letters in mojibake
-_WORD_OR_SPACE = re.compile(f"[{_SPACE}]+|[^{_SPACE}]+")
-# Comparing takes quadratic time or worse, so it looks only this many characters, or words and spaces, ahead.
-_WINDOW = 128
-_WORD_WINDOW = 512
+# What ftfy rewrites as a whole is compared as a whole, so that the "t" of "&lt;" is not taken for a letter that stayed.
+_SYMBOL = re.compile(
+    r"""
+    &(?:amp;){0,8}\#?[0-9A-Za-z]{1,24};  # an HTML entity
+    | \x1b\[[0-9;]*[A-Za-z]              # a terminal escape
+    | \xc2[\x80-\xbf]                    # mojibake that holds its own repair, as "Â£" holds "£"
+    | \r\n
+    | .
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+# Full-width and half-width forms come from here on. A lower character may be one byte of some mojibake.
+_IDEOGRAPHIC_SPACE = "\u3000"
+# Comparing takes quadratic time, so it looks only this many symbols ahead.
+_WINDOW = 2048
 
 
 class Repairer:
-    def __init__(self, settings: Mapping[str, Any]) -> None:
+    """ftfy with every setting spelled out, so that a change of its defaults changes no saved tokenizer."""
+
+    def __init__(self, settings: Mapping[str, object]) -> None:
         try:
             import ftfy
         except ImportError:
             raise ImportError('repair_text needs ftfy: pip install ftfy, or ".[repair]"') from None
         if unknown := settings.keys() - ftfy.TextFixerConfig._fields:
             raise ValueError(f"ftfy has no setting {min(unknown)!r}.")
-        self.settings = ftfy.TextFixerConfig(explain=False)._asdict() | dict(settings)
+        self.settings: JsonObject = ftfy.TextFixerConfig(explain=False)._asdict() | dict(settings)
         whole_number("max_decode_length", self.settings["max_decode_length"], 1)  # at 0, ftfy would never end
 
     @classmethod
-    def from_option(cls, option: Any) -> "Repairer | None":
-        if not isinstance(option, bool | Mapping):
-            raise TypeError(f"repair_text is True, False, or ftfy's settings as a dict, not {option!r}.")
-        return None if option is False else cls({} if option is True else option)
+    def from_option(cls, option: object) -> "Repairer | None":
+        """The repairer that a tokenizer's `repair_text` asks for, if any."""
+        if isinstance(option, Mapping):
+            return cls(option)
+        if isinstance(option, bool):
+            return cls({}) if option else None
+        raise TypeError(f"repair_text is True, False, or ftfy's settings as a dict, not {option!r}.")
 
     def repair(self, batch: TextBatch) -> TextBatch:
         import ftfy
@@ -45,71 +61,105 @@ class Repairer:
 def original_offsets(
     original: TextBatch, repaired: TextBatch, texts: Ints, starts: Ints, ends: Ints
 ) -> tuple[Ints, Ints]:
-    """Turn spans of the repaired `texts` into spans of the original ones."""
-    blocks = [block for pair in zip(original.texts, repaired.texts, strict=True) for block in _blocks(*pair)]
-    old, new = np.array(blocks, dtype=np.int64).reshape(-1, 2).T
-    # The characters of a block share its original characters evenly.
-    block, place = rows_of(bounds_of(new)), places_of(bounds_of(new))
-    origin, old, new = bounds_of(old)[block], old[block], new[block]
-    first = np.append(origin + place * old // new, len(original.joined))
-    last = np.append(origin - (-(place + 1) * old // new), 0)
+    """Turn spans of repaired texts into spans of the original ones.
 
-    low, high = original.bounds[texts], original.bounds[texts + 1]
-    new_starts = first[starts + repaired.bounds[texts]].clip(low, high)
-    new_ends = np.where(ends > starts, last[ends + repaired.bounds[texts] - 1], new_starts)
-    return new_starts - low, new_ends - low
+    Args:
+        original: The texts before their repair.
+        repaired: The same texts after it.
+        texts: For each span, the index of its text.
+        starts: Where each span starts, within its repaired text.
+        ends: Where each ends.
+
+    Returns:
+        The starts and the ends, within the original texts.
+    """
+    source_starts, source_ends = _sources_of_characters(original, repaired)
+    # An empty span may lie after the last character, or before the first.
+    source_starts = np.append(source_starts, len(original.joined))
+    source_ends = np.append(source_ends, 0)
+
+    first_characters = repaired.bounds[texts] + starts
+    last_characters = repaired.bounds[texts] + ends - 1
+    text_starts = original.bounds[texts]
+    text_ends = original.bounds[texts + 1]
+    old_starts = source_starts[first_characters].clip(text_starts, text_ends)
+    old_ends = np.where(ends > starts, source_ends[last_characters], old_starts)
+    return old_starts - text_starts, old_ends - text_starts
+
+
+def _sources_of_characters(original: TextBatch, repaired: TextBatch) -> tuple[Ints, Ints]:
+    """The span of `original.joined` that each character of `repaired.joined` comes from."""
+    old_lengths: list[int] = []
+    new_lengths: list[int] = []
+    for old, new in zip(original.texts, repaired.texts, strict=True):
+        for old_length, new_length in _blocks(old, new):
+            old_lengths.append(old_length)
+            new_lengths.append(new_length)
+    old_bounds = bounds_of(old_lengths)
+    new_bounds = bounds_of(new_lengths)
+
+    # The characters of a block share its original characters evenly.
+    block = rows_of(new_bounds)
+    place = places_of(new_bounds)
+    to_share = lengths_of(old_bounds)[block]
+    sharers = lengths_of(new_bounds)[block]
+    starts = place * to_share // sharers
+    ends = ((place + 1) * to_share + sharers - 1) // sharers  # rounded up
+    return old_bounds[block] + starts, old_bounds[block] + ends
 
 
 def _blocks(old: str, new: str) -> Iterator[tuple[int, int]]:
-    """The lengths of stretches that correspond, in order: first word by word, then within a word that changed."""
+    """Cut a text and its repair into stretches that correspond, and give the two lengths of each."""
     if old == new:
         yield len(old), len(new)
         return
-    old_words, new_words = _WORD_OR_SPACE.findall(old), _WORD_OR_SPACE.findall(new)
-    is_in_step = len(old_words) == len(new_words) and all(map(_could_become, old_words, new_words))
-    for before, after in [(old_words, new_words)] if is_in_step else _stretches(old_words, new_words):
-        for a, b in (
-            zip(before, after, strict=True) if len(before) == len(after) else [("".join(before), "".join(after))]
-        ):
-            if a == b:
-                yield len(a), len(b)
-            else:
-                yield from _blocks_in_word(a, b)
+    old_symbols = _SYMBOL.findall(old)
+    new_symbols = _SYMBOL.findall(new)
+    old_lengths = list(map(len, old_symbols))
+    new_lengths = list(map(len, new_symbols))
+    old_done = 0
+    new_done = 0
+    for old_start, new_start, size in _shared_runs(_plain_forms(old_symbols), _plain_forms(new_symbols)):
+        yield sum(old_lengths[old_done:old_start]), sum(new_lengths[new_done:new_start])  # what changed before the run
+        old_done = old_start + size
+        new_done = new_start + size
+        yield from zip(old_lengths[old_start:old_done], new_lengths[new_start:new_done], strict=True)
+    yield sum(old_lengths[old_done:]), sum(new_lengths[new_done:])
 
 
-def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[list[str], list[str]]]:
-    """Both lists in pieces that correspond: by turns what changed, which may be nothing, and what did not."""
-    i = j = old_done = new_done = 0
-    while i < len(old) and j < len(new):
-        matcher = SequenceMatcher(None, old[i : i + _WORD_WINDOW], new[j : j + _WORD_WINDOW])
-        matches = matcher.get_matching_blocks()[:-1]  # the last is always empty
-        for a, b, size in matches:
-            yield old[old_done : i + a], new[new_done : j + b]
-            old_done, new_done = i + a + size, j + b + size
-            yield old[i + a : old_done], new[j + b : new_done]
-        i, j = (old_done, new_done) if matches else (i + _WORD_WINDOW, j + _WORD_WINDOW)
-    yield old[old_done:], new[new_done:]
+def _plain_forms(symbols: list[str]) -> list[str]:
+    """Each symbol as it would be repaired alone, so that "&lt;" and "＜" both find their "<"."""
+    return [_repaired(symbol) if len(symbol) > 1 or symbol >= _IDEOGRAPHIC_SPACE else symbol for symbol in symbols]
 
 
-def _could_become(old: str, new: str) -> bool:
-    """Repair leaves plain ASCII alone, so if such a word differs from its partner, the two lists are out of step."""
-    return old == new or not (old.isascii() and old.isprintable()) or "&" in old
+@lru_cache(maxsize=2**14)
+def _repaired(symbol: str) -> str:
+    import ftfy
+
+    return ftfy.fix_text(symbol)
 
 
-def _blocks_in_word(old: str, new: str) -> list[tuple[int, int]]:
-    blocks: list[tuple[int, int]] = []
-    i = j = 0
-    while i < len(old) and j < len(new):
-        before, after = old[i : i + _WINDOW], new[j : j + _WINDOW]
-        skipped, added, equal = SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()[0]
-        if not equal:  # nothing in common: keep to the ratio of what is left
-            added = min(max(skipped * (len(new) - j) // (len(old) - i), 1), len(new) - j)
-        blocks += [(skipped, added), *[(1, 1)] * equal]
-        i, j = i + skipped + equal, j + added + equal
-    blocks.append((len(old) - i, len(new) - j))
-
-    # What was deleted goes with the character before it, so that "&" stands for all of "&amp;".
-    joined = blocks[:1]
-    for length, new_length in blocks[1:]:
-        joined[-1:] = [joined[-1], (length, new_length)] if new_length else [(joined[-1][0] + length, joined[-1][1])]
-    return joined
+def _shared_runs(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
+    """The runs that both lists share, in order: where each starts in `old` and in `new`, and its size."""
+    old_at = 0
+    new_at = 0
+    while old_at < len(old) and new_at < len(new):
+        old_left = len(old) - old_at
+        new_left = len(new) - new_at
+        # Not Levenshtein: repair changes lengths freely, so all that counts is how many symbols stayed.
+        opcodes = Indel.opcodes(old[old_at : old_at + _WINDOW], new[new_at : new_at + _WINDOW])
+        runs = [opcode for opcode in opcodes if opcode.tag == "equal"]
+        is_last_window = max(old_left, new_left) <= _WINDOW
+        if not is_last_window:  # near its end, a window may lack the true partner of a symbol
+            runs = [run for run in runs if max(run.src_start, run.dest_start) < _WINDOW // 2] or runs[:1]
+        for run in runs:
+            yield old_at + run.src_start, new_at + run.dest_start, run.src_end - run.src_start
+        if is_last_window:
+            return
+        if runs:
+            old_at += runs[-1].src_end
+            new_at += runs[-1].dest_end
+        else:  # skip the same share of what is left of each
+            share = _WINDOW / 2 / max(old_left, new_left)
+            old_at += int(share * old_left)
+            new_at += int(share * new_left)
