@@ -1,113 +1,95 @@
-"""The algorithms: how each cuts text into words, and how it learns a model from their counts."""
+"""The algorithms: each is a way to cut text into words, and a way to learn a model from their counts."""
 
-import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
-from tokenizers import Regex, Tokenizer, decoders, models, trainers
-from tokenizers import pre_tokenizers as splitters
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from hf_tokplug.engines.subwords.longest_match import END_OF_WORD, LongestMatchModel
 from hf_tokplug.engines.subwords.model import SubwordModel
 from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
-from hf_tokplug.training.counting import MAX_WORD_LENGTH, commonest, count_characters, repeated
+from hf_tokplug.training import own_splitters
 from hf_tokplug.training.job import Job
 from hf_tokplug.training.likelihood import merge_by_likelihood
 from hf_tokplug.training.merging import learn_marked, learn_plain, merge_by_frequency
+from hf_tokplug.training.options import TrainingOptions
+from hf_tokplug.training.own_splitters import OwnSplitter
 from hf_tokplug.training.sentencepiece_training import train_sentencepiece
-
-WORDPIECE_SCORES = {"frequency": merge_by_frequency, "likelihood": merge_by_likelihood}
-
-
-@dataclass(frozen=True)
-class Algorithm:
-    splitter: Any  # of the `tokenizers` library; it runs inside the boundaries of ours
-    learn: Callable[[Job, Any], SubwordModel]  # takes the splitter too
-    keeps_spaces: bool
+from hf_tokplug.training.unigram import train_unigram
+from hf_tokplug.training.words import MAX_WORD_LENGTH, commonest, count_characters
 
 
-def choose(name: str, has_pre_tokenizer: bool, wordpiece_score: str, longest_match: bool) -> Algorithm:
-    """Behind a pre-tokenizer an algorithm cuts only at white space, so that "n't" and "U.K." can become entries."""
-    words = splitters.WhitespaceSplit() if has_pre_tokenizer else splitters.Whitespace()
-    # A word keeps one space before it, and the rest of the white space stands apart.
-    spaced = splitters.Split(Regex(r" ?\S+|\s+(?!\S)|\s+"), "isolated")
-    marked = splitters.Sequence([spaced, splitters.Metaspace(prepend_scheme="never", split=False)])
-    in_bytes = splitters.ByteLevel(add_prefix_space=False, use_regex=not has_pre_tokenizer)
-    # WordPiece makes a longer word unknown as a whole.
-    short_words = splitters.Sequence([words, splitters.FixedLength(MAX_WORD_LENGTH)])
+class Algorithm(NamedTuple):
+    splitter: OwnSplitter
+    learn: Callable[[Job, OwnSplitter], SubwordModel]
+
+
+def choose(options: TrainingOptions, has_pre_tokenizer: bool) -> Algorithm:
+    words = own_splitters.without_spaces(has_pre_tokenizer)
+    marked_words = own_splitters.with_space_marks(options.byte_fallback)
     sentencepiece = partial(_sentencepiece, split_scripts=not has_pre_tokenizer)
-    return {
-        "bpe": Algorithm(words, partial(_bpe, kind=LongestMatchModel if longest_match else RustModel), False),
-        "byte-bpe": Algorithm(
-            splitters.Sequence([spaced, in_bytes]) if has_pre_tokenizer else in_bytes, _byte_bpe, True
-        ),
-        "wordpiece": Algorithm(short_words, partial(_wordpiece, score=wordpiece_score), False),
-        "unigram": Algorithm(marked, _unigram, True),
-        "sentencepiece-bpe": Algorithm(marked, partial(sentencepiece, model_type="bpe"), True),
-        "sentencepiece-unigram": Algorithm(marked, partial(sentencepiece, model_type="unigram"), True),
-        "word": Algorithm(words, _word, False),
-        "char": Algorithm(spaced, _char, True),
-    }[name]
+    algorithms = {
+        "bpe": Algorithm(words, _bpe),
+        "byte-bpe": Algorithm(own_splitters.in_bytes(has_pre_tokenizer), _byte_bpe),
+        "wordpiece": Algorithm(own_splitters.short_words(has_pre_tokenizer), _wordpiece),
+        "unigram": Algorithm(marked_words, _unigram),
+        "sentencepiece-bpe": Algorithm(marked_words, partial(sentencepiece, model_type="bpe")),
+        "sentencepiece-unigram": Algorithm(marked_words, partial(sentencepiece, model_type="unigram")),
+        "word": Algorithm(words, _word),
+        "char": Algorithm(own_splitters.with_spaces(), _char),
+    }
+    return algorithms[options.algorithm]
 
 
-def _bpe(job: Job, splitter: Any, kind: type[RustModel]) -> SubwordModel:
+def _bpe(job: Job, splitter: OwnSplitter) -> SubwordModel:
     learned = learn_marked(job, merge_by_frequency, suffix=END_OF_WORD)
-    model = models.BPE(*learned, unk_token=job.unknown, end_of_word_suffix=END_OF_WORD)
-    return kind(_assemble(model, splitter, decoders.BPEDecoder(END_OF_WORD)))
+    model = models.BPE(learned.vocabulary, learned.merges, unk_token=job.unknown, end_of_word_suffix=END_OF_WORD)
+    tokenizer = _assemble(splitter, model, decoders.BPEDecoder(END_OF_WORD))
+    return LongestMatchModel(tokenizer) if job.options.longest_match else RustModel(tokenizer)
 
 
-def _byte_bpe(job: Job, splitter: Any) -> SubwordModel:
-    model = models.BPE(*learn_plain(job, sorted(splitters.ByteLevel.alphabet())))
-    return RustModel(_assemble(model, splitter, decoders.ByteLevel()))
+def _byte_bpe(job: Job, splitter: OwnSplitter) -> SubwordModel:
+    learned = learn_plain(job, alphabet=sorted(pre_tokenizers.ByteLevel.alphabet()))
+    model = models.BPE(learned.vocabulary, learned.merges)
+    return RustModel(_assemble(splitter, model, decoders.ByteLevel()))
 
 
-def _wordpiece(job: Job, splitter: Any, score: str) -> SubwordModel:
-    vocabulary = learn_marked(job, WORDPIECE_SCORES[score], prefix="##").vocabulary
-    model = models.WordPiece(vocabulary, unk_token=job.unknown, max_input_chars_per_word=MAX_WORD_LENGTH)
-    return RustModel(_assemble(model, splitter, decoders.WordPiece(cleanup=False)))
+def _wordpiece(job: Job, splitter: OwnSplitter) -> SubwordModel:
+    learner = merge_by_likelihood if job.options.wordpiece_score == "likelihood" else merge_by_frequency
+    learned = learn_marked(job, learner, prefix="##")
+    model = models.WordPiece(learned.vocabulary, unk_token=job.unknown, max_input_chars_per_word=MAX_WORD_LENGTH)
+    return RustModel(_assemble(splitter, model, decoders.WordPiece(cleanup=False)))
 
 
-def _unigram(job: Job, splitter: Any) -> SubwordModel:
-    room = job.room(len(set("".join(job.words))))
-    learner = Tokenizer(models.Unigram())
-    learner.pre_tokenizer = splitters.CharDelimiterSplit(" ")
-    trainer = trainers.UnigramTrainer(
-        vocab_size=job.vocab_size, special_tokens=job.special_tokens, unk_token=job.unknown, show_progress=False
-    )
-    learner.train_from_iterator(repeated(job.words), trainer)
-    # Short numbers are ones that any reader of an export gets exactly.
-    learned = json.loads(learner.model.__getstate__())
-    pieces = [(piece, round(score, 6)) for piece, score in learned["vocab"]]
-    # At the smallest sizes the trainer overshoots.
-    longer = [entry for entry in pieces[len(job.special_tokens) :] if len(entry[0]) > 1]
-    extra = set(longer[room:])
-    model = models.Unigram([entry for entry in pieces if entry not in extra], learned["unk_id"])
-    return RustModel(_assemble(model, splitter, decoders.Metaspace(prepend_scheme="never")))
+def _unigram(job: Job, splitter: OwnSplitter) -> SubwordModel:
+    decoder = decoders.Metaspace(prepend_scheme="never")
+    if job.options.byte_fallback:
+        decoder = decoders.Sequence([decoders.ByteFallback(), decoder])
+    return RustModel(_assemble(splitter, train_unigram(job), decoder))
 
 
-def _sentencepiece(job: Job, splitter: Any, model_type: str, split_scripts: bool) -> SubwordModel:
+def _sentencepiece(job: Job, splitter: OwnSplitter, model_type: str, split_scripts: bool) -> SubwordModel:
     return SentencePieceModel(train_sentencepiece(job, model_type, split_scripts))
 
 
-def _word(job: Job, splitter: Any) -> SubwordModel:
-    vocabulary = job.numbered(commonest(job.words)[: 1 + job.room(1)])
-    return RustModel(_assemble(models.WordLevel(vocabulary, unk_token=job.unknown), splitter, None))
+def _word(job: Job, splitter: OwnSplitter) -> SubwordModel:
+    size = 1 + job.room(alphabet_size=1)  # a vocabulary needs at least one word
+    model = models.WordLevel(job.numbered(commonest(job.words)[:size]), unk_token=job.unknown)
+    return RustModel(_assemble(splitter, model, decoder=None))
 
 
-def _char(job: Job, splitter: Any) -> SubwordModel:
+def _char(job: Job, splitter: OwnSplitter) -> SubwordModel:
     characters = commonest(count_characters(job.words))
     job.room(len(characters))
-    return RustModel(
-        _assemble(models.BPE(job.numbered(characters), [], unk_token=job.unknown), splitter, decoders.Fuse())
-    )
+    model = models.BPE(job.numbered(characters), merges=[], unk_token=job.unknown)
+    return RustModel(_assemble(splitter, model, decoders.Fuse()))
 
 
-def _assemble(model: Any, splitter: Any, decoder: Any) -> Tokenizer:
+def _assemble(splitter: OwnSplitter, model: models.Model, decoder: decoders.Decoder | None) -> Tokenizer:
     tokenizer = Tokenizer(model)
-    tokenizer.pre_tokenizer = splitter
+    tokenizer.pre_tokenizer = splitter.in_rust
     if decoder is not None:
         tokenizer.decoder = decoder
     return tokenizer

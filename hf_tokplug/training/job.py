@@ -1,31 +1,41 @@
 """What an algorithm is given."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+
+from hf_tokplug.training.options import TrainingOptions
+
+BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]  # as both libraries spell them
 
 
 @dataclass(frozen=True)
 class Job:
-    words: Counter[str]
-    vocab_size: int
+    words: dict[str, int]  # each with its count
+    options: TrainingOptions
     special_tokens: list[str]  # the first ids: padding, unknown, start, end, mask, and then the caller's own
-    min_frequency: int
     report: Callable[[int], None]  # takes the number of entries so far
 
     @property
     def unknown(self) -> str:
         return self.special_tokens[1]
 
+    @property
+    def byte_pieces(self) -> list[str]:
+        """The entries that spell a character which the vocabulary lacks."""
+        return BYTE_PIECES if self.options.byte_fallback else []
+
     def room(self, alphabet_size: int) -> int:
-        """How many entries are left to learn."""
+        """How many entries are left to learn. Raises ValueError if the alphabet itself does not fit."""
+        vocab_size = self.options.vocab_size
         smallest = len(self.special_tokens) + alphabet_size
-        if self.vocab_size < smallest:
+        if vocab_size < smallest:
             raise ValueError(
-                f"vocab_size={self.vocab_size:,} is below the alphabet: {alphabet_size:,} base symbols and "
+                f"vocab_size={vocab_size:,} is below the alphabet: {alphabet_size:,} base symbols and "
                 f"{len(self.special_tokens)} special tokens need at least {smallest:,} entries."
             )
-        return self.vocab_size - smallest
+        return vocab_size - smallest
 
     def numbered(self, entries: list[str]) -> dict[str, int]:
-        return {entry: index for index, entry in enumerate(dict.fromkeys([*self.special_tokens, *entries]))}
+        """The special tokens and then these entries, each once, with their ids."""
+        distinct = dict.fromkeys([*self.special_tokens, *entries])
+        return {entry: index for index, entry in enumerate(distinct)}

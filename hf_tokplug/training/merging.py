@@ -1,23 +1,19 @@
-"""Vocabularies that grow by merging pairs: BPE and WordPiece.
-
-A symbol such as "##a" or "a</w>" is trained as one stand-in character. Given its own prefix or suffix option, the
-library's trainer numbers such symbols in hash order, so that it breaks ties differently in each run.
-"""
+"""Vocabularies that grow by merging pairs: BPE and WordPiece."""
 
 import json
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, TypeAlias
 
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-from hf_tokplug.training.counting import repeated
 from hf_tokplug.training.job import Job
+from hf_tokplug.training.words import alphabet_of, repeated
 
 Merge: TypeAlias = tuple[str, str]
 # Takes words, their alphabet, and how many new symbols to make of them.
 Learner: TypeAlias = Callable[[Mapping[str, int], list[str], int, Job], list[Merge]]
 _FIRST_CJK = "\u2e80"
+_SURROGATES = range(0xD800, 0xE000)
 
 
 class Learned(NamedTuple):
@@ -31,52 +27,76 @@ def merge_by_frequency(words: Mapping[str, int], alphabet: list[str], count: int
     tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(" ")
     trainer = trainers.BpeTrainer(
         vocab_size=len(alphabet) + count,
-        min_frequency=job.min_frequency,
+        min_frequency=job.options.min_frequency,
         initial_alphabet=alphabet,
         show_progress=False,
     )
-    tokenizer.train_from_iterator(repeated(words), trainer)
-    return [(left, right) for left, right in json.loads(tokenizer.model.__getstate__())["merges"]]
+    # Words of one symbol, such as ",", are among the commonest, and hold no pair.
+    words_with_pairs = ((word, uses) for word, uses in words.items() if len(word) > 1)
+    tokenizer.train_from_iterator(repeated(words_with_pairs), trainer)
+    trained = json.loads(tokenizer.model.__getstate__())
+    return [(left, right) for left, right in trained["merges"]]
 
 
 def learn_plain(job: Job, alphabet: list[str]) -> Learned:
+    """Learn merges of symbols that are the same anywhere in a word."""
     merges = merge_by_frequency(job.words, alphabet, job.room(len(alphabet)), job)
-    return Learned(job.numbered([*alphabet, *map("".join, merges)]), merges)
+    merged = [left + right for left, right in merges]
+    return Learned(job.numbered(alphabet + merged), merges)
 
 
 def learn_marked(job: Job, learner: Learner, prefix: str = "", suffix: str = "") -> Learned:
-    """Mark each character but a word's first with `prefix`, or its last with `suffix`."""
-    # A character gets both its forms, except that Han and the like, which are many, need not if they stand alone.
-    characters = sorted(set("".join(job.words)))
-    in_longer_words = set("".join(word for word in job.words if len(word) > 1))
-    joining = [character for character in characters if character in in_longer_words or character < _FIRST_CJK]
-    forms = [(character, True) for character in characters] + [(character, False) for character in joining]
-    stand_ins = {form: _stand_in(index) for index, form in enumerate(forms)}
-    at_edge, inside = (
-        {ord(c): stand_ins[c, edge] for c, is_edge in forms if is_edge == edge} for edge in (True, False)
-    )
-    if prefix:
-        words = {word[0].translate(at_edge) + word[1:].translate(inside): count for word, count in job.words.items()}
-    else:
-        words = {word[:-1].translate(inside) + word[-1].translate(at_edge): count for word, count in job.words.items()}
-    original = {ord(stand_in): character for (character, _), stand_in in stand_ins.items()}
-    edges = set(at_edge.values())
-
-    @cache
-    def spell(symbol: str) -> str:
-        return prefix * (symbol[0] not in edges) + symbol.translate(original) + suffix * (symbol[-1] in edges)
-
-    alphabet, count = list(stand_ins.values()), job.room(len(forms))
+    """Learn merges where each character but a word's first has `prefix`, or else where its last has `suffix`."""
+    stand_ins = _StandIns(job.words, prefix, suffix)
+    words = {stand_ins.disguise(word): uses for word, uses in job.words.items()}
+    wanted = job.room(len(stand_ins.alphabet))
     while True:
-        merges = learner(words, alphabet, count, job)
-        vocabulary = job.numbered([spell(symbol) for symbol in [*alphabet, *map("".join, merges)]])
-        # The word "##a" is spelled like the continuation "##a", so two symbols can make one entry. Then go further.
-        if len(vocabulary) == job.vocab_size or len(set(map("".join, merges))) < count:
-            return Learned(vocabulary, [(spell(left), spell(right)) for left, right in merges])
-        count += job.vocab_size - len(vocabulary)
+        merges = learner(words, stand_ins.alphabet, wanted, job)
+        merged = [left + right for left, right in merges]
+        spellings = {symbol: stand_ins.spell(symbol) for symbol in stand_ins.alphabet + merged}
+        vocabulary = job.numbered(list(spellings.values()))
+        missing = job.options.vocab_size - len(vocabulary)
+        has_run_out_of_pairs = len(set(merged)) < wanted
+        if missing == 0 or has_run_out_of_pairs:
+            return Learned(vocabulary, [(spellings[left], spellings[right]) for left, right in merges])
+        # The word "##a" is spelled like the continuation "##a", so two symbols made one entry. Go further.
+        wanted += missing
+
+
+class _StandIns:
+    """A symbol such as "##a" or "a</w>" is trained as one stand-in character.
+
+    Given its own prefix or suffix option, the library's trainer numbers such symbols in hash order, so that it breaks
+    ties differently in each run. A word's edge is its first character under a prefix, and its last under a suffix.
+    """
+
+    def __init__(self, words: Collection[str], prefix: str, suffix: str) -> None:
+        self._prefix = prefix
+        self._suffix = suffix
+        at_edge = sorted(alphabet_of(words))
+        # A character gets both its forms, except that Han and the like, which are many, need not if they stand alone.
+        in_longer_words = alphabet_of(word for word in words if len(word) > 1)
+        inside = [character for character in at_edge if character in in_longer_words or character < _FIRST_CJK]
+
+        self.alphabet = [_stand_in(index) for index in range(len(at_edge) + len(inside))]
+        self._for_edge = dict(zip(at_edge, self.alphabet[: len(at_edge)], strict=True))
+        self._for_inside = str.maketrans(dict(zip(inside, self.alphabet[len(at_edge) :], strict=True)))
+        self._originals = str.maketrans(dict(zip(self.alphabet, at_edge + inside, strict=True)))
+        self._edges = set(self._for_edge.values())
+
+    def disguise(self, word: str) -> str:
+        if self._prefix:
+            return self._for_edge[word[0]] + word[1:].translate(self._for_inside)
+        return word[:-1].translate(self._for_inside) + self._for_edge[word[-1]]
+
+    def spell(self, symbol: str) -> str:
+        """The vocabulary's entry for a run of stand-ins."""
+        prefix = "" if symbol[0] in self._edges else self._prefix
+        suffix = self._suffix if symbol[-1] in self._edges else ""
+        return prefix + symbol.translate(self._originals) + suffix
 
 
 def _stand_in(index: int) -> str:
     """In order, and neither a space nor a surrogate."""
     code = ord("!") + index
-    return chr(code if code < 0xD800 else code + 0x800)
+    return chr(code if code < _SURROGATES.start else code + len(_SURROGATES))

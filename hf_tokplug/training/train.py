@@ -1,134 +1,143 @@
-"""`train_tokenizer`."""
+"""`train_tokenizer`: check the settings, count the words of a corpus, and learn a vocabulary from the counts."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from transformers.tokenization_utils_base import AddedToken
-
+from hf_tokplug.batching.added_tokens import TokenFinder
+from hf_tokplug.corpus.execution import Execution
 from hf_tokplug.corpus.files import FileShard
-from hf_tokplug.corpus.reader import read_corpus
+from hf_tokplug.corpus.reader import Corpus, read_corpus
+from hf_tokplug.files import JsonObject
 from hf_tokplug.hf.byte import ByteTokenizer
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
 from hf_tokplug.hf.subword import SubwordTokenizer
 from hf_tokplug.progress import progress_bars
 from hf_tokplug.splitting.character_classes import WhitespaceSplitter
-from hf_tokplug.splitting.registry import get_pre_tokenizer
-from hf_tokplug.text.batch import TextBatch, batches_of
+from hf_tokplug.splitting.registry import PreTokenizerSpec, get_pre_tokenizer
 from hf_tokplug.text.repair import Repairer
-from hf_tokplug.training import algorithms, counting
+from hf_tokplug.training import algorithms
+from hf_tokplug.training.chunks import ChunkCounter
 from hf_tokplug.training.job import Job
-from hf_tokplug.validation import one_of, whole_number
-
-ALGORITHMS = ("bpe", "byte-bpe", "wordpiece", "unigram", "sentencepiece-bpe", "sentencepiece-unigram", "word", "char")
-MAX_VOCAB_SIZE = 1_000_000
+from hf_tokplug.training.options import TrainingOptions
+from hf_tokplug.training.own_splitters import OwnSplitter
+from hf_tokplug.training.special_tokens import number_special_tokens
+from hf_tokplug.training.words import commonest, count_characters, cut_long_words, keep_characters
 
 
 def train_tokenizer(
     algorithm: str,
-    texts: Any,
+    texts: object,
     vocab_size: int,
-    pre_tokenizer: Any = None,
+    pre_tokenizer: PreTokenizerSpec | None = None,
     *,
     exact_size: bool = True,
     min_frequency: int = 2,
     max_alphabet: int | None = None,
     wordpiece_score: str = "frequency",
     longest_match: bool = False,
-    repair_text: bool | Mapping[str, Any] = False,
+    repair_text: bool | JsonObject = False,
     extra_special_tokens: Sequence[str] = (),
     progress: bool = True,
+    byte_fallback: bool = False,
+    workers: int = 1,
+    scheduler: str | None = None,
     **options: Any,
 ) -> SubwordTokenizer:
-    """Learn a vocabulary of `vocab_size` entries, special tokens included, from texts or files, which are read once.
+    """Learn a vocabulary from a corpus.
 
-    exact_size: refuse a corpus that cannot fill the vocabulary; if False, only warn. "char" always only warns.
-    min_frequency: how often a pair must occur to be merged, in "bpe", "byte-bpe" and "wordpiece".
-    max_alphabet: keep this many of the commonest characters, and make the rest unknown.
-    wordpiece_score: merge by "frequency", or by "likelihood", P(AB) / (P(A) P(B)).
-    longest_match: for "bpe", encode by the longest entry rather than by replaying the merges.
-    repair_text: pass text through ftfy, in training and in encoding.
-    options: those of any tokenizer, such as `special_tokens_pattern` or `model_max_length`.
+    Args:
+        algorithm: "bpe", "byte-bpe", "wordpiece", "unigram", "sentencepiece-bpe", "sentencepiece-unigram", "word"
+            or "char".
+        texts: Texts, paths, or anything else that `read_corpus` takes or returns. It is read once.
+        vocab_size: The number of entries, special tokens included.
+        pre_tokenizer: Anything that `get_pre_tokenizer` takes. No token then crosses the edge of its words.
+        exact_size: Refuse a corpus that cannot fill the vocabulary. If False, only warn, as "char" always does.
+        min_frequency: How often a pair must occur to be merged, in "bpe", "byte-bpe" and "wordpiece".
+        max_alphabet: Keep this many of the commonest characters, and make the rest unknown.
+        wordpiece_score: Merge by "frequency", or by "likelihood", which is P(AB) / (P(A) P(B)).
+        longest_match: For "bpe", encode by the longest entry rather than by replaying the merges.
+        repair_text: Pass text through ftfy, in training and in encoding. A dict gives ftfy's settings.
+        extra_special_tokens: More special tokens, after the five usual ones.
+        progress: Show progress bars, in a terminal or a notebook.
+        byte_fallback: For "unigram" and both SentencePiece algorithms, spend 256 entries on bytes, which then spell
+            any character that the vocabulary lacks. "byte-bpe" always can.
+        workers: Count the words in this many local processes.
+        scheduler: Count them on the Dask cluster at this address.
+        **options: Those of any tokenizer, such as `pad_token`, `special_tokens_pattern` or `model_max_length`.
+
+    Returns:
+        The trained tokenizer.
+
+    Raises:
+        ValueError: If a setting is wrong or does not apply to the algorithm, or if the corpus is empty or does not
+            suit `vocab_size`.
 
     >>> train_tokenizer("bpe", ["low lower low"], vocab_size=17).tokenize("low lore")
     ['low</w>', 'lo', 'r', 'e</w>']
     """
     # Every setting is checked before the corpus is touched, since it may not be readable twice.
-    one_of("algorithm", algorithm, ALGORITHMS)
-    vocab_size = whole_number("vocab_size", vocab_size, 1, MAX_VOCAB_SIZE)
-    min_frequency = whole_number("min_frequency", min_frequency, 1)
-    _check_options_apply(algorithm, min_frequency, max_alphabet, wordpiece_score, longest_match)
-    pre_tokenizer = None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer)
-    chosen = algorithms.choose(algorithm, pre_tokenizer is not None, wordpiece_score, longest_match)
+    training = TrainingOptions(
+        algorithm, vocab_size, min_frequency, max_alphabet, wordpiece_score, longest_match, byte_fallback
+    )
+    execution = Execution(workers, scheduler)
     repairer = Repairer.from_option(repair_text)
-    extra_special_tokens = options.pop("additional_special_tokens", extra_special_tokens)
-    names = {name: options.pop(name, token) for name, token in DEFAULT_TOKENS.items()}
-    special = _special_tokens(names, extra_special_tokens, mask_takes_space=chosen.keeps_spaces and algorithm != "char")
-    options = {**names, "special_tokens_pattern": "cls_sep", "space_before_words": chosen.keeps_spaces} | options
-    ByteTokenizer(**options)
-    if algorithm == "byte-bpe" and (short := [token.content for token in special.values() if len(token.content) == 1]):
-        raise ValueError(f"In byte-bpe a special token needs two characters or more, and {short[0]!r} has one.")
-    corpus = read_corpus(texts)
+    pre_tokenizer = None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer)
+    own_splitter, learn = algorithms.choose(training, has_pre_tokenizer=pre_tokenizer is not None)
 
+    defaults = {"special_tokens_pattern": "cls_sep", "space_before_words": own_splitter.keeps_spaces}
+    options = DEFAULT_TOKENS | defaults | options
+    extra_special_tokens = options.pop("additional_special_tokens", extra_special_tokens)
+    named_tokens = {role: options[role] for role in DEFAULT_TOKENS}
+    mask_takes_space = own_splitter.keeps_spaces and algorithm != "char"  # a space is then a part of the masked word
+    special_tokens = number_special_tokens(named_tokens, extra_special_tokens, training, mask_takes_space)
+    ByteTokenizer(**options)  # needs no corpus, and refuses what the trained tokenizer would
+
+    corpus = read_corpus(texts)
+    counter = ChunkCounter(pre_tokenizer or WhitespaceSplitter(), TokenFinder(special_tokens), repairer)
     with progress_bars(progress) as bars:
         reading = bars.add_task("Reading texts", total=None)
-        batches = _prepared(corpus.texts(), repairer, lambda count: bars.advance(reading, count))
-        chunks = counting.count_chunks(batches, pre_tokenizer or WhitespaceSplitter(), special)
-        words = counting.count_words(chunks, chosen.splitter)
-        if not words:
-            raise ValueError("The corpus is empty: it holds no text to learn from.")
-        if chosen.keeps_spaces and any(isinstance(part, FileShard) for part in corpus.parts):
-            words.update(counting.count_words({"\n": 1}, chosen.splitter))  # reading took the line ends away
-        if algorithm not in ("word", "char"):
-            words = counting.cut_long_words(words)
-        if max_alphabet is not None:
-            words = counting.keep_characters(words, counting.commonest(counting.count_characters(words))[:max_alphabet])
+        chunks = counter.count(corpus, execution, partial(bars.advance, reading))
+        words = _words_to_learn_from(chunks, own_splitter, training, corpus)
+        del chunks  # the trainer needs the memory
 
         learning = bars.add_task("Learning entries", total=None)  # the libraries do not tell how far they are
 
         def report(entries: int) -> None:
-            bars.update(learning, completed=entries, total=vocab_size)
+            bars.update(learning, completed=entries, total=training.vocab_size)
 
-        job = Job(words, vocab_size, [token.content for token in special.values()], min_frequency, report)
-        model = chosen.learn(job, chosen.splitter).with_added_tokens(special)
+        job = Job(words, training, [token.content for token in special_tokens.values()], report)
+        model = learn(job, own_splitter).with_added_tokens(special_tokens)
 
-    if model.size != vocab_size:
-        shortfall = f"This corpus supports {model.size:,} entries with {algorithm}, not vocab_size={vocab_size:,}."
-        if exact_size and algorithm != "char":
-            raise ValueError(f"{shortfall} Lower the size, add text, or pass exact_size=False (--no-exact-size).")
-        warnings.warn(shortfall, stacklevel=2)
+    _check_size(model.size, training, exact_size)
     options["extra_special_tokens"] = list(extra_special_tokens)
     return SubwordTokenizer(model=model, pre_tokenizer=pre_tokenizer, repair_text=repair_text, **options)
 
 
-def _check_options_apply(
-    algorithm: str, min_frequency: int, max_alphabet: Any, score: str, longest_match: bool
-) -> None:
-    one_of("wordpiece_score", score, algorithms.WORDPIECE_SCORES)
-    if max_alphabet is not None:
-        whole_number("max_alphabet", max_alphabet, 1)
-    for name, is_given, readers in (
-        ("min_frequency", min_frequency != 2, ["bpe", "byte-bpe", "wordpiece"]),
-        ("max_alphabet", max_alphabet is not None, [name for name in ALGORITHMS if name not in ("byte-bpe", "word")]),
-        ("wordpiece_score", score != "frequency", ["wordpiece"]),
-        ("longest_match", longest_match, ["bpe"]),
-    ):
-        if is_given and algorithm not in readers:
-            raise ValueError(f"{name} does not apply to {algorithm}, only to {', '.join(readers)}.")
+def _words_to_learn_from(
+    chunks: dict[str, int], splitter: OwnSplitter, options: TrainingOptions, corpus: Corpus
+) -> dict[str, int]:
+    words = splitter.count_words(chunks)
+    if not words:
+        raise ValueError("The corpus is empty: it holds no text to learn from.")
+    if any(isinstance(part, FileShard) for part in corpus.parts):  # reading took the line ends away
+        for line_end in splitter.count_words({"\n": 1}):
+            words[line_end] = words.get(line_end, 0) + 1
+    if options.algorithm not in ("word", "char"):
+        words = cut_long_words(words)
+    if options.max_alphabet is not None:
+        characters = commonest(count_characters(words))
+        words = keep_characters(words, characters[: options.max_alphabet])
+    return words
 
 
-def _special_tokens(names: Mapping[str, Any], extra: Sequence[str], mask_takes_space: bool) -> dict[int, Any]:
-    contents = [*names.values(), *extra]
-    if isinstance(extra, str) or not all(isinstance(content, str) and content for content in contents):
-        raise ValueError("Each special token must be a string that is not empty, and extra_special_tokens a list.")
-    if len(set(contents[:5])) < 5:
-        raise ValueError("The padding, unknown, cls, sep and mask tokens must all differ.")
-    mask = names["mask_token"] if mask_takes_space else None
-    tokens = [AddedToken(text, special=True, normalized=False, lstrip=text == mask) for text in dict.fromkeys(contents)]
-    return dict(enumerate(tokens))
-
-
-def _prepared(texts: Iterable[str], repairer: Repairer | None, advance: Callable[[int], None]) -> Iterator[TextBatch]:
-    for batch in batches_of(texts):
-        yield batch if repairer is None else repairer.repair(batch)
-        advance(len(batch))
+def _check_size(size: int, options: TrainingOptions, exact_size: bool) -> None:
+    if size == options.vocab_size:
+        return
+    shortfall = (
+        f"This corpus supports {size:,} entries with {options.algorithm}, not vocab_size={options.vocab_size:,}."
+    )
+    if exact_size and options.algorithm != "char":
+        raise ValueError(f"{shortfall} Lower the size, add text, or pass exact_size=False (--no-exact-size).")
+    warnings.warn(shortfall, stacklevel=3)

@@ -6,7 +6,7 @@ from hypothesis import given
 from tokenizers import Tokenizer
 
 from hf_tokplug import ByteTokenizer, SubwordTokenizer, load_tokenizer, read_corpus, train_tokenizer
-from hf_tokplug.training.train import ALGORITHMS
+from hf_tokplug.training.options import ALGORITHMS
 from tests import strategies, suite
 from tests.corpora import data, lines
 from tests.hf.test_wrapping import crossings

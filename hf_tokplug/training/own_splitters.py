@@ -1,0 +1,100 @@
+"""How each algorithm cuts text into words, inside the boundaries of the user's pre-tokenizer.
+
+Behind a pre-tokenizer an algorithm cuts only at white space, so that "n't" and "U.K." can become entries.
+"""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from tokenizers import Regex, normalizers, pre_tokenizers
+
+from hf_tokplug.splitting.base import Span
+from hf_tokplug.training.counting import count_parts
+from hf_tokplug.training.words import MAX_WORD_LENGTH
+
+SPACE_MARK = "▁"
+_REMEMBERED_SHAPES = 4096
+
+
+@dataclass(frozen=True)
+class OwnSplitter:
+    """A pre-tokenizer of the `tokenizers` library, which is saved with the model and runs at encoding too."""
+
+    in_rust: pre_tokenizers.PreTokenizer
+    keeps_spaces: bool
+    respell: Callable[[str], str] | None = None  # what it does to a word besides cutting it out
+
+    def count_words(self, chunks: dict[str, int]) -> dict[str, int]:
+        """Turn counts of chunks into counts of the words in them.
+
+        A call into Rust is slow, and no splitter tells one letter from another. So " Romeo," is cut where " Paris,"
+        was: both have the shape " aaaaa,".
+        """
+        letters_as_a = _letters_as_a()
+
+        @lru_cache(_REMEMBERED_SHAPES)
+        def spans_of_shape(shape: str) -> list[Span]:
+            return [span for _, span in self.in_rust.pre_tokenize_str(shape)]
+
+        def spans_of_chunk(chunk: str) -> list[Span]:
+            if "'" in chunk:  # the exception: GPT-2's pattern looks for "'s", "'ll" and the like
+                return spans_of_shape(chunk)
+            return spans_of_shape(chunk.translate(letters_as_a))
+
+        words = count_parts(chunks, spans_of_chunk)
+        if self.respell is None:
+            return words
+        respelled: Counter[str] = Counter()
+        for word, count in words.items():
+            respelled[self.respell(word)] += count
+        return dict(respelled)
+
+
+def without_spaces(has_pre_tokenizer: bool) -> OwnSplitter:
+    """Words and punctuation, with the white space dropped."""
+    in_rust = pre_tokenizers.WhitespaceSplit() if has_pre_tokenizer else pre_tokenizers.Whitespace()
+    return OwnSplitter(in_rust, keeps_spaces=False)
+
+
+def short_words(has_pre_tokenizer: bool) -> OwnSplitter:
+    """The same in pieces of a limited length, because WordPiece makes a longer word unknown as a whole."""
+    steps = [without_spaces(has_pre_tokenizer).in_rust, pre_tokenizers.FixedLength(MAX_WORD_LENGTH)]
+    return OwnSplitter(pre_tokenizers.Sequence(steps), keeps_spaces=False)
+
+
+def with_spaces() -> OwnSplitter:
+    """A word keeps one space before it, and the rest of the white space stands apart."""
+    return OwnSplitter(pre_tokenizers.Split(Regex(r" ?\S+|\s+(?!\S)|\s+"), "isolated"), keeps_spaces=True)
+
+
+def with_space_marks(byte_fallback: bool) -> OwnSplitter:
+    """The same with "▁" for each space."""
+    steps = [with_spaces().in_rust, pre_tokenizers.Metaspace(SPACE_MARK, prepend_scheme="never", split=False)]
+    if byte_fallback:  # or else the text "<0x41>" would be read as the piece for that byte, and decode to "A"
+        steps.append(pre_tokenizers.Split(Regex("<(?=0)"), "merged_with_previous"))
+    return OwnSplitter(pre_tokenizers.Sequence(steps), keeps_spaces=True, respell=_mark_spaces)
+
+
+def in_bytes(has_pre_tokenizer: bool) -> OwnSplitter:
+    """GPT-2's pattern or, behind a pre-tokenizer, words with their spaces. Each byte is then a character."""
+    in_rust = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not has_pre_tokenizer)
+    if has_pre_tokenizer:
+        in_rust = pre_tokenizers.Sequence([with_spaces().in_rust, in_rust])
+    return OwnSplitter(in_rust, keeps_spaces=True, respell=normalizers.ByteLevel().normalize_str)
+
+
+def _mark_spaces(word: str) -> str:
+    return word.replace(" ", SPACE_MARK)
+
+
+@cache
+def _letters_as_a() -> str:
+    """A table for `str.translate`. It takes only letters so old that every version of Unicode agrees on them."""
+    table = []
+    for character in map(chr, range(0x10000)):
+        is_old_letter = character.isalpha() and unicodedata.ucd_3_2_0.category(character).startswith("L")
+        table.append("a" if is_old_letter else character)
+    return "".join(table)

@@ -1,0 +1,65 @@
+"""What the trainers need done to a table of word counts."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from hf_tokplug.training.counting import count_parts
+
+# Every trainer takes quadratic time or worse in the length of a word.
+MAX_WORD_LENGTH = 128
+_WORDS_A_LINE = 512
+
+
+def cut_long_words(words: dict[str, int]) -> dict[str, int]:
+    """Cut each word that is too long for a trainer into pieces, with a warning."""
+    too_long = [len(word) for word in words if len(word) > MAX_WORD_LENGTH]
+    if not too_long:
+        return words
+    warnings.warn(
+        f"{len(too_long):,} of the corpus's words are too long for a trainer (up to {max(too_long):,} characters), "
+        f"so it learns from them in pieces of {MAX_WORD_LENGTH}.",
+        stacklevel=4,  # the caller of train_tokenizer
+    )
+    return _count_matches(words, re.compile(f".{{1,{MAX_WORD_LENGTH}}}", re.DOTALL))
+
+
+def keep_characters(words: dict[str, int], alphabet: Iterable[str]) -> dict[str, int]:
+    """Cut the words at every other character, which is then unknown."""
+    characters = re.escape("".join(alphabet))
+    return _count_matches(words, re.compile(f"[{characters}]+"))
+
+
+def alphabet_of(words: Iterable[str]) -> set[str]:
+    return set("".join(words))
+
+
+def count_characters(words: Mapping[str, int]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for word, count in words.items():
+        for character in word:
+            counts[character] += count
+    return counts
+
+
+def commonest(counts: Mapping[str, int]) -> list[str]:
+    """By falling count, and then by code point, so that the order of the corpus does not matter."""
+    return sorted(counts, key=lambda item: (-counts[item], item))
+
+
+def repeated(counted_words: Iterable[tuple[str, int]]) -> Iterator[str]:
+    """Lines that hold each word as often as it occurs, between spaces: the trainers of `tokenizers` take no counts."""
+    line: list[str] = []
+    for word, count in counted_words:
+        while len(line) + count >= _WORDS_A_LINE:
+            room = _WORDS_A_LINE - len(line)
+            yield " ".join(line + [word] * room)
+            line = []
+            count -= room
+        line += [word] * count
+    yield " ".join(line)
+
+
+def _count_matches(words: dict[str, int], pattern: re.Pattern[str]) -> dict[str, int]:
+    return count_parts(words, lambda word: [match.span() for match in pattern.finditer(word)])
