@@ -11,6 +11,7 @@ from hf_tokplug.hashing.bags import hash_words
 from hf_tokplug.hashing.lexicon import Lexicon
 from hf_tokplug.hashing.spelling import unpack
 from hf_tokplug.hashing.trigrams import TrigramHash
+from hf_tokplug.modeling.row_sums import RowSums
 from hf_tokplug.modeling.trigram_hash import DeviceHasher, starts_run
 from hf_tokplug.ragged import lengths_of
 
@@ -18,6 +19,8 @@ SCALINGS = {"sum": 0.0, "sqrt": 0.5, "mean": 1.0}  # the power of its size that 
 
 
 class Bags(NamedTuple):
+    """Each word's distinct buckets, end to end."""
+
     buckets: Tensor  # [buckets]
     sizes: Tensor  # [words]
     after_space: Tensor  # [words]
@@ -29,12 +32,11 @@ class Bags(NamedTuple):
 
     def sum(self, table: Tensor, scaling: str) -> Tensor:
         """[words, width]: each word's rows of the table, added up and scaled."""
-        starts = self.sizes.cumsum(0) - self.sizes
-        sums = torch.nn.functional.embedding_bag(self.buckets, table, starts, mode="sum")
+        sums = RowSums(self.buckets, self.sizes).of(table)
         if scaling == "sum":
             return sums
         scales = self.sizes ** -SCALINGS[scaling]
-        return sums * scales.to(sums.dtype)[:, None]
+        return sums.mul_(scales.to(sums.dtype)[:, None])
 
 
 class BagReader:
@@ -47,9 +49,10 @@ class BagReader:
         self._small_bags: dict[torch.device, Bags] = {}
 
     def read(self, ids: Tensor, starts_word: Tensor) -> Bags:
-        """`ids` and `starts_word` are flat."""
+        """The bag of each word. Both arguments are flat. Raises ValueError for an integer that is no id."""
         vocab_size = self.lexicon.vocab_size
-        is_readable = (ids >= 0) & (ids < vocab_size) | packing.is_spelled(ids)
+        is_small = (ids >= 0) & (ids < vocab_size)
+        is_readable = is_small | packing.is_spelled(ids)
         if not is_readable.all():
             raise ValueError(
                 f"This trigram embedding cannot read the id {ids[~is_readable][0]}: it is neither below "
@@ -67,7 +70,7 @@ class BagReader:
         words = unpack(flat_ids, bounds, self.lexicon.symbols, with_spaces=False)
         buckets, bag_bounds = hash_words(words, self.hashes)
         after_space = self.lexicon.follows_space(flat_ids[bounds[:-1]])
-        return Bags(*map(torch.from_numpy, (buckets, lengths_of(bag_bounds), after_space)))
+        return Bags(torch.from_numpy(buckets), torch.from_numpy(lengths_of(bag_bounds)), torch.from_numpy(after_space))
 
     def of_small_ids(self, device: torch.device) -> Bags:
         """The bags of all ids below the lexicon's `vocab_size`."""

@@ -16,6 +16,7 @@ from hf_tokplug.hf.hash_char import HashCharTokenizer
 from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.modeling.bags import SCALINGS, BagReader, distinct_words
+from hf_tokplug.modeling.row_sums import look_up
 from hf_tokplug.text.batch import CODE_POINTS
 from hf_tokplug.validation import one_of, whole_number
 
@@ -103,8 +104,9 @@ class TrigramEmbedding(nn.Module):
         starts = starts_word(torch.atleast_1d(input_ids)).flatten()
         ids, starts, bag_of_id = distinct_words(input_ids.flatten(), starts)
         bags = self._reader.read(ids, starts)
-        vectors = torch.addr(bags.sum(self.weight, self.scaling), bags.after_space.to(self.space.dtype), self.space)
-        return nn.functional.embedding(bag_of_id.view(input_ids.shape), vectors)
+        vectors = bags.sum(self.weight, self.scaling)
+        vectors.addr_(bags.after_space.to(vectors.dtype), self.space)
+        return look_up(vectors, bag_of_id).view(*input_ids.shape, self.embedding_dim)
 
     def extra_repr(self) -> str:
         return f"{self.embedding_dim}, {self._reader.hashes}, scaling={self.scaling!r}"
