@@ -27,20 +27,34 @@ PreTokenizerSpec = Annotated[
         "--pre-tokenizer",
         "-p",
         metavar="SPEC",
-        help="unicode, icu, icu:LOCALE, whitespace, punctuation, spacy:LANG, nltk, nltk:LANG, moses:LANG, or a plug-in.",
+        help="unicode, icu, icu:LOCALE, whitespace, punctuation, spacy:LANG, nltk, nltk:LANG, moses:LANG, "
+        "or a plug-in.",
     ),
 ]
 Workers = Annotated[int, typer.Option(help="Count in this many processes.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Count on this Dask cluster.")]
 
 # For read_corpus.
-TextColumn = Annotated[str, typer.Option(metavar="NAME", help="The column or JSON key that holds the text.")]
+TextColumn = Annotated[
+    str, typer.Option(metavar="NAME", help="The column or JSON key that holds the text, such as translation.de.")
+]
 GroupColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that names each text's group.")]
-Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the files.")]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of files that have no byte-order mark.")]
 Format = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="text, jsonl, csv, tsv, plain-tsv or conllu. By default the file's name tells."),
+    typer.Option(
+        metavar="NAME",
+        help="text, jsonl, json, csv, tsv, plain-tsv, conllu, conll, parquet, arrow or xlsx. "
+        "By default the file's name tells.",
+    ),
 ]
+EncodingErrors = Annotated[
+    str, typer.Option(metavar="NAME", help="strict refuses a byte that is not in the encoding; replace reads U+FFFD.")
+]
+TextUnit = Annotated[str, typer.Option(metavar="NAME", help="One text of a plain text file: line, paragraph or file.")]
+GroupBy = Annotated[str, typer.Option(metavar="NAME", help="What makes a group: file or folder.")]
+SampleSize = Annotated[int | None, typer.Option(metavar="N", help="Take N texts at random from each group.")]
+SampleSeed = Annotated[int, typer.Option(metavar="N", help="Decides which texts the sample holds.")]
 
 
 @dataclass(frozen=True)
@@ -51,9 +65,18 @@ class CorpusFlags:
     group_column: GroupColumn = None
     encoding: Encoding = "utf-8"
     format: Format = None
+    encoding_errors: EncodingErrors = "strict"
+    text_unit: TextUnit = "line"
+    group_by: GroupBy = "file"
+    sample: SampleSize = None
+    sample_seed: SampleSeed = 0
 
     def read(self, paths: Sequence[Path]) -> "Corpus":
-        """The corpus in these files and folders, as the flags say to read it."""
+        """The corpus in these files and folders, as the flags say to read it.
+
+        Whoever needs parallel text passes the result on to `read_corpus(corpus, parallel=True)`, which leaves out
+        the rows that are blank in some group before the sample is drawn.
+        """
         from hf_tokplug.corpus.reader import read_corpus
 
         return read_corpus(paths, **asdict(self))

@@ -1,160 +1,210 @@
 """Corpus files, and stretches of them that a worker can read on its own."""
 
-import gzip
-import io
-import os
 import sys
-import warnings
-import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePath
+from typing import IO, Self, TypeAlias
 
-from hf_tokplug.corpus.formats import MAX_LINE_LENGTH, PARSERS
-from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record
+from hf_tokplug.corpus.decoding import BLOCK_BYTES, MAX_TEXT_LENGTH, TextStream, can_cut_at_line_feeds
+from hf_tokplug.corpus.formats import BINARY_READERS, FORMAT_BY_ENDING, TEXT_READERS, WITHOUT_COLUMNS
+from hf_tokplug.corpus.formats.json_values import is_json_lines
+from hf_tokplug.corpus.formats.plain_text import refuse_other_formats, texts_in
+from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record, naming_faults
+
+Location: TypeAlias = Path | zipfile.Path
 
 STANDARD_INPUT = Path("-")
-_FORMAT_BY_SUFFIX = {
-    ".txt": "text",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".conllu": "conllu",
-    ".conll": "conllu",
-}
-_NOT_TEXT = (".parquet", ".arrow", ".xlsx", ".xls", ".docx", ".pdf", ".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst")
+_COMPRESSION_BY_ENDING = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "Zstandard"}
+_UNREADABLE_ENDINGS = (".xls", ".ods", ".doc", ".docx", ".pdf", ".tar", ".tgz", ".7z", ".rar")
+_USUAL_COMPRESSION_RATIO = 8
+_MAX_LINE_BYTES = 4 * MAX_TEXT_LENGTH
 
 
-def _name_without_gzip(path: Path) -> Path:
-    return Path(path.stem if path.suffix.lower() == ".gz" else path.name)
+def bare_name(name: str) -> PurePath:
+    """A file's name without an ending such as `.gz`."""
+    path = PurePath(name)
+    return PurePath(path.stem if path.suffix.lower() in _COMPRESSION_BY_ENDING else path.name)
 
 
-def format_of(path: Path) -> str | None:
-    return _FORMAT_BY_SUFFIX.get(_name_without_gzip(path).suffix.lower())
+def format_of(name: str) -> str | None:
+    """The format that a file's name tells, if any."""
+    return FORMAT_BY_ENDING.get(bare_name(name).suffix.lower())
 
 
 @dataclass(frozen=True)
 class FileShard:
-    """A file, or its whole lines from the byte `start` up to `stop`."""
+    """A file, or its whole lines from the byte `start` up to `stop`. The file may lie in a zip archive.
 
-    path: Path
+    Raises:
+        ValueError: If the file is of a kind that cannot be read, or cannot have the group column.
+    """
+
+    path: Location
     group: str
     options: ReadOptions
     start: int = 0
     stop: int | None = None
 
     def __post_init__(self) -> None:
-        if self.options.group_column is not None and self.format in ("text", "conllu"):
-            raise ValueError(f"{self.name} has no columns, so it has no group column {self.options.group_column!r}.")
-        if self.options.format is None and _name_without_gzip(self.path).suffix.lower() in _NOT_TEXT:
-            raise ValueError(f"{self.name} is not text, JSON Lines, CSV, TSV or CoNLL-U. Convert or unpack it first.")
+        if self.options.group_column is not None and self.format in WITHOUT_COLUMNS:
+            advice = "" if self._format_is_told else " If it is not plain text, name its format (--format)."
+            raise ValueError(
+                f"{self.name} has no columns, so it has no group column {self.options.group_column!r}.{advice}"
+            )
+        if self.options.format is None and bare_name(self.path.name).suffix.lower() in _UNREADABLE_ENDINGS:
+            raise ValueError(f"{self.name} is in no format of corpora. Convert or unpack it first.")
 
     @property
     def name(self) -> str:
+        """What messages call the file."""
         return "Standard input" if self.path == STANDARD_INPUT else str(self.path)
 
     @property
     def format(self) -> str:
-        return self.options.format or format_of(self.path) or "text"
+        """The format in which it is read."""
+        return self.options.format or format_of(self.path.name) or "text"
 
     @property
     def can_reread(self) -> bool:
         """False for standard input and pipes."""
         return self.path != STANDARD_INPUT and self.path.is_file()
 
-    def split(self, size: int) -> "list[FileShard] | None":
-        """Shards of about `size` bytes, or None if this file can only be read from its start and is larger."""
-        if not self.can_reread:
-            return None
-        total, is_gzip = self.path.stat().st_size, self.path.suffix.lower() == ".gz"
-        if total <= (size // 8 if is_gzip else size):
-            return [replace(self, path=self.path.absolute())]
-        if is_gzip or self.format not in ("text", "jsonl") or not self.options.is_utf8:
-            return None
-        cuts = [0]
-        with self.path.open("rb") as file:
-            while cuts[-1] < total:
-                file.seek(cuts[-1] + size)
-                if len(rest := file.readline(4 * MAX_LINE_LENGTH + 8)) > 4 * MAX_LINE_LENGTH:
-                    return None  # reading it will name the line
-                cuts.append(min(cuts[-1] + size + len(rest), total))
-        return [replace(self, path=self.path.absolute(), start=start, stop=stop) for start, stop in pairwise(cuts)]
+    @property
+    def has_only_texts(self) -> bool:
+        """Whether it is plain text, with no groups or gold words of its own."""
+        return self.format == "text"
+
+    @property
+    def _format_is_told(self) -> bool:
+        return self.options.format is not None or format_of(self.path.name) is not None
+
+    @property
+    def _compression(self) -> str | None:
+        return _COMPRESSION_BY_ENDING.get(PurePath(self.path.name).suffix.lower())
+
+    # Reading.
 
     def __iter__(self) -> Iterator[Record]:
-        number = 0
+        with self._naming_file():
+            if self.format in BINARY_READERS:
+                with self._open_seekable() as file:
+                    yield from BINARY_READERS[self.format](file, self.group, self.options)
+            else:
+                with self._open_text() as stream:
+                    yield from TEXT_READERS[self.format](stream, self.group, self.options)
 
-        def lines(file: io.TextIOWrapper) -> Iterator[str]:
-            nonlocal number
-            while line := file.readline(MAX_LINE_LENGTH + 3):
-                number += 1
-                # Files that were joined have a byte-order mark at each seam.
-                line = line.removesuffix("\n").removesuffix("\r").removeprefix("\ufeff")
-                if len(line) > MAX_LINE_LENGTH:
-                    raise CorpusError(f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters.")
-                yield line
+    def texts(self) -> Iterator[str]:
+        """The text of each record. For plain text, this makes no records."""
+        if self.has_only_texts:
+            with self._naming_file(), self._open_text() as stream:
+                yield from texts_in(stream, self.options)
+        else:
+            yield from (record.text for record in self)
 
+    @contextmanager
+    def _naming_file(self) -> Iterator[None]:
         try:
-            with io.TextIOWrapper(self._open(), self.options.encoding, newline="\n") as file:
-                yield from PARSERS[self.format](lines(file), self.group, self.options)
+            yield
         except CorpusError as error:
-            raise ValueError(f"{self.name}, line {self._lines_before() + number}: {error}") from None
-        except UnicodeError as error:
-            raise ValueError(
-                f"{self.name} is not in the encoding {self.options.encoding} ({getattr(error, 'reason', error)}). "
-                "Name its encoding, such as utf-16 or cp1252."
-            ) from None
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise ValueError(f"{self.name} is not a whole gzip file: {error}") from None
+            where = self.name if error.place is None else f"{self.name}, {error.place}"
+            raise ValueError(f"{where}: {error}") from None
 
-    def _open(self) -> Any:
+    @contextmanager
+    def _open_text(self) -> Iterator[TextStream]:
+        blocks = self._whole_file() if self.stop is None else self._stretch(self.start, self.stop)
+        stream = TextStream(blocks, self.options, self._count_lines_above if self.start else None)
+        if stream.starts_file and not self._format_is_told:
+            refuse_other_formats(stream.head, self.options)
+        with naming_faults(stream.place):
+            yield stream
+
+    @contextmanager
+    def _open_seekable(self) -> Iterator[IO[bytes]]:
+        """Binary formats keep their index at the end, so a file that cannot seek is copied to one that can."""
+        if isinstance(self.path, Path) and self.can_reread and self._compression is None:
+            with self.path.open("rb") as file:
+                yield file
+        else:
+            with tempfile.TemporaryFile() as copy:
+                copy.writelines(self._whole_file())
+                copy.seek(0)
+                yield copy
+
+    def _whole_file(self) -> Iterator[bytes]:
+        from xopen import xopen
+
+        may_be_compressed = self._compression is not None or format_of(self.path.name) is None
+        with self._open_raw() as raw:
+            try:
+                with xopen(raw, "rb", threads=0) if may_be_compressed else raw as file:
+                    yield from iter(partial(file.read, BLOCK_BYTES), b"")
+            except Exception as error:  # each decompressor raises its own kinds
+                fault = f"this is not a whole {self._compression} file" if self._compression else "reading failed"
+                raise CorpusError(f"{fault} ({error}).") from None
+
+    def _stretch(self, start: int, stop: int) -> Iterator[bytes]:
+        with self._open_raw() as file:
+            file.seek(start)
+            for offset in range(start, stop, BLOCK_BYTES):
+                yield file.read(min(BLOCK_BYTES, stop - offset))
+
+    def _open_raw(self) -> IO[bytes]:
         if self.path == STANDARD_INPUT:
             return open(sys.stdin.fileno(), "rb", closefd=False)
-        if self.stop is None:
-            return gzip.open(self.path) if self.path.suffix.lower() == ".gz" else self.path.open("rb")
-        with self.path.open("rb") as file:
-            file.seek(self.start)
-            return io.BytesIO(file.read(self.stop - self.start))
+        try:
+            return self.path.open("rb")
+        except (RuntimeError, zipfile.BadZipFile) as error:  # such as a password, or an unknown method
+            raise CorpusError(f"it cannot be unpacked ({error}).") from None
 
-    def _lines_before(self) -> int:
-        if not self.start:
-            return 0
-        with self.path.open("rb") as file:
-            blocks = range(0, self.start, 2**20)
-            return sum(file.read(min(2**20, self.start - block)).count(b"\n") for block in blocks)
+    def _count_lines_above(self) -> int:
+        return sum(block.count(b"\n") for block in self._stretch(0, self.start))
+
+    # Sharing out.
+
+    def split(self, size: int) -> list[Self] | None:
+        """Shards of about `size` bytes, or None if this file is larger and can only be read from its start."""
+        if not isinstance(self.path, Path) or not self.can_reread:
+            return None
+        whole = replace(self, path=self.path.absolute())  # a worker may run in another folder
+        if self.estimate_size() <= size:
+            return [whole]
+        if not self._has_a_text_a_line():
+            return None
+        cuts = _cut_at_line_ends(self.path, size)
+        return None if cuts is None else [replace(whole, start=start, stop=stop) for start, stop in pairwise(cuts)]
+
+    def estimate_size(self) -> int:
+        """About how many bytes of text a shard from `split` holds."""
+        if self.stop is not None:
+            return self.stop - self.start
+        is_packed = self._compression is not None or self.format in BINARY_READERS
+        return Path(str(self.path)).stat().st_size * (_USUAL_COMPRESSION_RATIO if is_packed else 1)
+
+    def _has_a_text_a_line(self) -> bool:
+        with self._open_raw() as file:
+            head = file.read(BLOCK_BYTES)
+        if self._compression is not None or not can_cut_at_line_feeds(head, self.options):
+            return False
+        if self.format in ("jsonl", "json"):
+            return is_json_lines(head.decode("utf-8-sig", "ignore"))
+        return self.format == "text" and self.options.text_unit == "line"
 
 
-def find_files(paths: Iterable[Any], options: ReadOptions) -> list[FileShard]:
-    """Each file is a group, named after it. A folder gives the corpus files in it and below it."""
-    found: list[tuple[Path, str]] = []
-    for path in map(Path, paths):
-        if path != STANDARD_INPUT and not path.exists():
-            raise FileNotFoundError(f"There is no file or folder {str(path)!r}.")
-        if not path.is_dir():
-            found.append((path, "stdin" if path == STANDARD_INPUT else _name_without_gzip(path).stem))
-            continue
-        files = _files_in(path, options)
-        found += [(path / file, (file.parent / _name_without_gzip(file).stem).as_posix()) for file in files]
-
-    if twice := [path for path, count in Counter(os.path.abspath(path) for path, _ in found).items() if count > 1]:
-        raise ValueError(f"{twice[0]} is given twice.")
-    uses = Counter(group for _, group in found)
-    return [FileShard(path, group if uses[group] == 1 else path.as_posix(), options) for path, group in found]
-
-
-def _files_in(folder: Path, options: ReadOptions) -> list[Path]:
-    """Relative to the folder. With a format, a file's ending does not matter."""
-    inside = [file.relative_to(folder) for file in sorted(folder.rglob("*")) if file.is_file()]
-    inside = [file for file in inside if not any(part.startswith((".", "__MACOSX")) for part in file.parts)]
-    inside = [file for file in inside if file.stem.upper() not in ("README", "LICENSE", "LICENCE")]
-    if not (files := [file for file in inside if options.format or format_of(file)]):
-        raise FileNotFoundError(f"{folder} holds no files that end in {', '.join(_FORMAT_BY_SUFFIX)}. Name a format.")
-    if skipped := [file.as_posix() for file in inside if not (options.format or format_of(file))]:
-        warnings.warn(
-            f"Skipped in {folder}, since their endings tell no format: {', '.join(skipped):.300}", stacklevel=2
-        )
-    return files
+def _cut_at_line_ends(path: Path, size: int) -> list[int] | None:
+    """Offsets about `size` bytes apart, from 0 to the file's end. None if a line is too long: reading will name it."""
+    total = path.stat().st_size
+    cuts = [0]
+    with path.open("rb") as file:
+        while cuts[-1] < total:
+            file.seek(cuts[-1] + size)
+            rest_of_line = file.readline(_MAX_LINE_BYTES)
+            if len(rest_of_line) == _MAX_LINE_BYTES:
+                return None
+            cuts.append(min(file.tell(), total))
+    return cuts

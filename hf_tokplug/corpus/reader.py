@@ -2,118 +2,107 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
-from hf_tokplug.corpus.files import FileShard, find_files, format_of
-from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record, from_item
+from hf_tokplug.corpus.corpus import UNNAMED_GROUP, Corpus, Part, batched
+from hf_tokplug.corpus.finding import PathName, are_paths, find_files
+from hf_tokplug.corpus.formats import FORMATS
+from hf_tokplug.corpus.in_memory import InMemory, are_columns, could_be_groups, rows_of_columns
+from hf_tokplug.corpus.records import DEFAULT_TEXT_COLUMN, ReadOptions
+from hf_tokplug.corpus.sampling import Sample
+from hf_tokplug.validation import one_of, whole_number
+
+__all__ = ["SAMPLE", "Corpus", "CorpusSource", "batched", "read_corpus"]
 
 SAMPLE = Path(__file__).with_name("sample")
 
-
-@dataclass(frozen=True)
-class _InMemory:
-    items: Iterable[Any]
-    group: str
-    options: ReadOptions
-
-    @property
-    def can_reread(self) -> bool:
-        return isinstance(self.items, list | tuple)
-
-    def is_list_of_texts(self) -> bool:
-        return self.can_reread and self.options.group_column is None and set(map(type, self.items)) == {str}
-
-    def __iter__(self) -> Iterator[Record]:
-        for number, item in enumerate(self.items, start=1):
-            try:
-                yield from_item(item, self.group, self.options)
-            except CorpusError as error:
-                raise ValueError(f"Item {number} of {self.group!r}: {error}") from None
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """Iterating gives each record that is not blank, and holds only one in memory."""
-
-    parts: list[Any]  # each an iterable of records
-
-    def __iter__(self) -> Iterator[Record]:
-        return (record for part in self.parts for record in part if record.text and not record.text.isspace())
-
-    def texts(self) -> Iterator[str]:
-        for part in self.parts:
-            is_plain = isinstance(part, _InMemory) and part.is_list_of_texts()  # then no records need be made
-            yield from filter(str.strip, part.items if is_plain else (record.text for record in part))
-
-    def shards(self, size: int) -> Iterator["Corpus"]:
-        """Small corpora that pickle. Where a file allows it, a shard only says which bytes to read."""
-        for part in self.parts:
-            shards = part.split(size) if isinstance(part, FileShard) else None
-            yield from (Corpus([shard]) for shard in shards or batched(Corpus([part]), size))
-
-
-def batched(records: Iterable[Record], characters: int) -> Iterator[list[Record]]:
-    batch, size = [], 0
-    for record in records:
-        batch.append(record)
-        size += len(record.text) + 16
-        if size >= characters:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+CorpusSource: TypeAlias = PathName | Iterable[object]  # a dict and a `Corpus` are iterables too
 
 
 def read_corpus(
-    source: Any,
+    source: CorpusSource,
     *,
-    text_column: str = "text",
+    text_column: str = DEFAULT_TEXT_COLUMN,
     group_column: str | None = None,
     encoding: str = "utf-8",
     format: str | None = None,
+    encoding_errors: str = "strict",
+    text_unit: str = "line",
+    group_by: str = "file",
+    sample: int | None = None,
+    sample_seed: int = 0,
+    parallel: bool = False,
 ) -> Corpus:
-    """Records with `text`, `group`, and gold `words` and `tags` where there are any.
-
-    `source` is a path or a list of paths ("-" is standard input), an iterable of texts or rows such as a `datasets`
-    split, or {group: texts}. A file is a group, unless `group_column` names the groups.
+    """Read a corpus as a stream of records, each with `text`, `group`, and gold `words` and `tags` or None.
 
     >>> [(record.group, record.text) for record in read_corpus({"eng": ["one", ""], "deu": ["eins"]})]
     [('eng', 'one'), ('deu', 'eins')]
+
+    Args:
+        source: A file, folder, zip archive or pattern, or a list of them ("-" is standard input); an iterable of texts
+            or rows, such as a `datasets` split; a dict of columns; or {group: texts}. To a corpus that this function
+            returned, only `sample` and `parallel` apply.
+        text_column: The column or JSON key that holds the text. A dot leads into a nested one, as in "translation.de".
+        group_column: The column that names each text's group.
+        encoding: The encoding of text files that have no byte-order mark.
+        format: "text", "jsonl", "json", "csv", "tsv", "plain-tsv", "conllu", "conll", "parquet", "arrow" or "xlsx".
+            By default each file's name tells.
+        encoding_errors: "strict" refuses a byte that is not in the encoding, and "replace" reads it as U+FFFD.
+        text_unit: What one text of a plain text file is: a "line", a "paragraph" or the whole "file".
+        group_by: Whether each "file" is a group, or each "folder".
+        sample: Keep only this many texts of each group, chosen at random from all of it.
+        sample_seed: Decides which texts the sample holds.
+        parallel: Text n says the same in every group, so a row that is blank in one is left out of all. This reads
+            the corpus once now.
+
+    Returns:
+        An iterable of the records that are not blank. Its method `texts()` yields only their texts.
+
+    Raises:
+        FileNotFoundError: If a path names nothing, or a folder holds no corpus files.
+        TypeError: If the source is of none of these kinds.
+        ValueError: If an option is wrong, or parallel groups differ in length. A fault in the data is raised when it
+            is read, with its file and line.
     """
-    if isinstance(source, Corpus):
-        return source
-    options = ReadOptions(text_column, group_column, encoding, format)
+    if format is not None:
+        one_of("format", format, FORMATS)
+    options = ReadOptions(text_column, group_column, encoding, format, encoding_errors, text_unit, group_by)
+    corpus = source if isinstance(source, Corpus) else Corpus(_parts_of(source, options))
+    if sample is not None:
+        drawing = Sample(whole_number("sample", sample, 1), whole_number("sample_seed", sample_seed, 0))
+        corpus = corpus.sampled(drawing)
+    return corpus.aligned() if parallel else corpus
+
+
+def _parts_of(source: CorpusSource, options: ReadOptions) -> list[Part]:
     if isinstance(source, str | os.PathLike):
-        source = [Path(source)]
-    if isinstance(source, list | tuple) and _are_paths(source):
-        return Corpus(find_files(source, options))
-    parts: list[Any] = []
-    for group, items in source.items() if isinstance(source, Mapping) else [("corpus", source)]:
-        paths = items if isinstance(items, list | tuple) else [items]
-        if paths and all(isinstance(path, os.PathLike) for path in paths):
-            parts += [replace(shard, group=str(group)) for shard in find_files(paths, options)]
-        elif hasattr(items, "columns"):  # a data frame, which iterates over its column names
-            raise TypeError("Give a data frame as its text column, or as a list of its rows as dicts.")
-        elif isinstance(items, io.TextIOBase):
-            parts.append(_InMemory((line.removesuffix("\n").removesuffix("\r") for line in items), str(group), options))
-        elif isinstance(items, str | bytes) or not (isinstance(items, Iterable) or hasattr(items, "__getitem__")):
-            raise TypeError(f"The group {group!r} must be a list of texts or a pathlib.Path, not {items!r:.60}.")
-        else:
-            parts.append(_InMemory(items, str(group), options))
-    return Corpus(parts)
+        return [*find_files([source], options)]
+    if isinstance(source, list | tuple) and are_paths(source):
+        return [*find_files(source, options)]
+    if not isinstance(source, Mapping):
+        return _parts_of_group(UNNAMED_GROUP, source, options)
+    if are_columns(source) and not could_be_groups(source, options):
+        return _parts_of_group(UNNAMED_GROUP, source, options)
+    return [part for group, items in source.items() for part in _parts_of_group(str(group), items, options)]
 
 
-def _are_paths(items: Sequence[Any]) -> bool:
-    """Whether each item exists or looks like a path, so that a mistyped path is not read as a text."""
-    if not all(isinstance(item, os.PathLike) or (isinstance(item, str) and _could_be_path(item)) for item in items):
-        return False
-    return any(isinstance(item, os.PathLike) or " " not in item or os.path.exists(item) for item in items)
-
-
-def _could_be_path(item: str) -> bool:
-    if "://" in item or "\n" in item:
-        return False
-    return item == "-" or ("/" in item and " " not in item) or format_of(Path(item)) is not None or os.path.exists(item)
+def _parts_of_group(group: str, items: CorpusSource, options: ReadOptions) -> list[Part]:
+    """Here a string is always a text, and only a `pathlib.Path` is a path."""
+    if isinstance(items, os.PathLike):
+        items = [items]
+    if isinstance(items, list | tuple) and items and all(isinstance(item, os.PathLike) for item in items):
+        return [replace(shard, group=group) for shard in find_files(items, options)]
+    if hasattr(items, "columns"):  # a data frame, which iterates over its column names
+        raise TypeError("Give a data frame as its text column, or as a list of its rows as dicts.")
+    if isinstance(items, io.TextIOBase):
+        lines = (line.removesuffix("\n").removesuffix("\r") for line in items)
+        return [InMemory(lines, group, options)]
+    if isinstance(items, Mapping) and are_columns(items):
+        return [InMemory(rows_of_columns(items), group, options)]
+    is_iterable = isinstance(items, Iterable) or hasattr(items, "__getitem__")
+    if isinstance(items, str | bytes) or not is_iterable:
+        raise TypeError(f"The group {group!r} must be a list of texts or a pathlib.Path, not {items!r:.60}.")
+    return [InMemory(items, group, options)]

@@ -5,7 +5,7 @@ import datasets
 import pytest
 
 from hf_tokplug import read_corpus
-from hf_tokplug.corpus import files
+from hf_tokplug.corpus import decoding
 
 TEXTS = ["café, s'il vous plaît", 'she said "go"; we went', "a\u2028b\x85c\x0cd"]
 CSV = 'text,lang\n"café, s\'il vous plaît",fr\n"she said ""go""; we went",en\na\u2028b\x85c\x0cd,en\n'
@@ -54,7 +54,7 @@ def test_gzip_and_other_encodings(name, tmp_path):
     assert texts_of(tmp_path, f"{name}.gz", gzip.compress(FILES[name].encode())) == TEXTS
     assert texts_of(tmp_path, name, FILES[name].encode("utf-16"), encoding="utf-16") == TEXTS
     with pytest.raises(ValueError, match=r"is not in the encoding utf-8.*Name its encoding"):
-        texts_of(tmp_path, name, FILES[name].encode("utf-16"))
+        texts_of(tmp_path, name, FILES[name].encode("cp1252", "ignore"))
 
 
 @pytest.mark.parametrize(
@@ -146,22 +146,22 @@ def test_a_fault_in_a_shard_is_named_by_its_line_in_the_file(tmp_path):
         ("a.csv", "Reviews, text, 2024\nid,lang,text\n1,en,a", {}, "could both be the header"),
         ("a.csv", 'text\n"a\nb\nc\n', {}, "line 4: .* the row that starts 2 lines above"),
         ("a.tsv", 'id\ttext\n1\t"Hello\n2\t6 ft 2"', {}, "swallowed whole rows"),
-        ("a.csv", "text\ra\r", {}, "carriage return"),
+        ("a.csv", "text\na\rb\n", {}, "line 2: a quote or a line end is out of place"),
         ("a.csv", "text,lang\na,", {"group_column": "lang"}, "the column 'lang' is empty"),
         ("a.tsv", 'text\n"Go," she said', {}, "use the format plain-tsv"),
         ("a.jsonl", '{"body": "a"}', {}, "line 1: there is no column 'text' among body"),
         ("a.jsonl", '{"text": 5}', {}, "holds 5, not a text"),
-        ("a.json", '[{"text": "a"}]', {}, "expected a text or a row"),
+        ("a.json", '[["a"]]', {}, "item 1: expected a text or a row"),
         ("a.conllu", "1 a b", {}, "ten cells"),
         ("a.txt", "a", {"group_column": "lang"}, "has no columns"),
         ("a.txt", "a", {"encoding": "utf-9"}, "Unknown encoding"),
         ("a.txt", "a" * 101, {}, "line 1: the line is longer than the limit of 100"),
         ("a.txt.gz", gzip.compress(b"a" * 50, mtime=0)[:-9], {}, "not a whole gzip file"),
-        ("a.parquet", "PAR1", {}, "Convert or unpack it first"),
+        ("a.pdf", "%PDF", {}, "Convert or unpack it first"),
     ],
 )
 def test_faults_are_named(name, content, options, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_LINE_LENGTH", 100)
+    monkeypatch.setattr(decoding, "MAX_TEXT_LENGTH", 100)
     with pytest.raises(ValueError, match=message):
         texts_of(tmp_path, name, content, **options)
 

@@ -1,0 +1,59 @@
+"""Parquet and Arrow, a few rows at a time and only the columns that are needed."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING
+
+from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record
+from hf_tokplug.corpus.rows import Row, columns_to_read, to_records
+
+if TYPE_CHECKING:
+    import pyarrow
+
+_ROWS_AT_A_TIME = 256
+_BUFFER_BYTES = 2**20
+
+
+def read_parquet(file: IO[bytes], group: str, options: ReadOptions) -> Iterator[Record]:
+    """A record for each row."""
+    import pyarrow.parquet
+
+    with _refusing_damage("Parquet"):
+        # By default a whole row group is read at once, which may be the whole file.
+        table = pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        columns = columns_to_read(table.schema_arrow.names, options)
+        batches = table.iter_batches(_ROWS_AT_A_TIME, columns=columns, use_threads=False)
+        yield from to_records(_rows_of(batches), group, options, "row")
+
+
+def read_arrow(file: IO[bytes], group: str, options: ReadOptions) -> Iterator[Record]:
+    """A record for each row of an Arrow stream, as `datasets` saves them, or of an Arrow file, as Feather is."""
+    import pyarrow
+
+    with _refusing_damage("Arrow"):
+        try:
+            table = pyarrow.ipc.open_stream(file)
+            batches = iter(table)
+        except (pyarrow.ArrowInvalid, OSError):
+            table = pyarrow.ipc.open_file(file)
+            batches = map(table.get_batch, range(table.num_record_batches))
+        columns = columns_to_read(table.schema.names, options)
+        yield from to_records(_rows_of(batch.select(columns) for batch in batches), group, options, "row")
+
+
+def _rows_of(batches: Iterable["pyarrow.RecordBatch"]) -> Iterator[Row]:
+    for batch in batches:
+        batch.validate(full=True)  # Arrow follows a damaged offset without a check
+        for start in range(0, len(batch), _ROWS_AT_A_TIME):
+            yield from batch.slice(start, _ROWS_AT_A_TIME).to_pylist(maps_as_pydicts="strict")
+
+
+@contextmanager
+def _refusing_damage(format_name: str) -> Iterator[None]:
+    import pyarrow
+
+    try:
+        yield
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        reason = " ".join(str(error).split())
+        raise CorpusError(f"this is not a whole {format_name} file ({reason:.200}).") from None
