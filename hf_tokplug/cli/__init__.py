@@ -27,10 +27,19 @@ for command in (compare, collisions, show, train, wrap, export, retrofit):
 
 
 def main() -> None:
+    """Run the command. A warning gets one line on standard error, and a mistake gets one and the exit code 1."""
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # "PyTorch was not found"
-    warnings.showwarning = lambda message, *_, **__: print(f"tokplug: {visible(str(message))}", file=sys.stderr)
+    warnings.showwarning = _show_warning
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # also when Windows redirects it
     try:
         app()
     except (ValueError, TypeError, OSError, ImportError) as error:
-        sys.exit(f"tokplug: {visible(str(error))}")
+        sys.exit(_one_line(error))
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(_one_line(message), file=sys.stderr)
+
+
+def _one_line(message: Exception | str) -> str:
+    return f"tokplug: {visible(str(message))}"

@@ -1,24 +1,87 @@
-"""The folder that a command saves a tokenizer to."""
+"""The folder that a command saves to."""
 
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hf_tokplug.text.display import visible
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to save it.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace a tokenizer that the folder already holds.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace what the folder holds from an earlier save.")]
+
+# The files that a save overwrites or deletes, as patterns. The first is the one that every such folder has.
+_TOKENIZER_FILES = (
+    "tokenizer_config.json",
+    "chat_template.jinja",
+    "additional_chat_templates/*.jinja",
+    "tokenization_tokplug.py",
+    "pre_tokenizer.json",
+    "lexicon.json",
+    "subwords.json",
+    "subwords_longest_match.json",
+    "subwords.spm",
+)
+_MODEL_FILES = (
+    "config.json",
+    "model.safetensors",
+    "model*-of-*",
+    "modeling_tokplug.py",
+    "retrofit_report.json",
+    "modules.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+    "[0-9]*_*/config.json",  # a sentence-transformers module, such as 1_Pooling
+)
 
 
-def check_free(folder: Path, force: bool) -> None:
-    """Refuse before the work starts."""
+def check_free(folder: Path, force: bool, with_model: bool = False) -> None:
+    """Refuse now a save that would fail, or lose a file, once the work is done. Nothing is left on the disk.
+
+    Args:
+        folder: Where the command will save. It need not exist yet.
+        force: Whether files in it may be replaced.
+        with_model: Whether a model is saved beside the tokenizer.
+
+    Raises:
+        FileExistsError: If saving would overwrite or delete a file, and `force` is not set.
+        OSError: If the folder cannot be made or written.
+    """
+    _check_writable(folder)
+    if not force:
+        _refuse_replacing(folder, _TOKENIZER_FILES, "a tokenizer")
+        if with_model:
+            _refuse_replacing(folder, _MODEL_FILES, "a model")
+
+
+def _check_writable(folder: Path) -> None:
     if folder.is_file():
         raise NotADirectoryError(f"{folder} is a file, not a folder.")
-    if (folder / "tokenizer_config.json").exists() and not force:
-        raise FileExistsError(f"{folder} already holds a tokenizer. Pass --force to replace it.")
+    upwards = (folder, *folder.absolute().parents)
+    nearest = next(path for path in upwards if path.exists() or path.is_symlink())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise OSError(f"Cannot save to {folder}: {error.strerror} ({nearest}).") from error
 
 
-def save_tokenizer(tokenizer: Any, folder: Path) -> None:
+def _refuse_replacing(folder: Path, patterns: Sequence[str], what: str) -> None:
+    names = [path.relative_to(folder).as_posix() for pattern in patterns for path in sorted(folder.glob(pattern))]
+    if patterns[0] in names:
+        raise FileExistsError(f"{folder} already holds {what}. Pass --force to replace it.")
+    if names:
+        raise FileExistsError(
+            f"Saving {what} to {folder} could overwrite or delete its {', '.join(names):.200}. "
+            "Pass --force to allow that."
+        )
+
+
+def save_tokenizer(tokenizer: "PreTrainedTokenizerBase", folder: Path) -> None:
+    """Save it, and say so."""
     tokenizer.save_pretrained(folder)
     print(visible(f"Saved a tokenizer of {len(tokenizer):,} entries to {folder}"))

@@ -1,6 +1,5 @@
 """`tokplug retrofit`."""
 
-import tempfile
 import warnings
 from pathlib import Path
 from typing import Annotated
@@ -26,6 +25,9 @@ def retrofit(
     device: Annotated[str, typer.Option(metavar="NAME", help="A torch device, such as cuda.")] = "cpu",
     pre_tokenizer: PreTokenizerSpec = None,
     *,
+    revision: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The branch, tag or commit of a model on the Hub.")
+    ] = None,
     corpus_flags: CorpusFlags,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     force: Force = False,
@@ -33,14 +35,16 @@ def retrofit(
     """Move a pretrained encoder onto a small trigram table that stands up to typos, and save it."""
     import hf_tokplug
 
-    _check_output(output, Path(model), force)
+    if output.exists() and Path(model).exists() and output.samefile(model):
+        raise FileExistsError(f"{output} is the teacher's own folder. Choose another.")
+    check_free(output, force, with_model=True)
     texts = corpus_flags.read(corpus)
     eval_texts = corpus_flags.read(held_out) if held_out else None
     run = hf_tokplug.retrofit  # without torch, this says which extra to install
 
     from hf_tokplug.adapting.retrofitting.loading import open_teacher
 
-    teacher, tokenizer = open_teacher(model, device)
+    teacher, tokenizer = open_teacher(model, device, revision)
     warnings.filterwarnings("ignore", module=__name__)  # those about drift, which the report repeats
     result = run(
         teacher,
@@ -51,21 +55,8 @@ def retrofit(
         eval_texts=eval_texts,
         seed=seed,
         pre_tokenizer=pre_tokenizer,
+        revision=revision,
     )
     result.save_pretrained(output)
     print(result.report.to_json() if as_json else result.report)
     console(stderr=True).print(plain(f"Saved the model to {output}"), soft_wrap=True)
-
-
-def _check_output(folder: Path, teacher: Path, force: bool) -> None:
-    """Refuse now what would otherwise fail after minutes of training. Nothing is left on the disk."""
-    if folder.exists() and teacher.exists() and folder.samefile(teacher):
-        raise FileExistsError(f"{folder} is the teacher's own folder. Choose another.")
-    check_free(folder, force)
-    if (folder / "config.json").exists() and not force:
-        raise FileExistsError(f"{folder} already holds a model. Pass --force to replace it.")
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists() or path.is_symlink())
-    try:
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise OSError(f"Cannot save to {folder}: {error.strerror} ({nearest}).") from error

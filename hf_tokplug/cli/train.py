@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hf_tokplug.cli.options import CorpusFlags, PreTokenizerSpec, takes_corpus_flags
+from hf_tokplug.cli.options import CorpusFlags, PreTokenizerSpec, Scheduler, Workers, takes_corpus_flags
 from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free, save_tokenizer
 
 _ALGORITHMS = "bpe, byte-bpe, wordpiece, unigram, sentencepiece-bpe, sentencepiece-unigram, word or char."
@@ -26,16 +26,23 @@ def train(
     repair_text: Annotated[bool, typer.Option("--repair-text", help="Repair text with ftfy.")] = False,
     special_tokens_pattern: Annotated[str, typer.Option(help="cls_sep, bos_eos, bos, eos or none.")] = "cls_sep",
     *,
+    byte_fallback: Annotated[
+        bool, typer.Option("--byte-fallback", help="For unigram and SentencePiece: encode unseen characters as bytes.")
+    ] = False,
     corpus_flags: CorpusFlags,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
     force: Force = False,
 ) -> None:
     """Learn a vocabulary from a corpus, and save it for AutoTokenizer."""
+    check_free(output, force)
+    texts = corpus_flags.read(corpus)
+
     from hf_tokplug import train_tokenizer
 
-    check_free(output, force)
     tokenizer = train_tokenizer(
         algorithm,
-        corpus_flags.read(corpus),
+        texts,
         vocab_size,
         pre_tokenizer,
         exact_size=exact_size,
@@ -44,6 +51,9 @@ def train(
         wordpiece_score=wordpiece_score,
         longest_match=longest_match,
         repair_text=repair_text,
+        byte_fallback=byte_fallback,
+        workers=workers,
+        scheduler=scheduler,
         special_tokens_pattern=special_tokens_pattern,
     )
     save_tokenizer(tokenizer, output)
