@@ -1,0 +1,272 @@
+"""Each format, as the library that people write it with writes it."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import zipfile
+
+import datasets
+import openpyxl
+import pyarrow
+import pyarrow.feather
+import pyarrow.parquet
+import pytest
+
+from hf_tokplug import read_corpus
+from hf_tokplug.corpus import decoding, files
+from tests.processes import python
+
+ROWS = [
+    {"id": 1, "lang": "fr", "text": "café,\nau lait", "pair": {"de": "Kaffee", "en": "coffee"}},
+    {"id": 2, "lang": "en", "text": None, "pair": None},
+    {"id": 3, "lang": "ja", "text": '"猫" 🐈', "pair": {"de": "Katze", "en": None}},
+]
+RECORDS = [("café,\nau lait", "fr", None, None), ('"猫" 🐈', "ja", None, None)]
+SPLIT = datasets.Dataset.from_list(ROWS)
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+
+
+WRITERS = {
+    "a.parquet": lambda path: pyarrow.parquet.write_table(SPLIT.data.table, path, row_group_size=2),
+    "a.feather": lambda path: pyarrow.feather.write_feather(SPLIT.data.table, path, chunksize=2),
+    "a.arrow": lambda path: write_arrow_stream(SPLIT.data.table, path),
+    "lines.json": lambda path: SPLIT.to_json(path),
+    "array.json": lambda path: path.write_text(json.dumps(ROWS)),
+    "indented.json": lambda path: path.write_text(json.dumps(ROWS, indent=2, ensure_ascii=False), "utf-16"),
+    "objects.jsonl": lambda path: path.write_text("\n".join(json.dumps(row, indent=2) for row in ROWS)),
+    "a.xlsx": lambda path: workbook(path, one=[["lang", "text"], *([row["lang"], row["text"]] for row in ROWS)]),
+}
+
+
+def write_arrow_stream(table, path):
+    with pyarrow.ipc.new_stream(path, table.schema) as writer:
+        writer.write_table(table, max_chunksize=2)
+
+
+def zipped(name, content):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as writer:
+        writer.writestr(name, content)
+    return archive.getvalue()
+
+
+COMPRESSORS = {
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lambda content: lzma.compress(content, preset=0),
+    ".zst": lambda content: pyarrow.compress(content, "zstd", asbytes=True),
+}
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("formats")
+    for name, write in WRITERS.items():
+        write(folder / name)
+    return folder
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_gives_the_same_records_however_it_is_packed(name, written, tmp_path):
+    content = (written / name).read_bytes()
+    packed = {name + ending: compress(content) for ending, compress in COMPRESSORS.items()}
+    for packed_name, packed_content in (packed | {name: content, "a.zip": zipped(name, content)}).items():
+        (tmp_path / packed_name).write_bytes(packed_content)
+        corpus = read_corpus(tmp_path / packed_name, group_column="LANG")
+        assert list(corpus) == RECORDS, packed_name
+        for size in (1, 10**6):
+            assert [record for shard in corpus.shards(size) for record in shard] == RECORDS, packed_name
+
+
+@pytest.mark.parametrize("name", [name for name in WRITERS if name != "a.xlsx"])
+def test_nested_columns(name, written):
+    records = read_corpus(written / name, text_column="pair.de", group_column="id")
+    assert [(record.text, record.group) for record in records] == [("Kaffee", "1"), ("Katze", "3")]
+    with pytest.raises(ValueError, match=r"there is no column 'pair\.fr' among .*pair\.de, pair\.en"):
+        list(read_corpus(written / name, text_column="pair.fr"))
+    with pytest.raises(ValueError, match=r"not a text\. Name a part of it, such as 'pair\.de'"):
+        list(read_corpus(written / name, text_column="pair"))
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_missing_column_or_a_cut_file_is_refused_by_name(name, written, tmp_path):
+    with pytest.raises(ValueError, match=rf"{name}.*column 'body'.*lang"):
+        list(read_corpus(written / name, text_column="body"))
+    (tmp_path / name).write_bytes((written / name).read_bytes()[:-30])
+    with pytest.raises(ValueError, match=rf"{name}.*(not a whole|JSON)"):
+        list(read_corpus(tmp_path / name))
+
+
+@pytest.mark.parametrize("ending", COMPRESSORS)
+def test_joined_and_cut_compressed_files(ending, tmp_path):
+    path = tmp_path / f"a.txt{ending.upper()}"
+    path.write_bytes(COMPRESSORS[ending](b"one\n") + COMPRESSORS[ending](b"two\n"))
+    assert list(read_corpus(path)) == [("one", "a", None, None), ("two", "a", None, None)]
+    path.write_bytes(path.read_bytes()[:-3])
+    with pytest.raises(ValueError, match=r"is not a whole \w+ file"):
+        list(read_corpus(path))
+
+
+def test_a_text_that_starts_as_bzip2_does_is_text(tmp_path):
+    (tmp_path / "a.txt").write_text("BZh is Brittany")
+    assert list(read_corpus(tmp_path).texts()) == ["BZh is Brittany"]
+
+
+def test_saved_datasets_are_read_without_their_caches(tmp_path):
+    datasets.DatasetDict(train=SPLIT, test=SPLIT.select([2])).save_to_disk(
+        tmp_path / "saved", num_shards={"train": 2, "test": 1}
+    )
+    datasets.load_from_disk(tmp_path / "saved/train").map(lambda row: {"text": "cached"})
+    assert list((tmp_path / "saved/train").glob("cache-*.arrow"))
+
+    assert [record.group for record in read_corpus(tmp_path / "saved")] == ["test", "train", "train"]
+    assert list(read_corpus(tmp_path / "saved/train")) == [(text, "train", None, None) for text, *_ in RECORDS]
+    (tmp_path / "saved/train/data-00001-of-00002.arrow").unlink()
+    with pytest.raises(FileNotFoundError, match=r"data-00001-of-00002\.arrow, which is missing"):
+        read_corpus(tmp_path / "saved")
+
+
+def test_parquet_keeps_gold_words_and_names_the_row_of_a_fault(tmp_path):
+    rows = {"tokens": [["EU", "rejects"], ["it"]], "upos": [["PROPN", "VERB"], ["PRON"]], "lang": ["en", None]}
+    datasets.Dataset.from_dict(rows).to_parquet(tmp_path / "a.parquet")
+    assert next(iter(read_corpus(tmp_path))) == ("EU rejects", "a", ["EU", "rejects"], ["PROPN", "VERB"])
+    with pytest.raises(ValueError, match=r"a\.parquet, row 2: the column 'lang' is empty"):
+        list(read_corpus(tmp_path, group_column="lang"))
+
+
+CHAT = [
+    {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": "What is this?"}]},
+    {"role": "assistant", "content": None, "tool_calls": [{"name": "look"}]},
+    {"role": "assistant", "content": "A cat."},
+]
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "text"),
+    [
+        ({"messages": CHAT}, "text", "What is this?\nA cat."),
+        ({"chosen": CHAT}, "chosen", "What is this?\nA cat."),
+        ({"messages": CHAT}, "messages.2.content", "A cat."),
+        ({"messages": CHAT, "text": "its own"}, "text", "its own"),
+        ({"conversations": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]}, "text", "Hi\nHello"),
+        ({"tokens": ["EU", "rejects"], "ner_tags": [3, 0]}, "text", "EU rejects"),
+        ({"a.b": "flat", "a": {"b": "nested"}}, "a.b", "flat"),
+    ],
+)
+def test_the_text_of_a_row(row, column, text):
+    assert list(read_corpus([row], text_column=column).texts()) == [text]
+
+
+def test_a_mistyped_column_is_not_replaced_and_other_lists_are_no_chats():
+    with pytest.raises(ValueError, match="no column 'promt' among messages"):
+        list(read_corpus([{"messages": CHAT}], text_column="promt"))
+    with pytest.raises(ValueError, match="expected a chat message"):
+        list(read_corpus([{"text": [{"start": 0}]}]))
+
+
+def test_workbooks_as_people_keep_them(tmp_path):
+    first = [["Reviews"], [], [None, "Review\ntext", "stars"], [None, "good_x000A_tea", 5], [None, 1984], [], ["Total"]]
+    workbook(tmp_path / "a.xlsx", Notes=[["about"]], First=first, Empty=[], Second=[["review text"], ["bad"]])
+    with pytest.warns(UserWarning, match="lack the column 'review text': 'Notes'$"):
+        assert list(read_corpus(tmp_path, text_column="review text").texts()) == ["good\ntea", "1984", "bad"]
+    with pytest.raises(ValueError, match="sheet 'First', row 5: the column 'stars' is empty"):
+        list(read_corpus(tmp_path, text_column="review text", group_column="stars"))
+
+
+@pytest.mark.parametrize(
+    "header", ['"Row\nnumber",text,note', 'id,text,"Note\n(optional)"', 'Title\n"a;\nb","TEXT\n",c'], ids=repr
+)
+def test_a_quoted_line_break_in_a_header(header, tmp_path):
+    (tmp_path / "a.csv").write_text(f"{header}\n1,one,\n2,two,too,many\n")
+    texts = read_corpus(tmp_path).texts()
+    assert next(texts) == "one"
+    with pytest.raises(ValueError, match=f"line {len(header.splitlines()) + 2}: the row has 4 cells"):
+        next(texts)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "-DOCSTART- -X- -X- O\n\nEU NNP B-NP B-ORG\nrejects VBZ B-VP O\n\n# # O O\n1 CD B-NP O\n",
+        "# id 7f3a\tdomain=en\nEU\tB-ORG\nrejects\tO\n\t\n#\tO\n1\tO",
+        "# sent_id = 1\n1\tEU\tB-ORG\n2\trejects\tO\n\n1\t#\tO\n2\t1\tO\n",
+    ],
+    ids=["2003", "tabs", "numbered"],
+)
+def test_conll_columns(content, tmp_path):
+    (tmp_path / "a.conll").write_text(content)
+    assert list(read_corpus(tmp_path)) == [("EU rejects", "a", ["EU", "rejects"], None), ("# 1", "a", ["#", "1"], None)]
+    (tmp_path / "a.conll").write_text(f"{content}\n\nstray\n")
+    with pytest.raises(ValueError, match="the line has 1 cells"):
+        list(read_corpus(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["a.conllu", "a.conll"])
+@pytest.mark.parametrize(("misc", "text"), [("CorrectSpaceAfter=No", "any one"), ("A=b|SpaceAfter=No", "anyone")])
+def test_only_space_after_joins_tokens(name, misc, text, tmp_path):
+    rest = "\t_" * 7
+    (tmp_path / name).write_text(f"1\tany{rest}\t{misc}\n2\tone{rest}\t_\n")
+    assert list(read_corpus(tmp_path).texts()) == [text]
+
+
+@pytest.mark.parametrize(
+    ("content", "format"),
+    [
+        ('{"text": "a b"}\n', "jsonl"),
+        ('[\n {\n  "text": "a b"}]', "json"),
+        ('id,"text"\r\n1,a b\r\n', "csv"),
+        ("text\tlabel\na b\t1\n", "tsv"),
+        ("# text = a b\n1\ta" + "\t_" * 8, "conllu"),
+    ],
+)
+def test_a_file_whose_name_tells_nothing_is_not_read_with_its_syntax(content, format, tmp_path):
+    path = tmp_path / "part-00000"
+    path.write_text(content)
+    with pytest.raises(ValueError, match=f"Pass --format {format}, or --format text"):
+        list(read_corpus(path).texts())
+    assert list(read_corpus(path, format=format).texts()) == ["a b"]
+    assert list(read_corpus(path, format="text").texts()) == content.splitlines()
+
+
+@pytest.mark.parametrize("line", ["{braces} and [brackets]", "Plain,simple, and,text", "text", '["a list"]'])
+def test_prose_in_such_a_file_is_text(line, tmp_path):
+    (tmp_path / "notes").write_text(line)
+    with pytest.warns(UserWarning, match="'review' is ignored"):
+        read_corpus(tmp_path / "notes", text_column="review")
+    assert list(read_corpus(tmp_path / "notes").texts()) == [line]
+
+
+def test_a_json_array_streams_past_the_limit_for_a_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "MAX_TEXT_LENGTH", 100)
+    monkeypatch.setattr(files, "BLOCK_BYTES", 16)
+    (tmp_path / "a.json").write_text(json.dumps(["é" * 20] * 20, ensure_ascii=False)[:-1] + ", oops]", "utf-8")
+    texts = read_corpus(tmp_path).texts()
+    assert [next(texts) for _ in range(20)] == ["é" * 20] * 20
+    with pytest.raises(ValueError, match="item 21: this is not valid JSON"):
+        next(texts)
+
+
+def test_a_library_is_imported_only_for_its_format_and_standard_input_may_be_binary(written):
+    program = """
+import os
+from hf_tokplug import read_corpus
+def imported():
+    return sorted({"pyarrow", "openpyxl", "ijson", "datasets", "transformers"} & sys.modules.keys())
+list(read_corpus(sys.argv[1] + "/lines.json"))
+before = imported()
+read_end, write_end = os.pipe()
+os.write(write_end, open(sys.argv[1] + "/a.parquet", "rb").read())
+os.close(write_end)
+os.dup2(read_end, 0)
+print(json.dumps([before, list(read_corpus("-", format="parquet").texts()), imported()]))
+"""
+    assert python(program, written) == [[], [text for text, *_ in RECORDS], ["pyarrow"]]
