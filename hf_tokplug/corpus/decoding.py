@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
@@ -12,6 +13,7 @@ from hf_tokplug.corpus.records import CorpusError, ReadOptions
 BLOCK_BYTES = 2**16
 MAX_TEXT_LENGTH = 2**24
 _BYTE_ORDER_MARK = "\ufeff"
+_NUL_INSIDE_TEXT = re.compile(r'\0[^\0\r\n\t,;|"]')  # unlike those with which exports pad a line or a cell
 _MOST_STRAY_NULS = 2
 
 
@@ -106,7 +108,7 @@ def can_cut_at_line_feeds(head: bytes, options: ReadOptions) -> bool:
         text = codecs.getincrementaldecoder("utf-8")().decode(head)
     except UnicodeDecodeError:  # also the mark of UTF-16, and the start of a compressed file
         return False
-    return "\n" in text and "\0" not in text
+    return "\n" in text
 
 
 def _count_line_ends(text: str) -> int:
@@ -123,7 +125,7 @@ def _describe_bad_byte(error: UnicodeDecodeError, encoding: str) -> str:
 
 
 def _refuse_nuls(head: str) -> None:
-    if head.count("\0") > max(_MOST_STRAY_NULS, len(head) // 100):
+    if len(_NUL_INSIDE_TEXT.findall(head)) > max(_MOST_STRAY_NULS, len(head) // 100):
         raise CorpusError(
             "the text is full of NULs, so this is a binary file, UTF-16 with no byte-order mark, or UTF-32. "
             "Name its format, or its encoding, such as utf-16-le or utf-16-be."

@@ -9,15 +9,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path, PurePath
-from typing import IO, Self, TypeAlias
+from typing import IO, Self
 
 from hf_tokplug.corpus.decoding import BLOCK_BYTES, MAX_TEXT_LENGTH, TextStream, can_cut_at_line_feeds
 from hf_tokplug.corpus.formats import BINARY_READERS, FORMAT_BY_ENDING, TEXT_READERS, WITHOUT_COLUMNS
 from hf_tokplug.corpus.formats.json_values import is_json_lines
 from hf_tokplug.corpus.formats.plain_text import refuse_other_formats, texts_in
 from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record, naming_faults
-
-Location: TypeAlias = Path | zipfile.Path
 
 STANDARD_INPUT = Path("-")
 _COMPRESSION_BY_ENDING = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "Zstandard"}
@@ -39,17 +37,20 @@ def format_of(name: str) -> str | None:
 
 @dataclass(frozen=True)
 class FileShard:
-    """A file, or its whole lines from the byte `start` up to `stop`. The file may lie in a zip archive.
+    """A file, or its whole lines from the byte `start` up to `stop`.
+
+    For a file in a zip archive, `path` only names it, and `member` opens it.
 
     Raises:
         ValueError: If the file is of a kind that cannot be read, or cannot have the group column.
     """
 
-    path: Location
+    path: Path
     group: str
     options: ReadOptions
     start: int = 0
     stop: int | None = None
+    member: zipfile.Path | None = None
 
     def __post_init__(self) -> None:
         if self.options.group_column is not None and self.format in WITHOUT_COLUMNS:
@@ -73,7 +74,7 @@ class FileShard:
     @property
     def can_reread(self) -> bool:
         """False for standard input and pipes."""
-        return self.path != STANDARD_INPUT and self.path.is_file()
+        return self.member is not None or self._is_ordinary_file
 
     @property
     def has_only_texts(self) -> bool:
@@ -81,12 +82,16 @@ class FileShard:
         return self.format == "text"
 
     @property
+    def _is_ordinary_file(self) -> bool:
+        return self.path != STANDARD_INPUT and self.member is None and self.path.is_file()
+
+    @property
     def _format_is_told(self) -> bool:
         return self.options.format is not None or format_of(self.path.name) is not None
 
     @property
     def _compression(self) -> str | None:
-        return _COMPRESSION_BY_ENDING.get(PurePath(self.path.name).suffix.lower())
+        return _COMPRESSION_BY_ENDING.get(self.path.suffix.lower())
 
     # Reading.
 
@@ -127,7 +132,7 @@ class FileShard:
     @contextmanager
     def _open_seekable(self) -> Iterator[IO[bytes]]:
         """Binary formats keep their index at the end, so a file that cannot seek is copied to one that can."""
-        if isinstance(self.path, Path) and self.can_reread and self._compression is None:
+        if self._is_ordinary_file and self._compression is None:
             with self.path.open("rb") as file:
                 yield file
         else:
@@ -157,8 +162,10 @@ class FileShard:
     def _open_raw(self) -> IO[bytes]:
         if self.path == STANDARD_INPUT:
             return open(sys.stdin.fileno(), "rb", closefd=False)
-        try:
+        if self.member is None:
             return self.path.open("rb")
+        try:
+            return self.member.open("rb")
         except (RuntimeError, zipfile.BadZipFile) as error:  # such as a password, or an unknown method
             raise CorpusError(f"it cannot be unpacked ({error}).") from None
 
@@ -169,7 +176,7 @@ class FileShard:
 
     def split(self, size: int) -> list[Self] | None:
         """Shards of about `size` bytes, or None if this file is larger and can only be read from its start."""
-        if not isinstance(self.path, Path) or not self.can_reread:
+        if not self._is_ordinary_file:
             return None
         whole = replace(self, path=self.path.absolute())  # a worker may run in another folder
         if self.estimate_size() <= size:
@@ -184,7 +191,7 @@ class FileShard:
         if self.stop is not None:
             return self.stop - self.start
         is_packed = self._compression is not None or self.format in BINARY_READERS
-        return Path(str(self.path)).stat().st_size * (_USUAL_COMPRESSION_RATIO if is_packed else 1)
+        return self.path.stat().st_size * (_USUAL_COMPRESSION_RATIO if is_packed else 1)
 
     def _has_a_text_a_line(self) -> bool:
         with self._open_raw() as file:

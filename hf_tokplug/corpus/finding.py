@@ -10,19 +10,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple, TypeAlias
 
-from hf_tokplug.corpus.files import STANDARD_INPUT, FileShard, Location, bare_name, format_of
+from hf_tokplug.corpus.files import STANDARD_INPUT, FileShard, bare_name, format_of
 from hf_tokplug.corpus.formats import FORMAT_BY_ENDING, WITHOUT_COLUMNS
 from hf_tokplug.corpus.records import DEFAULT_TEXT_COLUMN, ReadOptions
 
 PathName: TypeAlias = str | os.PathLike[str]
-_Listing: TypeAlias = dict[PurePath, Location]  # the files below a folder or in an archive, by their paths from there
+_File: TypeAlias = Path | zipfile.Path
+_Listing: TypeAlias = dict[PurePath, _File]  # the files below a folder or in an archive, by their paths from there
 
 _HIDDEN = (".", "__MACOSX", "~$")  # the last is Excel's mark of an open workbook
 _NOT_CORPUS_STEMS = ("README", "LICENSE", "LICENCE", "_SUCCESS", "DATASET_INFO", "DATASET_INFOS", "DATASET_DICT")
 
 
 class _Found(NamedTuple):
-    file: Location
+    file: _File
     group: str
     origin: PurePath  # the file or folder that the group stands for, which tells groups of one name apart
 
@@ -40,7 +41,7 @@ def find_files(paths: Iterable[PathName], options: ReadOptions) -> list[FileShar
         raise ValueError(f"{twice[0]} is given twice.")
 
     names = _distinct_names(found, options)
-    shards = [FileShard(one.file, names[one.origin], options) for one in found]
+    shards = [_shard_of(one.file, names[one.origin], options) for one in found]
     if options.text_column != DEFAULT_TEXT_COLUMN and all(shard.format in WITHOUT_COLUMNS for shard in shards):
         warnings.warn(
             f"The column {options.text_column!r} is ignored, since the files are read in a format that has no "
@@ -48,6 +49,12 @@ def find_files(paths: Iterable[PathName], options: ReadOptions) -> list[FileShar
             stacklevel=3,
         )
     return shards
+
+
+def _shard_of(file: _File, group: str, options: ReadOptions) -> FileShard:
+    if isinstance(file, zipfile.Path):
+        return FileShard(Path(str(file)), group, options, member=file)
+    return FileShard(file, group, options)
 
 
 def are_paths(items: Sequence[object]) -> bool:

@@ -1,5 +1,6 @@
 """From a row of any format to a record: its text, its group and its gold words."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
@@ -11,7 +12,8 @@ MISSING = object()  # unlike None, which is an empty cell
 _WORDS = "tokens"
 _TAGS = "upos"
 _INSTEAD_OF_TEXT = ("messages", "conversations", _WORDS)  # for a row that has no column "text"
-_MESSAGE_TEXT = ("content", "value")  # as chat templates and ShareGPT name it
+_MESSAGE_TEXT = ("content", "value", "text")  # as chat templates, ShareGPT and others name it
+_TOOL_CALLS = ("tool_calls", "function_call")
 
 
 def to_record(item: object, group: str, options: ReadOptions) -> Record:
@@ -33,8 +35,7 @@ def to_record(item: object, group: str, options: ReadOptions) -> Record:
 
     text = _text_of(item, options.text_column)
     if options.group_column is not None:
-        name = _required_cell(item, options.group_column)
-        group = "" if name is None else str(name).strip()
+        group = _group_name(_required_cell(item, options.group_column))
         if not group and text.strip():
             raise CorpusError(f"the column {options.group_column!r} is empty.")
     return Record(text, group, _strings(item.get(_WORDS)), _strings(item.get(_TAGS)))
@@ -130,6 +131,11 @@ def _text_of(row: Row, column: str) -> str:
     raise CorpusError(f"the column {column!r} holds {value!r:.60}, not a text.{advice}")
 
 
+def _group_name(cell: object) -> str:
+    """Names that look the same are the same. Texts, in contrast, stay exactly as they are."""
+    return "" if cell is None else unicodedata.normalize("NFC", str(cell).strip())
+
+
 def _column_instead_of(text_column: str, columns: Sequence[str]) -> str | None:
     if text_column != DEFAULT_TEXT_COLUMN:  # a name that the user gave is meant, or mistyped
         return None
@@ -139,7 +145,7 @@ def _column_instead_of(text_column: str, columns: Sequence[str]) -> str | None:
 def _texts_of_message(message: Row) -> list[str]:
     """A message holds a text, or parts of which some are texts, or nothing beside a call of a tool."""
     key = next((key for key in _MESSAGE_TEXT if key in message), None)
-    if key is None and "role" not in message:
+    if key is None and not any(name in message for name in _TOOL_CALLS):
         raise CorpusError(f"expected a chat message with a role and content, not {message!r:.60}.")
     content = None if key is None else message[key]
     parts = content if isinstance(content, list) else [content]

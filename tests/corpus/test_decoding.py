@@ -53,7 +53,8 @@ def test_wide_text_that_passes_for_utf8_is_refused_with_the_cause(text, encoding
     assert read(text.encode(encoding), encoding=encoding) == [text]
 
 
-def test_a_stray_nul_is_text(read):
+def test_stray_nuls_and_padding_are_text(read):
+    assert read(b"a\0\0\0\n" * 9) == ["a\0\0\0"] * 9
     assert read(b"a\0b\n") == ["a\0b"]
 
 

@@ -169,8 +169,14 @@ def test_the_text_of_a_row(row, column, text):
 def test_a_mistyped_column_is_not_replaced_and_other_lists_are_no_chats():
     with pytest.raises(ValueError, match="no column 'promt' among messages"):
         list(read_corpus([{"messages": CHAT}], text_column="promt"))
-    with pytest.raises(ValueError, match="expected a chat message"):
-        list(read_corpus([{"text": [{"start": 0}]}]))
+    for message in ({"start": 0}, {"role": "user", "body": "not to be lost"}):
+        with pytest.raises(ValueError, match="expected a chat message"):
+            list(read_corpus([{"text": [message]}]))
+
+
+def test_group_names_that_look_the_same_are_one_but_texts_stay_as_they_are():
+    rows = [{"text": name, "lang": name} for name in ("fran\u00e7ais", "franc\u0327ais ")]
+    assert list(read_corpus(rows, group_column="lang")) == [(row["text"], "fran\u00e7ais", None, None) for row in rows]
 
 
 def test_workbooks_as_people_keep_them(tmp_path):

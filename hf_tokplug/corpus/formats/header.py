@@ -48,6 +48,8 @@ def rows_under(header: Sequence[str], body: Iterable[Sequence[str]], options: Re
 
 def no_header(options: ReadOptions, start: str, advice: str = "") -> CorpusError:
     """The error for a table in which no row names the wanted columns."""
+    if not start:
+        return CorpusError("the table is empty, without even a header.")
     wanted = " and ".join(map(repr, wanted_columns(options)))
     return CorpusError(
         f"no header so far has the column {wanted}; the file starts with {start!r:.120}. Name the text column{advice}."
