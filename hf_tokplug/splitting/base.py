@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -70,7 +71,8 @@ def _unpickle(kind: type[PreTokenizer], name: str, settings: Settings) -> PreTok
 
 def split_each(batch: TextBatch, spans_of: Callable[[str], Iterable[Span]]) -> tuple[Ints, Ints]:
     """`PreTokenizer.split` for a library that takes one text at a time."""
-    edges, bounds = flatten([[edge for span in spans_of(text) for edge in span] for text in batch.texts])
+    edges_of_texts = [list(chain.from_iterable(spans_of(text))) for text in batch.texts]
+    edges, bounds = flatten(edges_of_texts)
     edges += np.repeat(batch.bounds[:-1], lengths_of(bounds))
     return edges[0::2], edges[1::2]
 

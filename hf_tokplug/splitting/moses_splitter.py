@@ -1,10 +1,9 @@
 """The Moses tokenizer, through sacremoses."""
 
 import re
-from typing import Any
 
 from hf_tokplug.ragged import Ints
-from hf_tokplug.splitting.base import PreTokenizer, Span, find_words, split_each
+from hf_tokplug.splitting.base import PreTokenizer, Settings, Span, find_words, split_each
 from hf_tokplug.text.batch import TextBatch
 
 # Moses deletes control characters and turns "DOTMULTI" into dots, so it gets look-alikes of the same length.
@@ -25,16 +24,17 @@ class MosesSplitter(PreTokenizer):
             raise ImportError(f'{name} needs sacremoses: pip install sacremoses, or ".[moses]"') from None
         self.name = name
         known = sorted({*NonbreakingPrefixes().available_langs.values(), *_WITHOUT_PREFIXES})
-        if (language := name.partition(":")[2]) not in known:  # sacremoses would fall back on English
+        language = name.partition(":")[2]
+        if language not in known:  # sacremoses would fall back on English
             raise ValueError(f"Moses has no language {language!r}. It has {', '.join(known)}.")
-        self._moses = moses = MosesTokenizer(language)
+        self._moses = MosesTokenizer(language)
         if nonbreaking_prefixes is not None:
-            moses.NONBREAKING_PREFIXES = nonbreaking_prefixes
-            moses.NUMERIC_ONLY_PREFIXES = [
-                p.rpartition(" ")[0] for p in nonbreaking_prefixes if moses.has_numeric_only(p)
-            ]
+            self._moses.NONBREAKING_PREFIXES = nonbreaking_prefixes
+            # An entry such as "No #NUMERIC_ONLY#" counts only before a number.
+            before_numbers = filter(self._moses.has_numeric_only, nonbreaking_prefixes)
+            self._moses.NUMERIC_ONLY_PREFIXES = [entry.rpartition(" ")[0] for entry in before_numbers]
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Settings:
         return {"nonbreaking_prefixes": self._moses.NONBREAKING_PREFIXES}
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:

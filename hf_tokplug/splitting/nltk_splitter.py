@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 from hf_tokplug.ragged import Ints
-from hf_tokplug.splitting.base import PreTokenizer, Span, split_each
+from hf_tokplug.splitting.base import PreTokenizer, Settings, Span, split_each
 from hf_tokplug.text.batch import TextBatch
+
+if TYPE_CHECKING:
+    from nltk.tokenize import NLTKWordTokenizer
+    from nltk.tokenize.punkt import PunktLanguageVars, PunktSentenceTokenizer
 
 # Punkt does not end a sentence at these, so they keep their full stop. None is also an everyday word.
 _ENGLISH_ABBREVIATIONS = """
@@ -36,29 +40,33 @@ class NltkSplitter(PreTokenizer):
         orthographic_contexts: dict[str, int],
     ) -> None:
         self.name = name
-        self._settings: dict[str, Any] = {
+        self._settings: Settings = {
             "abbreviations": abbreviations,
             "collocations": collocations,
             "sentence_starters": sentence_starters,
             "orthographic_contexts": orthographic_contexts,
         }
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Settings:
         return self._settings
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
         return split_each(batch, self._word_spans)
 
     def _word_spans(self, text: str) -> Iterator[Span]:
-        punkt, treebank = self._splitters
-        for first, last in punkt.span_tokenize(text):
+        for first, last in self._punkt.span_tokenize(text):
             # Not `tokenize`, which rewrites quotes.
-            for start, end in treebank.span_tokenize(text[first:last]):
+            for start, end in self._treebank.span_tokenize(text[first:last]):
                 yield first + start, first + end
 
     @cached_property
-    def _splitters(self) -> tuple[Any, Any]:
+    def _treebank(self) -> "NLTKWordTokenizer":
         from nltk.tokenize import NLTKWordTokenizer
+
+        return NLTKWordTokenizer()
+
+    @cached_property
+    def _punkt(self) -> "PunktSentenceTokenizer":
         from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
         parameters = PunktParameters()
@@ -66,7 +74,25 @@ class NltkSplitter(PreTokenizer):
         parameters.collocations.update(map(tuple, self._settings["collocations"]))
         parameters.sent_starters.update(self._settings["sentence_starters"])
         parameters.ortho_context.update(self._settings["orthographic_contexts"])
-        return PunktSentenceTokenizer(parameters), NLTKWordTokenizer()
+        return PunktSentenceTokenizer(parameters, lang_vars=_language_without_deadline())
+
+
+def _language_without_deadline() -> "PunktLanguageVars":
+    """Punkt's usual patterns, but with no time limit on the search for the ends of sentences.
+
+    That search is lazy, so nltk's five seconds count all that the process does until the text ends, in any thread.
+    """
+    import regex
+    from nltk.tokenize.punkt import PunktLanguageVars
+
+    timed = PunktLanguageVars().period_context_re()
+    untimed = regex.compile(timed.pattern, timed.flags)
+
+    class Language(PunktLanguageVars):
+        def period_context_re(self) -> regex.Pattern[str]:
+            return untimed
+
+    return Language()
 
 
 def with_own_abbreviations() -> NltkSplitter:

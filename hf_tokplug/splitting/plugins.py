@@ -1,6 +1,7 @@
 """Pre-tokenizers that other packages offer through an entry point."""
 
 import json
+import threading
 from importlib.metadata import EntryPoint, entry_points
 
 from hf_tokplug.ragged import Ints
@@ -21,12 +22,17 @@ class PluginSplitter(PreTokenizer):
         self.name = name
         self.packages = () if entry.dist is None else (entry.dist.name,)
         factory = entry.load()
-        arguments = filter(None, [name.partition(":")[2]])
-        self._plugin = factory(**settings) if settings else factory(*arguments)
+        argument = name.partition(":")[2]
+        if settings:
+            self._plugin = factory(**settings)
+        else:
+            self._plugin = factory(argument) if argument else factory()
+        self._lock = threading.Lock()  # many a segmenter keeps the text that it works on in its object
         if not callable(getattr(self._plugin, "spans", None)):
             raise ValueError(f"The plug-in {name!r} ({entry.value}) made an object without a spans(text) method.")
+        own_settings = self._plugin.settings() if hasattr(self._plugin, "settings") else {}
         try:
-            self._settings = json.loads(json.dumps(getattr(self._plugin, "settings", dict)()))
+            self._settings = json.loads(json.dumps(own_settings))
         except TypeError as error:
             raise ValueError(f"The settings of the plug-in {name!r} cannot be saved as JSON: {error}.") from None
 
@@ -44,7 +50,8 @@ class PluginSplitter(PreTokenizer):
         return split_each(batch, self._checked_spans)
 
     def _checked_spans(self, text: str) -> list[Span]:
-        spans = list(self._plugin.spans(text))
+        with self._lock:
+            spans = list(self._plugin.spans(text))
         previous_end = 0
         for start, end in spans:
             if not previous_end <= start < end <= len(text):

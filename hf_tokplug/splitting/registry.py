@@ -5,11 +5,12 @@ from typing import Protocol, TypeAlias
 from hf_tokplug.splitting import nltk_splitter, spacy_splitter
 from hf_tokplug.splitting.base import PreTokenizer, Settings
 from hf_tokplug.splitting.character_classes import PunctuationSplitter, UnicodeSplitter, WhitespaceSplitter
+from hf_tokplug.splitting.icu_splitter import IcuSplitter
 from hf_tokplug.splitting.moses_splitter import MosesSplitter
 from hf_tokplug.splitting.plugins import PluginSplitter, installed_plugins
 
 _WITHOUT_SETTINGS = {kind.name: kind for kind in (UnicodeSplitter, WhitespaceSplitter, PunctuationSplitter)}
-_BUILT_IN_SPECS = [*_WITHOUT_SETTINGS, "spacy:LANG", "nltk", "nltk:LANG", "moses:LANG"]
+_BUILT_IN_SPECS = [*_WITHOUT_SETTINGS, "icu", "icu:LOCALE", "spacy:LANG", "nltk", "nltk:LANG", "moses:LANG"]
 
 
 class SpacyLanguage(Protocol):
@@ -23,11 +24,17 @@ def get_pre_tokenizer(spec: PreTokenizerSpec) -> PreTokenizer:
     """Make the object that finds the words of a text.
 
     Args:
-        spec: "unicode", "whitespace", "punctuation", "spacy:LANG", "nltk", "nltk:LANG", "moses:LANG", a plug-in's name,
-            or a loaded spaCy `Language`. A pre-tokenizer, or the result of its `to_dict()`, stands for itself.
+        spec: "unicode", "whitespace", "punctuation", "icu", "icu:LOCALE", "spacy:LANG", "nltk", "nltk:LANG",
+            "moses:LANG", a plug-in's name, or a loaded spaCy `Language`. A pre-tokenizer, or the result of its
+            `to_dict()`, stands for itself.
 
     Returns:
         The pre-tokenizer. Its `spans(text)` gives each word's start and end.
+
+    Raises:
+        ValueError: If the name or its language is unknown, or if spaCy's rules cannot be saved.
+        ImportError: If a package that it needs is not installed.
+        TypeError: If `spec` is none of these things.
 
     >>> get_pre_tokenizer("punctuation").spans("don't")
     [(0, 3), (3, 4), (4, 5)]
@@ -47,6 +54,8 @@ def _from_name(name: str) -> PreTokenizer:
     family, _, language = name.partition(":")
     if name in _WITHOUT_SETTINGS:
         return _WITHOUT_SETTINGS[name]()
+    if family == "icu":
+        return IcuSplitter(name)
     if family == "spacy" and language:
         return spacy_splitter.from_language_code(language)
     if family == "nltk":
@@ -60,6 +69,8 @@ def _from_settings(name: str, settings: Settings) -> PreTokenizer:
     family = name.partition(":")[0]
     if name in _WITHOUT_SETTINGS:
         return _WITHOUT_SETTINGS[name](**settings)
+    if family == "icu":
+        return IcuSplitter(name, **settings)
     if family == "spacy":
         return spacy_splitter.from_settings(name, settings)
     if family == "nltk":
@@ -71,7 +82,8 @@ def _from_settings(name: str, settings: Settings) -> PreTokenizer:
 
 def _plugin(name: str, settings: Settings | None) -> PreTokenizer:
     plugins = installed_plugins()
-    if (entry := plugins.get(name.partition(":")[0])) is None:
+    family = name.partition(":")[0]
+    if family not in plugins:
         known = ", ".join([*_BUILT_IN_SPECS, *sorted(plugins)])
         raise ValueError(f"Unknown pre-tokenizer {name!r}. Use one of {known}, or install the package that offers it.")
-    return PluginSplitter(name, entry, settings)
+    return PluginSplitter(name, plugins[family], settings)

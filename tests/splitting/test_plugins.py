@@ -1,5 +1,7 @@
 import shutil
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -40,6 +42,19 @@ def test_what_a_plugin_leaves_out_is_a_boundary_too(site, monkeypatch):
     monkeypatch.syspath_prepend(site)
     assert SubwordTokenizer.wrap(suite.byte_bpe()).tokenize(" the") == ["Ġthe"]
     assert SubwordTokenizer.wrap(suite.byte_bpe(), "delimiter:h").tokenize(" the") == ["Ġt", "h", "e"]
+
+
+def test_a_plugin_need_not_be_safe_for_threads(site, monkeypatch):
+    def spans_through_own_state(self, text):
+        self.text = text
+        time.sleep(0.001)  # lets the other threads run
+        return [(0, len(self.text))]
+
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr("tokplug_delimiter.Delimiter.spans", spans_through_own_state)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(get_pre_tokenizer("delimiter").spans, ["a" * length for length in range(1, 20)]))
+    assert found == [[(0, length)] for length in range(1, 20)]
 
 
 @pytest.mark.parametrize("spans", [[(0, 9)], [(1, 1)], [(0, 2), (1, 3)], [(-1, 1)]])

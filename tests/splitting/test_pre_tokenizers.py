@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
 from hf_tokplug import get_pre_tokenizer
-from hf_tokplug.splitting import spacy_splitter
+from hf_tokplug.splitting import spacy_rules
 from hf_tokplug.splitting.base import find_words
 from hf_tokplug.text.batch import TextBatch
 from tests import strategies
@@ -18,7 +18,7 @@ from tests.corpora import data, records
 
 SPLITTERS = {
     spec: get_pre_tokenizer(spec)
-    for spec in ["unicode", "whitespace", "punctuation", "spacy:en", "spacy:zh", "nltk", "moses:en"]
+    for spec in ["unicode", "whitespace", "punctuation", "spacy:en", "spacy:zh", "spacy:ja", "nltk", "moses:en", "icu"]
 }
 
 
@@ -39,20 +39,25 @@ def pieces(splitter, text):
         ("moses:en", "Dr. Lee didn't go... <b> a\x00b DOTMULTI.", "Dr. Lee didn 't go ... < b > a \x00 b DOTMULTI ."),
         ("moses:fr", "L'eau, c'est ça.", "L' eau , c' est ça ."),
         ("spacy:zh", "你好 世界", "你 好 世 界"),
+        ("spacy:ja", "これはペンです。", "これ は ペン です 。"),
+        ("icu", "你好世界。これはペンです", "你好 世界 。 これ は ペン です"),
+        ("icu:th", "ฉันรักภาษาไทย", "ฉัน รัก ภาษา ไทย"),
+        ("icu", "👩‍👩‍👧 𠮷 isn't 3.14 a.b", "👩‍👩‍👧 𠮷 isn't 3.14 a.b"),
+        ("icu:en_US_POSIX", "3.14 a.b", "3.14 a . b"),
     ],
 )
 def test_known_splits(spec, text, expected):
     assert pieces(spec, text) == expected.split(" ")
 
 
-@pytest.mark.parametrize("spec", ["unicode", "whitespace", "punctuation", "spacy:hi", "nltk"])
+@pytest.mark.parametrize("spec", ["unicode", "whitespace", "punctuation", "spacy:hi", "nltk", "icu"])
 def test_indic_words_keep_their_marks(spec):
     assert pieces(spec, "नमस्ते दुनिया வணக்கம் உலகம்") == ["नमस्ते", "दुनिया", "வணக்கம்", "உலகம்"]
 
 
-def span_f1(spans_of):
+def span_f1(spans_of, corpus="ud_ewt/test.jsonl"):
     shared = total = 0
-    for record in records(data("ud_ewt/test.jsonl")):
+    for record in records(data(corpus)):
         gold, found = set(find_words(record["tokens"], record["text"])), set(spans_of(record["text"]))
         shared, total = shared + len(gold & found), total + len(gold) + len(found)
     return round(200 * shared / total, 2)
@@ -66,8 +71,8 @@ def test_agreement_with_gold_words(spec, f1):
 
 
 def test_nltk_is_the_treebank_rules_wherever_it_sees_one_sentence():
-    punkt, treebank = SPLITTERS["nltk"]._splitters
-    assert span_f1(treebank.span_tokenize) == 96.45
+    punkt = SPLITTERS["nltk"]._punkt
+    assert span_f1(SPLITTERS["nltk"]._treebank.span_tokenize) == 96.45
     for record in records(data("ud_ewt/dev.jsonl")):
         if len(punkt.tokenize(text := record["text"])) == 1:
             assert SPLITTERS["nltk"].spans(text) == list(NLTKWordTokenizer().span_tokenize(text))
@@ -156,7 +161,7 @@ def test_only_chunks_that_would_stall_spacy_are_cut():
 
 
 def test_spacy_forgets_words_past_a_limit(monkeypatch):
-    monkeypatch.setattr(spacy_splitter, "_MAX_REMEMBERED_WORDS", 2000)
+    monkeypatch.setattr(spacy_rules, "MAX_REMEMBERED_WORDS", 2000)
     splitter = get_pre_tokenizer("spacy:en")
     for start in range(0, 6000, 500):
         words = [f"w{number}" for number in range(start, start + 500)]
@@ -171,6 +176,8 @@ def test_spacy_forgets_words_past_a_limit(monkeypatch):
         ("spacy:", ValueError, "spacy:LANG"),
         ("spacy:klingon", ValueError, "no language 'klingon'"),
         ("spacy:th", ImportError, "pip install pythainlp"),
+        ("icu:", ValueError, "names no locale"),
+        ("icu:thai", ValueError, "such as icu:th"),
         ("moses:xx", ValueError, "Moses has no language 'xx'"),
         ("nltk:klingon", ValueError, "nltk.downloader punkt_tab"),
         (str.split, TypeError, "A pre-tokenizer is a name"),
