@@ -8,7 +8,7 @@ from typing import Any
 from hf_tokplug.batching.added_tokens import TokenFinder
 from hf_tokplug.corpus.execution import Execution
 from hf_tokplug.corpus.files import FileShard
-from hf_tokplug.corpus.reader import Corpus, read_corpus
+from hf_tokplug.corpus.reader import Corpus, CorpusSource, read_corpus
 from hf_tokplug.files import JsonObject
 from hf_tokplug.hf.byte import ByteTokenizer
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
@@ -28,7 +28,7 @@ from hf_tokplug.training.words import commonest, count_characters, cut_long_word
 
 def train_tokenizer(
     algorithm: str,
-    texts: object,
+    texts: CorpusSource,
     vocab_size: int,
     pre_tokenizer: PreTokenizerSpec | None = None,
     *,
@@ -87,7 +87,7 @@ def train_tokenizer(
     own_splitter, learn = algorithms.choose(training, has_pre_tokenizer=pre_tokenizer is not None)
 
     defaults = {"special_tokens_pattern": "cls_sep", "space_before_words": own_splitter.keeps_spaces}
-    options = DEFAULT_TOKENS | defaults | options
+    options = {**DEFAULT_TOKENS, **defaults, **options}
     extra_special_tokens = options.pop("additional_special_tokens", extra_special_tokens)
     named_tokens = {role: options[role] for role in DEFAULT_TOKENS}
     mask_takes_space = own_splitter.keeps_spaces and algorithm != "char"  # a space is then a part of the masked word

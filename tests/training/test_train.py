@@ -4,8 +4,10 @@ import tracemalloc
 import pytest
 from hypothesis import given
 from tokenizers import Tokenizer
+from typer.testing import CliRunner
 
 from hf_tokplug import ByteTokenizer, SubwordTokenizer, load_tokenizer, read_corpus, train_tokenizer
+from hf_tokplug.cli import app
 from hf_tokplug.training.options import ALGORITHMS
 from tests import strategies, suite
 from tests.corpora import data, lines
@@ -119,6 +121,10 @@ def test_rare_characters_can_be_left_out():
         ({"model_max_lenght": 5}, "Did you mean 'model_max_length'"),
         ({"algorithm": "byte-bpe", "additional_special_tokens": ["§"]}, "two characters or more"),
         ({"pad_token": "[UNK]"}, "must all differ"),
+        ({"byte_fallback": True}, "byte_fallback does not apply to bpe, only to byte-bpe, unigram"),
+        ({"algorithm": "unigram", "byte_fallback": True, "pad_token": "<0x00>"}, "stands for a byte"),
+        ({"workers": 0}, "workers must be"),
+        ({"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "not both"),
     ],
 )
 def test_a_wrong_setting_is_named_before_the_corpus_is_read(arguments, message):
@@ -223,7 +229,7 @@ def test_the_commands_train_from_standard_input_and_export(tmp_path):
     refused = tokplug(*command, input=rows)
     assert (refused.returncode, refused.stderr.count("\n"), "--no-exact-size" in refused.stderr) == (1, 1, True)
     assert tokplug(*command, "-n", 250, input=rows).stdout.startswith("Saved a tokenizer of 250 entries")
-    assert tokplug("export", tmp_path, tmp_path / "plain.json").returncode == 0
+    assert CliRunner().invoke(app, ["export", str(tmp_path), str(tmp_path / "plain.json")]).exit_code == 0
     assert Tokenizer.from_file(str(tmp_path / "plain.json")).encode(ENGLISH[0]).ids == load_tokenizer(tmp_path).encode(
         ENGLISH[0]
     )
