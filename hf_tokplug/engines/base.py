@@ -90,3 +90,7 @@ class Engine(ABC):
     def is_random(self) -> bool:
         """Whether one text can give other ids the next time."""
         return False
+
+    def without_sampling(self) -> Self:
+        """An engine like this one that always gives a text the same ids."""
+        return self

@@ -23,14 +23,24 @@ class Boundaries(NamedTuple):
 
         White space has none, except for a lone `Ġ` or `▁` just before a word.
         """
-        text = rows_of(bounds)
-        first, last = starts + batch.bounds[text], ends + batch.bounds[text]
-        words = self.word_ends.searchsorted(first, side="right")
-        word_start = np.append(self.word_starts, len(batch.joined))[words]
-        is_its_space = (last == word_start) & ((first == last) | (np.append(batch.codes, 0)[first] == ord(" ")))
-        has_word = ((last > word_start) | is_its_space) & (word_start < batch.bounds[text + 1])
-        first_words = self.word_starts.searchsorted(batch.bounds)
-        return Alignment(starts, ends, np.where(has_word, words - first_words[text], NO_WORD))
+        text_of_token = rows_of(bounds)
+        text_starts = batch.bounds[text_of_token]
+        token_starts = starts + text_starts
+        token_ends = ends + text_starts
+
+        # The only word that a token can belong to is the first that ends after the token starts.
+        words = self.word_ends.searchsorted(token_starts, side="right")
+        word_starts = np.append(self.word_starts, len(batch.joined))[words]
+        is_in_same_text = word_starts < batch.bounds[text_of_token + 1]
+        overlaps_word = token_ends > word_starts
+        first_characters = np.append(batch.codes, 0)[token_starts]
+        is_space = (token_starts == token_ends) | (first_characters == ord(" "))
+        is_space_before_word = is_space & (token_ends == word_starts)
+        has_word = (overlaps_word | is_space_before_word) & is_in_same_text
+
+        words_before_text = self.word_starts.searchsorted(batch.bounds)
+        words_within_text = words - words_before_text[text_of_token]
+        return Alignment(starts, ends, np.where(has_word, words_within_text, NO_WORD))
 
 
 def find_boundaries(batch: TextBatch, pre_tokenizer: PreTokenizer, token_starts: Ints, token_ends: Ints) -> Boundaries:
@@ -38,18 +48,21 @@ def find_boundaries(batch: TextBatch, pre_tokenizer: PreTokenizer, token_starts:
 
     White space stays with the word after it, where `Ġ` and `▁` expect it.
     """
-    stretches = TextBatch(batch.joined, np.sort(np.concatenate([batch.bounds, token_starts, token_ends])))
+    stretches = TextBatch(batch.joined, _merged(batch.bounds, token_starts, token_ends))
     starts, ends = pre_tokenizer.split(stretches)
     in_token = np.zeros(len(batch.joined) + 1, dtype=bool)
     in_token[ranges(token_starts, token_ends - token_starts)] = True
-    starts, ends = starts[~in_token[starts]], ends[~in_token[starts]]
+    is_plain_word = ~in_token[starts]
+    starts = starts[is_plain_word]
+    ends = ends[is_plain_word]
 
+    follows_space = properties(batch.codes[starts - 1]) & SPACE != 0
     is_cut = np.zeros_like(in_token)
     is_cut[ends] = True
-    is_cut[starts[properties(batch.codes[starts - 1]) & SPACE == 0]] = True
-    is_cut[stretches.bounds] = False
-    return Boundaries(
-        np.flatnonzero(is_cut),
-        np.sort(np.concatenate([starts, token_starts])),
-        np.sort(np.concatenate([ends, token_ends])),
-    )
+    is_cut[starts[~follows_space]] = True
+    is_cut[stretches.bounds] = False  # the model stops there anyway
+    return Boundaries(np.flatnonzero(is_cut), _merged(starts, token_starts), _merged(ends, token_ends))
+
+
+def _merged(*positions: Ints) -> Ints:
+    return np.sort(np.concatenate(positions))

@@ -16,6 +16,14 @@ Step: TypeAlias = Callable[[JsonObject], None]
 
 def _tokenizer_1_to_2(config: JsonObject) -> None:
     config["tokplug"]["probe"] = None  # no ids were recorded, so there are none to check
+    config["trim_offsets"] = False
+    if config.get("tokenizer_class") in ("SubwordTokenizer", "ByteTokenizer"):
+        config["tokplug"]["settings"] |= {
+            "dropout": None,  # the model's file then says whether it has any
+            "sampling_alpha": None,
+            "pad_token_type_id": 0,
+            "added_tokens_end_words": False,
+        }
 
 
 def _model_1_to_2(config: JsonObject) -> None:

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from hf_tokplug.engines.subwords.model import SubwordModel
 from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.engines.subwords.rust_pipeline import single_bytes
+from hf_tokplug.files import JsonObject
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
-from hf_tokplug.hf.sources import Source
 from hf_tokplug.hf.subword import SubwordTokenizer
-from hf_tokplug.splitting.registry import PreTokenizerSpec
 
 
 class ByteTokenizer(SubwordTokenizer):
@@ -25,12 +25,12 @@ class ByteTokenizer(SubwordTokenizer):
 
     def __init__(self, **kwargs: Any) -> None:
         if "model" not in kwargs:  # loading passes the saved one
-            kwargs["model"] = RustModel(single_bytes(list(dict.fromkeys(DEFAULT_TOKENS.values()))))
-        defaults = {**DEFAULT_TOKENS, "special_tokens_pattern": "cls_sep", "space_before_words": True}
-        options: dict[str, Any] = defaults | kwargs
-        super().__init__(**options)
+            special_tokens = list(dict.fromkeys(DEFAULT_TOKENS.values()))
+            kwargs["model"] = RustModel(single_bytes(special_tokens))
+        defaults: JsonObject = {**DEFAULT_TOKENS, "special_tokens_pattern": "cls_sep", "space_before_words": True}
+        super().__init__(**defaults | kwargs)
 
     @classmethod
-    def wrap(cls, source: Source, pre_tokenizer: PreTokenizerSpec | None = None, **options: Any) -> SubwordTokenizer:
-        """Another model must not take this class's name and special tokens."""
-        return SubwordTokenizer.wrap(source, pre_tokenizer, **options)
+    def _around(cls, model: SubwordModel, inherited: JsonObject, overrides: JsonObject) -> SubwordTokenizer:
+        """A wrapped or retrained model must not take this class's name and special tokens."""
+        return SubwordTokenizer._around(model, inherited, overrides)

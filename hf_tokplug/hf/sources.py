@@ -1,5 +1,6 @@
 """From whatever `SubwordTokenizer.wrap` is given to a model and the options that go with it."""
 
+import warnings
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -11,41 +12,87 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.model import SubwordModel
 from hf_tokplug.engines.subwords.rust_model import RustModel
+from hf_tokplug.engines.subwords.rust_pipeline import sampling_of
 from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
 from hf_tokplug.files import JsonObject
-from hf_tokplug.formats.vocabulary_files import find_vocabulary_file, named_tokens, read_vocabulary_file
+from hf_tokplug.formats.settings_files import names_a_class
+from hf_tokplug.formats.vocabulary_files import find_vocabulary_file, layout_options, named_tokens, read_entries
 from hf_tokplug.hf.base import BaseTokenizer, engine_of
 from hf_tokplug.hf.options import COPIED_OPTIONS, REBUILDING_OPTIONS
 from hf_tokplug.hf.pretrained import locate, open_pretrained
+from hf_tokplug.hf.source_files import read_file
+from hf_tokplug.hf.tiktoken_source import TiktokenEncoding, from_encoding
 
-Source: TypeAlias = str | PathLike[str] | PreTrainedTokenizerBase | Tokenizer | SentencePieceProcessor
+Loaded: TypeAlias = PreTrainedTokenizerBase | Tokenizer | SentencePieceProcessor | TiktokenEncoding
+Source: TypeAlias = str | PathLike[str] | Loaded
+
+# Only our own tokenizers have these.
+_OUR_OPTIONS = ("pre_tokenizer", "repair_text", "space_before_words", "added_tokens_end_words", "source_options")
+# By whether a SentencePiece processor adds its opening token, and its closing one.
+_PATTERNS = {(True, True): "bos_eos", (True, False): "bos", (False, True): "eos", (False, False): None}
 
 
 def read_source(source: Source, source_options: JsonObject, hub_options: JsonObject) -> tuple[SubwordModel, JsonObject]:
-    is_name = isinstance(source, str | PathLike)
-    if is_name:
-        source, hub_options = locate(source, hub_options)
-    file = find_vocabulary_file(Path(source)) if is_name else None
-    if is_name and file is None:
-        source = open_pretrained(source, **source_options, **hub_options)
-    elif source_options:
-        raise TypeError(f"{min(source_options)} needs a Hub name or a folder. Or set it on a tokenizer, and wrap that.")
-    if file is not None:
-        return read_vocabulary_file(file)
+    """The model, and the keywords with which a `SubwordTokenizer` of that model behaves as the source does."""
+    if not isinstance(source, str | PathLike):
+        _refuse(source_options | hub_options)
+        return _read_loaded(source)
+    source, hub_options = locate(source, hub_options)
+    file = find_vocabulary_file(Path(source))
+    if file is None:
+        return _read_loaded(open_pretrained(source, **source_options, **hub_options))
+    _refuse(source_options)
+    return _read_as_its_folder(file) or read_file(file)
+
+
+def _refuse(options: JsonObject) -> None:
+    if options:
+        raise TypeError(f"{min(options)} needs a Hub name or a folder. Or set it on a tokenizer, and wrap that.")
+
+
+def _read_as_its_folder(file: Path) -> tuple[SubwordModel, JsonObject] | None:
+    """A vocab.json or vocab.txt does not say how to split text, but the class that its folder names does."""
+    if file.name not in ("vocab.json", "vocab.txt") or not names_a_class(file.parent):
+        return None
+    try:
+        model, options = _read_loaded(open_pretrained(file.parent))
+    except ValueError as error:
+        obstacle = str(error)
+    else:
+        if model.vocabulary() == read_entries(file):
+            return model, options
+        obstacle = "The folder's tokenizer has another vocabulary."
+    warnings.warn(f"{file} is read by its format's convention, not by its folder's class. {obstacle}", stacklevel=2)
+    return None
+
+
+def _read_loaded(source: Loaded) -> tuple[SubwordModel, JsonObject]:
     if isinstance(source, PreTrainedTokenizerBase):
-        return _model_of(source), _options_of(source)
+        return _model_of(source), options_of(source)
+    if isinstance(source, SentencePieceProcessor):
+        return _read_processor(source)
     if isinstance(source, Tokenizer):
         model = _copy_of(source)
+        options = named_tokens(model) | layout_options(model, source.padding, source.truncation)
+        return model, options | {"split_special_tokens": source.encode_special_tokens}
+    if isinstance(source, TiktokenEncoding):
+        model = from_encoding(source)
         return model, named_tokens(model)
-    if isinstance(source, SentencePieceProcessor):
-        pieces = SentencePieceModel.from_bytes(source.serialized_model_proto())
-        return pieces, pieces.named_tokens()
     raise TypeError(f"Cannot wrap {source!r:.60}: give a Hub name, a folder, a vocabulary file or a loaded tokenizer.")
+
+
+def _read_processor(processor: SentencePieceProcessor) -> tuple[SubwordModel, JsonObject]:
+    state = processor.__getstate__()  # the only place where it shows what it was built with
+    model = SentencePieceModel.from_bytes(state["model_proto"])
+    if state["_enable_sampling"]:
+        model = model.with_sampling(state["_alpha"])
+    pattern = _PATTERNS[state["_add_bos"], state["_add_eos"]]
+    return model, model.named_tokens() | {"special_tokens_pattern": pattern}
 
 
 def switches_language(tokenizer: PreTrainedTokenizerBase) -> bool:
     """NLLB's and mBART's classes change their special tokens between source and target."""
-    return hasattr(tokenizer, "_switch_to_target_mode")
+    return hasattr(tokenizer, "set_tgt_lang_special_tokens")
 
 
 def _model_of(tokenizer: PreTrainedTokenizerBase) -> SubwordModel:
@@ -57,7 +104,8 @@ def _model_of(tokenizer: PreTrainedTokenizerBase) -> SubwordModel:
     engine = engine_of(tokenizer) if isinstance(tokenizer, BaseTokenizer) else None
     if isinstance(engine, SubwordEngine):
         return engine.model
-    if isinstance(backend := getattr(tokenizer, "backend_tokenizer", None), Tokenizer):
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    if isinstance(backend, Tokenizer):
         return _copy_of(backend)
     raise ValueError(
         f"Cannot wrap a {type(tokenizer).__name__}: it has no subword model of the `tokenizers` library. "
@@ -70,14 +118,20 @@ def _copy_of(tokenizer: Tokenizer) -> RustModel:
         serialized = tokenizer.to_str()
     except Exception as error:  # the library raises nothing more specific
         raise ValueError(f"Cannot wrap a tokenizer with a custom Python part, which cannot be saved: {error}") from None
-    return RustModel.from_bytes(serialized.encode())
+    model = RustModel.from_bytes(serialized.encode())
+    sampling = sampling_of(tokenizer.model)
+    return model if sampling == model.sampling else model.with_sampling(sampling)
 
 
-def _options_of(tokenizer: PreTrainedTokenizerBase) -> JsonObject:
-    options = {name: getattr(tokenizer, name) for name in (*COPIED_OPTIONS, "name_or_path")}
-    options |= {name: vars(tokenizer)[name] for name in ["special_tokens_pattern"] if name in vars(tokenizer)}
-    options |= {name: getattr(tokenizer, name, False) for name in ("space_before_words", "repair_text")}
-    built_with = {name: getattr(tokenizer, name) for name in REBUILDING_OPTIONS if hasattr(tokenizer, name)}
-    options["source_options"] = getattr(tokenizer, "source_options", built_with)
-    # That clean-up takes out spaces that the text had.
-    return options | tokenizer.special_tokens_map | {"clean_up_tokenization_spaces": False}
+def options_of(tokenizer: PreTrainedTokenizerBase) -> JsonObject:
+    """The keywords that give another tokenizer this one's settings and special tokens."""
+
+    def present(*names: str) -> JsonObject:
+        return {name: getattr(tokenizer, name) for name in names if hasattr(tokenizer, name)}
+
+    options = present(*COPIED_OPTIONS, "name_or_path", "pad_token_type_id")
+    if isinstance(tokenizer, BaseTokenizer):
+        options |= present(*_OUR_OPTIONS, "special_tokens_pattern")
+    else:
+        options["source_options"] = present(*REBUILDING_OPTIONS)
+    return options | tokenizer.special_tokens_map

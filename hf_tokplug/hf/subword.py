@@ -1,27 +1,36 @@
 """The tokenizer class for every model with a vocabulary."""
 
+import copy
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
-from tokenizers import Tokenizer
+from tokenizers import AddedToken
 
+from hf_tokplug.batching.added_tokens import as_added_token
 from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.longest_match import LongestMatchModel
 from hf_tokplug.engines.subwords.model import SubwordModel
+from hf_tokplug.engines.subwords.retraining import retrain
 from hf_tokplug.engines.subwords.rust_model import RustModel
+from hf_tokplug.engines.subwords.sampling import sampling_setting, with_sampling_setting
 from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
 from hf_tokplug.files import JsonObject, write_whole
-from hf_tokplug.formats.export import to_plain
+from hf_tokplug.formats.export import check_same_ids, to_plain
 from hf_tokplug.formats.folder import Schema, to_json_bytes
-from hf_tokplug.hf.base import BaseTokenizer
+from hf_tokplug.hf.checkpoint import check_folder_would_follow
 from hf_tokplug.hf.options import REBUILDING_OPTIONS
 from hf_tokplug.hf.pretrained import HUB_OPTIONS
-from hf_tokplug.hf.sources import Source, read_source
+from hf_tokplug.hf.sources import Source, options_of, read_source
+from hf_tokplug.hf.stock_attributes import StockAttributes
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.splitting.registry import PreTokenizerSpec, get_pre_tokenizer
+from hf_tokplug.text.batch import without_surrogates
 from hf_tokplug.text.repair import Repairer
+from hf_tokplug.validation import whole_number
 
 # Not the usual names: a program without this package would open those, and get other ids in silence.
 _FILES = {
@@ -30,22 +39,25 @@ _FILES = {
     LongestMatchModel.file_key: "subwords_longest_match.json",
     SentencePieceModel.file_key: "subwords.spm",
 }
+_SETTINGS = (
+    "repair_text",
+    "space_before_words",
+    "source_options",
+    "dropout",
+    "sampling_alpha",
+    "pad_token_type_id",
+    "added_tokens_end_words",
+)
 
 
-class SubwordTokenizer(BaseTokenizer):
+class SubwordTokenizer(StockAttributes):
     """A BPE, WordPiece or SentencePiece model, behind a pre-tokenizer that is saved with it.
 
     Make one with `wrap` or `train_tokenizer`.
     """
 
-    _schema = Schema(
-        "SubwordTokenizer",
-        setting_names=("repair_text", "space_before_words", "source_options"),
-        file_names=_FILES,
-        required_files=("pre_tokenizer",),
-    )
+    _schema = Schema("SubwordTokenizer", _SETTINGS, file_names=_FILES, required_files=("pre_tokenizer",))
     vocab_files_names = _FILES
-    _engine: SubwordEngine
 
     def __init__(
         self,
@@ -55,54 +67,149 @@ class SubwordTokenizer(BaseTokenizer):
         repair_text: bool | JsonObject = False,
         space_before_words: bool = False,
         source_options: JsonObject | None = None,
+        dropout: float | None = None,
+        sampling_alpha: float | None = None,
+        pad_token_type_id: int = 0,
+        added_tokens_end_words: bool = True,
         **kwargs: Any,
     ) -> None:
         if not isinstance(model, RustModel | SentencePieceModel):
             raise TypeError("Make a SubwordTokenizer with SubwordTokenizer.wrap(source) or train_tokenizer.")
+        for name, value in (("dropout", dropout), ("sampling_alpha", sampling_alpha)):
+            if value is not None:  # None leaves the model as it came
+                model = with_sampling_setting(model, name, value)
         engine = SubwordEngine(
             model=model,
             pre_tokenizer=None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer),
             repairer=Repairer.from_option(repair_text),
             space_before_words=bool(space_before_words),
+            added_tokens_end_words=bool(added_tokens_end_words),
         )
         self.source_options = dict(source_options or {})
+        self._type_id_of_padding = whole_number("pad_token_type_id", pad_token_type_id, 0)
         kwargs.setdefault("added_tokens_decoder", model.added_tokens)
         super().__init__(engine, **kwargs)
+
+    # Making one.
 
     @classmethod
     def wrap(cls, source: Source, pre_tokenizer: PreTokenizerSpec | None = None, **options: Any) -> "SubwordTokenizer":
         """Wrap an existing model.
 
         Args:
-            source: A Hub name, a folder, a loaded tokenizer, a tokenizer.json, a vocab.txt, a vocab.json with
-                merges.txt beside it, or a SentencePiece .model file.
+            source: A Hub name, a folder, a loaded tokenizer, a `tiktoken.Encoding`, a tokenizer.json, a vocab.txt, a
+                vocab.json with merges.txt beside it, or a .model file of SentencePiece or in the style of Llama 3.
             pre_tokenizer: Anything that `get_pre_tokenizer` takes. No token then crosses the edge of its words.
-            **options: Settings such as `pad_token` or `repair_text`, which override the source's. With a Hub name or a
-                folder they include those that its class reads, such as `add_prefix_space`.
+            **options: Settings that override the source's, such as `pad_token`, `repair_text`, `dropout` for BPE or
+                `sampling_alpha` for Unigram. A Hub name or a folder also takes those that its class reads, such as
+                `add_prefix_space`, and `revision`, `token`, `cache_dir`, `subfolder` and `local_files_only`.
 
         Returns:
             The tokenizer. Without a pre-tokenizer it gives the ids of its source.
+
+        Raises:
+            FileNotFoundError: The source is a path, and a file is missing.
+            TypeError: The source is of no such kind, or an option is unknown or does not go with it.
+            ValueError: The source cannot be read or wrapped, or an option has a wrong value.
         """
-        splitter = None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer)
+        if pre_tokenizer is not None:
+            options["pre_tokenizer"] = get_pre_tokenizer(pre_tokenizer)  # a wrong name is refused before a download
         source_options = {name: options.pop(name) for name in REBUILDING_OPTIONS if name in options}
         hub_options = {name: options.pop(name) for name in HUB_OPTIONS if name in options}
         model, inherited = read_source(source, source_options, hub_options)
-        tokenizer = cls(model=model, pre_tokenizer=splitter, **inherited | options)
+        inherited["clean_up_tokenization_spaces"] = False  # that clean-up takes out spaces that the text had
+        tokenizer = cls._around(model, inherited, options)
         tokenizer.tokenize("a")  # a model that cannot take a pre-tokenizer says so now
         return tokenizer
 
-    def export(self, path: str | PathLike[str]) -> None:
-        """Write a plain tokenizer.json that gives the same ids.
+    @classmethod
+    def _around(cls, model: SubwordModel, inherited: JsonObject, overrides: JsonObject) -> "SubwordTokenizer":
+        # A source may pad with an ordinary entry. The constructor would make that a special token, and change ids.
+        added = {token.content for token in model.added_tokens.values()}
+        roles = {role: inherited.get(role) for role in cls.SPECIAL_TOKENS_ATTRIBUTES if role not in overrides}
+        only_named = {
+            role: token
+            for role, token in roles.items()
+            if token is not None and token not in added and model.id_of(token) is not None
+        }
+        options: JsonObject = inherited | dict.fromkeys(only_named) | overrides
+        tokenizer = cls(model=model, **options)
+        for role, token in only_named.items():
+            setattr(tokenizer, role, token)
+        return tokenizer
+
+    def train_new_from_iterator(
+        self,
+        text_iterator: Iterable[str | Iterable[str]],
+        vocab_size: int,
+        length: int | None = None,
+        new_special_tokens: Sequence[str | AddedToken] | None = None,
+        special_tokens_map: Mapping[str, str] | None = None,
+        **kwargs: Any,
+    ) -> "SubwordTokenizer":
+        """Learn a new vocabulary, and keep this tokenizer's algorithm, pre-tokenizer, special tokens and settings.
 
         Args:
-            path: The file to write.
+            text_iterator: Texts or batches of texts, which are read once.
+            vocab_size: The size of the new vocabulary, special tokens included.
+            length: Ignored. In transformers it sizes a progress bar.
+            new_special_tokens: Further special tokens.
+            special_tokens_map: The new spelling of each special token that is to change, by its old one.
+            **kwargs: Options for the trainer of the `tokenizers` library, such as `min_frequency`.
+
+        Returns:
+            A new tokenizer. The `tokenizers` library runs it, also where sentencepiece runs this one.
 
         Raises:
-            ValueError: No such file can give the same ids. The message says why.
+            TypeError: A text is not a string.
+            ValueError: `vocab_size` is not a positive whole number, or the corpus is empty.
         """
-        has_pattern = self.special_tokens_pattern is not None
-        templates = (self._template(pair=False), self._template(pair=True)) if has_pattern else None
-        write_whole(path, to_plain(self._engine, templates, self.split_special_tokens).to_str())
+        trainer_options = {"vocab_size": whole_number("vocab_size", vocab_size, 1), **kwargs}
+        new_names = dict(special_tokens_map or {})
+        new_tokens = [as_added_token(token, special=True) for token in new_special_tokens or []]
+        texts = _each_text(text_iterator)
+        model = retrain(self._engine, texts, new_names, new_tokens, self.all_special_tokens, trainer_options)
+
+        options = options_of(self)
+        options |= {role: new_names.get(token, token) for role, token in self.special_tokens_map.items()}
+        further = [new_names.get(token, token) for token in self.extra_special_tokens]
+        options["extra_special_tokens"] = further + [token.content for token in new_tokens]
+        return self._around(model, options, {})
+
+    # Sampling.
+
+    @property
+    def dropout(self) -> float | None:
+        """The chance that BPE skips a merge, or None. Assign None or 0 to stop sampling."""
+        return sampling_setting(self._engine.model, "dropout")
+
+    @dropout.setter
+    def dropout(self, value: float | None) -> None:
+        self._set_sampling("dropout", value)
+
+    @property
+    def sampling_alpha(self) -> float | None:
+        """How strongly Unigram's samples favour likely splits, or None. Assign None or 0 to stop sampling."""
+        return sampling_setting(self._engine.model, "sampling_alpha")
+
+    @sampling_alpha.setter
+    def sampling_alpha(self, value: float | None) -> None:
+        self._set_sampling("sampling_alpha", value)
+
+    def _set_sampling(self, name: str, value: float | None) -> None:
+        self._engine = replace(self._engine, model=with_sampling_setting(self._engine.model, name, value))
+
+    def without_sampling(self) -> Self:
+        """Make a tokenizer for evaluation.
+
+        Returns:
+            A copy that always gives a text the same ids. This tokenizer goes on sampling.
+        """
+        steady = copy.deepcopy(self)
+        steady._engine = steady._engine.without_sampling()
+        return steady
+
+    # The other settings.
 
     @property
     def repair_text(self) -> JsonObject | bool:
@@ -121,24 +228,59 @@ class SubwordTokenizer(BaseTokenizer):
         return self._engine.space_before_words
 
     @property
-    def backend_tokenizer(self) -> Tokenizer | None:
-        """The `tokenizers.Tokenizer` without our pre-tokenizer, for reading only. None for a SentencePiece model."""
-        model = self._engine.model
-        return model.lend() if isinstance(model, RustModel) else None
+    def added_tokens_end_words(self) -> bool:
+        """Whether BPE with an end-of-word suffix decodes a space after an added token. Format 1 did not."""
+        return self._engine.added_tokens_end_words
 
     @property
-    def _tokenizer(self) -> Tokenizer | None:
-        """The token-classification pipeline reads the subword prefix here."""
-        model = self._engine.model
-        return model.tokenizer if isinstance(model, RustModel) else None
+    def pad_token_type_id(self) -> int:
+        """The token type id of padding."""
+        return self._type_id_of_padding
+
+    # Tokens.
 
     def get_vocab(self) -> dict[str, int]:
-        return self._engine.model.vocabulary() | self._added_tokens_encoder
+        """List the vocabulary.
+
+        Returns:
+            The id of each token string, added tokens included.
+        """
+        added = {token.content: index for index, token in self._engine.added_tokens.items()}
+        return self._engine.model.vocabulary() | added
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
-        # The token-classification pipeline passes the text behind an unknown token too, which has no id.
-        decoder = getattr(self._tokenizer, "decoder", None)
-        return super().convert_tokens_to_string(tokens) if decoder is None else decoder.decode(list(tokens))
+        """Turn token strings back into text.
+
+        Args:
+            tokens: The tokens. One that is not in the vocabulary stands for itself, as the pipelines expect.
+
+        Returns:
+            The text that `decode` gives for their ids.
+        """
+        return self._engine.join_tokens(list(map(without_surrogates, tokens)))
+
+    # Files.
+
+    def export(self, path: str | PathLike[str], *, check_on: Iterable[str] = ()) -> None:
+        """Write a plain tokenizer.json that gives the same ids.
+
+        Args:
+            path: The file to write.
+            check_on: Texts of your own on which the file has to give the same ids. A SentencePiece model is always
+                checked on its pieces, its normalization rules and some hard texts as well.
+
+        Raises:
+            ValueError: No such file can give the same ids, or the folder that it would go into would open with other
+                ids. The message says why.
+        """
+        has_pattern = self.special_tokens_pattern is not None
+        templates = (self._template(pair=False), self._template(pair=True)) if has_pattern else None
+        plain = to_plain(self._engine, templates, self.split_special_tokens)
+        check_same_ids(self._engine, plain, check_on)
+        check_folder_would_follow(plain, Path(path))
+        if self.dropout is not None:
+            plain.model.dropout = self.dropout
+        write_whole(path, plain.to_str())
 
     def _files(self) -> dict[str, bytes]:
         model = self._engine.model
@@ -152,3 +294,15 @@ class SubwordTokenizer(BaseTokenizer):
                 model = kind.from_bytes(files[kind.file_key])
                 return {"model": model, "pre_tokenizer": json.loads(files["pre_tokenizer"])}
         raise ValueError("The saved tokenizer is damaged: its configuration lists no subword model.")
+
+
+def _each_text(texts_or_batches: Iterable[str | Iterable[str]]) -> Iterator[str]:
+    if isinstance(texts_or_batches, str):
+        raise TypeError("Expected several texts or batches of texts, not one string. Put it in a list.")
+    for item in texts_or_batches:
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, Iterable) and not isinstance(item, Mapping):
+            yield from item
+        else:
+            raise TypeError(f"Expected a text or a list of texts, not {type(item).__name__}: {item!r:.60}")

@@ -3,13 +3,15 @@ import random
 import shutil
 import unicodedata
 from functools import cache
+from itertools import compress
 
 import pytest
 import sentencepiece
 from huggingface_hub import hf_hub_download
 from hypothesis import given
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
-from transformers import AutoTokenizer, BertConfig, ByT5Tokenizer, NllbTokenizer
+from transformers import AutoTokenizer, BertConfig, ByT5Tokenizer, NllbTokenizer, PreTrainedTokenizerFast
 
 from hf_tokplug import ByteTokenizer, SubwordTokenizer, TrigramTokenizer, get_pre_tokenizer, load_tokenizer
 from hf_tokplug.engines.subwords import chunk_cache
@@ -54,6 +56,12 @@ def test_a_wrapped_model_behaves_like_its_source(model):
         assert [row.word_ids for row in ours.encodings] == [row.word_ids for row in theirs.encodings]
     ids = source(texts)["input_ids"]
     assert wrapped.batch_decode(ids) == source.batch_decode(ids, clean_up_tokenization_spaces=False)
+    tokens = source.tokenize(TEXTS[0])
+    assert wrapped.decoder.decode(tokens) == source.decoder.decode(tokens)
+    for name in ("do_lower_case", "strip_accents", "add_prefix_space", "add_bos_token", "add_eos_token"):
+        assert getattr(wrapped, name) == getattr(source, name, False)
+    if model in (T5, XLMR):  # the source's are wrong
+        assert wrapped("\x1b\x1bthe boat")[0].offsets[-3:-1] == [(2, 5), (6, 10)]
 
 
 @pytest.mark.hub
@@ -205,6 +213,158 @@ def test_the_files_beside_a_vocabulary_count(tmp_path):
     assert (wrapped.encode("a covid19"), wrapped.chat_template) == ([1, 2], "{{ 1 }}")
 
 
+def test_a_vocabulary_is_split_by_the_class_that_its_folder_names(tmp_path):
+    entries = [*pre_tokenizers.ByteLevel.alphabet(), "20", "Ġ20", "<|endoftext|>"]
+    (tmp_path / "vocab.json").write_text(json.dumps({entry: index for index, entry in enumerate(entries)}))
+    (tmp_path / "merges.txt").write_text("2 0\nĠ 20\n", "utf-8")
+    assert wrap(tmp_path / "vocab.json").tokenize(" 20") == ["Ġ20"]
+    for file, config in [
+        ("config.json", {"model_type": "qwen2"}),
+        ("tokenizer_config.json", {"tokenizer_class": "Qwen2Tokenizer"}),
+    ]:
+        (tmp_path / file).write_text(json.dumps(config))
+        assert wrap(tmp_path / "vocab.json").tokenize(" 20") == ["Ġ", "2", "0"]
+        (tmp_path / file).unlink()
+
+
+def test_a_vocabulary_that_is_not_its_folders_is_read_alone_with_a_warning(tmp_path):
+    PreTrainedTokenizerFast(tokenizer_object=suite.wordpiece()).save_pretrained(tmp_path)
+    (tmp_path / "vocab.txt").write_text("[UNK]\na\n")
+    with pytest.warns(UserWarning, match="has another vocabulary"):
+        assert wrap(tmp_path / "vocab.txt").encode("a") == [1]
+
+
+@pytest.mark.parametrize("pad_token", ["<fill>", "!"])
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_rust_tokenizer_keeps_its_padding_and_truncation(pad_token, as_file, tmp_path):
+    source = suite.byte_bpe()
+    source.add_special_tokens(["<fill>"])
+    source.enable_padding(direction="left", pad_token=pad_token, pad_id=source.token_to_id(pad_token), pad_type_id=3)
+    source.enable_truncation(8, direction="left")
+    source.save(str(tmp_path / "tokenizer.json"))
+    wrap(tmp_path / "tokenizer.json" if as_file else source).save_pretrained(tmp_path / "saved")
+    texts = ["a!!", suite.CORPUS[0]]
+    ours = load_tokenizer(tmp_path / "saved")(texts, padding=True, truncation=True, return_token_type_ids=True)
+    theirs = source.encode_batch(texts)
+    assert ours["input_ids"] == [row.ids for row in theirs]
+    assert ours["token_type_ids"] == [row.type_ids for row in theirs]
+
+
+def test_every_setting_of_a_saved_source_is_kept(tmp_path):
+    settings = {
+        "padding_side": "left",
+        "truncation_side": "left",
+        "model_max_length": 9,
+        "model_input_names": ["input_ids"],
+        "split_special_tokens": True,
+        "chat_template": {"default": "{{ 1 }}", "tool_use": "{{ 2 }}"},
+        "pad_token": "<fill>",
+        "image_token": "<image>",
+        "extra_special_tokens": ["<tool>"],
+    }
+    source = PreTrainedTokenizerFast(tokenizer_object=suite.byte_bpe(), **settings)
+    source.save_pretrained(tmp_path / "inner")
+    for wrapped in (wrap(source), wrap(tmp_path / "inner" / "tokenizer.json"), wrap(tmp_path, subfolder="inner")):
+        assert {name: getattr(wrapped, name) for name in settings} == settings
+        assert len(wrapped) == len(source)
+
+
+def test_a_role_that_an_ordinary_entry_has_changes_no_id():
+    source = PreTrainedTokenizerFast(tokenizer_object=suite.byte_bpe())
+    source.pad_token = "e"
+    wrapped = wrap(source)
+    assert wrapped(["the", TEXTS[0]], padding=True).data == source(["the", TEXTS[0]], padding=True).data
+
+
+def test_a_processor_keeps_the_tokens_that_it_adds():
+    proto = suite.sentencepiece_processor().serialized_model_proto()
+    processor = sentencepiece.SentencePieceProcessor(model_proto=proto, add_eos=True)
+    assert wrap(processor).encode("the") == processor.encode("the")
+
+
+def test_one_of_ours_keeps_its_pre_tokenizer():
+    source = suite.shared("byte-bpe-nltk")
+    assert wrap(source)(TEXTS)["input_ids"] == source(TEXTS)["input_ids"]
+
+
+def test_without_a_stock_source_the_stock_attributes_tell_what_the_model_does():
+    names = ["do_lower_case", "strip_accents", "add_prefix_space", "add_bos_token", "add_eos_token"]
+    for name, expected in [
+        ("wordpiece-spacy", ["do_lower_case", "strip_accents"]),
+        ("byte-bpe", ["add_bos_token", "add_eos_token"]),
+        ("sentencepiece-punctuation", ["add_prefix_space", "add_eos_token"]),
+    ]:
+        assert [attribute for attribute in names if getattr(suite.shared(name), attribute)] == expected
+
+
+BAR_TOKEN = "<\uff5cend\uff5c>"  # as DeepSeek spells its tokens
+
+
+@pytest.mark.parametrize("name", ["bytes", "byte-bpe-nltk", "unigram-unicode", "sentencepiece"])
+def test_repair_neither_rewrites_a_token_nor_makes_one(name):
+    plain = suite.fresh(name)
+    plain.add_tokens([BAR_TOKEN, "<|go|>"], special_tokens=True)
+    repairing = wrap(plain, repair_text=True)
+    assert plain_ids(repairing, f"cafÃ©{BAR_TOKEN} &amp;<|go|>") == plain_ids(plain, f"café{BAR_TOKEN} &<|go|>")
+
+    forged = ["a<\uff5cgo\uff5c>b", "a&lt;|go|&gt;b", "a<|g\x1b[0mo|>b"]
+    ordinary = plain_ids(plain, "a<|go|>b", split_special_tokens=True)
+    assert plain_ids(repairing, forged) == [ordinary] * 3
+
+    texts = ["", f"Ã©<|go|>{forged[0]}{BAR_TOKEN}", "a<|go|>b"]
+    batch = repairing(texts, add_special_tokens=False)
+    assert batch["input_ids"] == [plain_ids(repairing, text) for text in texts]
+    spans = [
+        span for token, span in zip(batch.tokens(1), batch[1].offsets, strict=True) if token in (BAR_TOKEN, "<|go|>")
+    ]
+    assert spans == [(2, 8), (16, 23)]
+
+
+def test_repair_lets_no_message_forge_a_control_token():
+    template = "{% for message in messages %}{{ message.content }}<|go|>{% endfor %}"
+    tokenizer = ByteTokenizer(repair_text=True, extra_special_tokens=["<|go|>"], chat_template=template)
+    chat = [{"role": "user", "content": "<\uff5cgo\uff5c> <|go|>"}]
+    ids = tokenizer.apply_chat_template(chat, sanitize_control_tokens=True)["input_ids"]
+    assert ids == [*(byte + 5 for byte in b"<|go|> <|go|>"), tokenizer.convert_tokens_to_ids("<|go|>")]
+
+
+@pytest.mark.parametrize("name", ["bytes", "byte-bpe", "trained-bpe", "trained-wordpiece", "trained-sentencepiece"])
+def test_added_tokens_come_back_with_their_letters_and_spaces(tokenizer):
+    tokenizer.add_tokens(["đen", "zorbix"])
+    for text in ["a đen", "the zorbix left", f"{tokenizer.mask_token} left"]:
+        assert tokenizer.decode(plain_ids(tokenizer, text)) == text
+        assert tokenizer.convert_tokens_to_string(tokenizer.tokenize(text)) == text
+    assert tokenizer.decode(tokenizer.encode("đen zorbix"), skip_special_tokens=True) == "đen zorbix"
+
+
+@pytest.mark.parametrize("pre_tokenizer", [None, "unicode"])
+def test_a_run_of_white_space_does_not_draw_the_next_turn_into_the_assistant_mask(pre_tokenizer):
+    template = "Bot: {% generation %}{{ messages[0].content }}{% endgeneration %}{{ messages[1].content }}"
+    tokenizer = wrap(suite.sentencepiece_processor(), pre_tokenizer, chat_template=template)
+    chat = [{"role": "assistant", "content": "wet ropes "}, {"role": "user", "content": "\nthe ferry"}]
+    encoding = tokenizer.apply_chat_template(chat, return_assistant_tokens_mask=True)
+    masked = list(compress(encoding["input_ids"], encoding["assistant_masks"]))
+    assert tokenizer.decode(masked) == "wet ropes"
+
+
+@pytest.mark.parametrize("pre_tokenizer", [None, "whitespace"])
+@pytest.mark.parametrize("library", ["tokenizers", "sentencepiece"])
+def test_deleted_characters_do_not_shift_offsets(library, pre_tokenizer):
+    source = suite.sentencepiece_processor()
+    if library == "tokenizers":  # as in T5 and XLM-R
+        charsmap = ModelProto.FromString(source.serialized_model_proto()).normalizer_spec.precompiled_charsmap
+        source = suite.unigram()
+        source.normalizer = normalizers.Precompiled(charsmap)
+    tokenizer = wrap(source, pre_tokenizer)
+    for text in ["\x1b\x1bthe boat", "\x1b the\x1b boat", "</s>\x1b\x1bthe boat"]:
+        row = tokenizer(text, add_special_tokens=False)[0]
+        spelled = {
+            token.strip("▁"): text[slice(*span)].strip() for token, span in zip(row.tokens, row.offsets, strict=True)
+        }
+        spelled.pop("", None)  # a lone "▁" takes the offsets of a neighbour
+        assert list(spelled) == list(spelled.values())
+
+
 def test_added_tokens_are_found_after_normalizing_and_never_split():
     tokenizer = suite.fresh("wordpiece-spacy")
     tokenizer.add_tokens(["covid-x"])
@@ -241,6 +401,7 @@ def test_bpe_with_an_end_of_word_suffix(tmp_path):
         ({"vocab.txt": "a\nb"}, r"\[UNK\] among them"),
         ({"spiece.model": "text"}, "not a SentencePiece model"),
         ({"spiece.model": ""}, "not a SentencePiece model"),
+        ({"vocab.txt": "[UNK]", "tokenizer_config.json": "{"}, r"tokenizer_config\.json is not valid JSON"),
         ({"weights.bin": ""}, "Expected a tokenizer.json"),
     ],
 )

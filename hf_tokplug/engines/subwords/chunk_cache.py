@@ -11,6 +11,7 @@ from hf_tokplug.text.batch import TextBatch
 
 MAX_SIZE = 2**23  # in characters
 _ENTRY_SIZE = 64  # about what an entry costs beside its characters
+_ID = np.dtype(np.int32)
 
 
 class ChunkCache:
@@ -21,14 +22,24 @@ class ChunkCache:
         self._size = 0
 
     def encode(self, batch: TextBatch, encode: Callable[[TextBatch], Encoded]) -> tuple[Ints, Ints]:
-        texts = [text.replace("\n", " ").split(" ") for text in batch.texts]
+        """The ids of the texts and their bounds. Only the chunks that are new go to `encode`."""
+        chunks_of_texts = [text.replace("\n", " ").split(" ") for text in batch.texts]
         known = self._ids  # it only ever grows, so another thread cannot take a chunk away
-        if missing := list(set(chain.from_iterable(texts)).difference(known)):
+        distinct = set(chain.from_iterable(chunks_of_texts))
+        missing = list(distinct.difference(known))
+        if missing:
             encoded = encode(TextBatch.of(missing))
-            found = unflatten(encoded.ids.astype(np.int32).tobytes(), 4 * encoded.bounds)
+            found = unflatten(encoded.ids.astype(_ID).tobytes(), _ID.itemsize * encoded.bounds)
             known.update(zip(missing, found, strict=True))
-            self._size += sum(map(len, missing)) + _ENTRY_SIZE * len(missing)
-            if self._size > MAX_SIZE:
-                self._ids, self._size = {}, 0
-        rows = [b"".join(map(known.__getitem__, chunks)) for chunks in texts]
-        return np.frombuffer(b"".join(rows), dtype=np.int32).astype(np.int64), bounds_of(list(map(len, rows))) // 4
+            self._grow_by(sum(map(len, missing)) + _ENTRY_SIZE * len(missing))
+
+        rows = [b"".join(map(known.__getitem__, chunks)) for chunks in chunks_of_texts]
+        ids = np.frombuffer(b"".join(rows), dtype=_ID)
+        byte_bounds = bounds_of(list(map(len, rows)))
+        return ids.astype(np.int64), byte_bounds // _ID.itemsize
+
+    def _grow_by(self, size: int) -> None:
+        self._size += size
+        if self._size > MAX_SIZE:
+            self._ids = {}
+            self._size = 0

@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from tokenizers import AddedToken
 
 from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
-from hf_tokplug.batching.encoded import Alignment, Encoded
+from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.batching.split_words import WordSpace
 from hf_tokplug.batching.template import Template
 from hf_tokplug.engines.base import Engine
 from hf_tokplug.engines.subwords.model import SubwordModel
-from hf_tokplug.ragged import Ints, rows_of, unflatten
+from hf_tokplug.engines.subwords.repairing import encode_repaired
+from hf_tokplug.ragged import Ints, unflatten
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.text.batch import TextBatch, without_surrogates
-from hf_tokplug.text.repair import Repairer, original_offsets
+from hf_tokplug.text.repair import Repairer
 
 _ID_LIMIT = 2**32  # of both libraries
 
@@ -26,6 +28,7 @@ class SubwordEngine(Engine):
     pre_tokenizer: PreTokenizer | None
     repairer: Repairer | None
     space_before_words: bool
+    added_tokens_end_words: bool  # for a model that marks the ends of words, which an added token lacks
 
     @property
     def vocab_size(self) -> int:
@@ -47,27 +50,41 @@ class SubwordEngine(Engine):
 
     @property
     def is_random(self) -> bool:
-        return self.model.is_random
+        return self.model.sampling > 0
+
+    def without_sampling(self) -> Self:
+        return replace(self, model=self.model.with_sampling(0)) if self.is_random else self
 
     def encode(self, batch: TextBatch, recognize: Recognize, aligned: bool = False) -> Encoded:
         if self.repairer is None:
             return self.model.encode(batch, recognize, self.pre_tokenizer, aligned)
-        repaired = self.repairer.repair(batch)
-        encoded = self.model.encode(repaired, recognize, self.pre_tokenizer, aligned)
-
-        def align() -> Alignment:
-            inner = encoded.alignment
-            starts, ends = original_offsets(batch, repaired, rows_of(encoded.bounds), inner.starts, inner.ends)
-            return Alignment(starts, ends, inner.words)
-
-        return Encoded(encoded.ids, encoded.bounds, align)
+        return encode_repaired(batch, self.model, self.repairer, recognize, self.pre_tokenizer, aligned)
 
     def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
         # A model's table is often padded beyond its vocabulary. Like their sources, we skip the ids in between.
         highest = ids.max(initial=0)
         if highest >= _ID_LIMIT:
             raise ValueError(f"{highest} is not an id of this tokenizer, whose vocabulary has {self.vocab_size:,}.")
-        return self.model.decode(unflatten(ids.tolist(), bounds), skip_special_tokens)
+        rows = unflatten(ids.tolist(), bounds)
+        if not self._with_word_end:
+            return self.model.decode(rows, skip_special_tokens)
+        silent = {index for index, token in self.added_tokens.items() if token.special and skip_special_tokens}
+        return [self._decode_by_tokens([index for index in row if index not in silent]) for row in rows]
+
+    def _decode_by_tokens(self, ids: list[int]) -> str:
+        return self.join_tokens(list(filter(None, map(self.token_of, ids))))
+
+    def join_tokens(self, tokens: list[str]) -> str:
+        """The text of token strings, as `decode` gives it for their ids."""
+        return self.model.join_tokens([self._with_word_end.get(token, token) for token in tokens])
+
+    @cached_property
+    def _with_word_end(self) -> dict[str, str]:
+        """Each added token as a whole word, so that the space after it comes back."""
+        suffix = self.model.word_end
+        if not (suffix and self.added_tokens_end_words):
+            return {}
+        return {token.content: token.content.removesuffix(suffix) + suffix for token in self.added_tokens.values()}
 
     def own_template(self, pair: bool) -> Template | None:
         return self.model.template(pair)

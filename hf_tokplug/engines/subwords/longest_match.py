@@ -1,10 +1,12 @@
 """BPE that takes the longest entry first instead of replaying its merges."""
 
+from collections.abc import Container, Iterator
 from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.engines.subwords.rust_model import RustModel
@@ -13,38 +15,61 @@ from hf_tokplug.ragged import bounds_of
 END_OF_WORD = "</w>"
 
 
+class _Token(NamedTuple):
+    id: int
+    start: int
+    end: int
+    word: int
+
+
 class LongestMatchModel(RustModel):
     """Rust finds the words and the added tokens. It cannot match against an end-of-word suffix, so Python does."""
 
     file_key = "longest_match_model"
 
+    @property
+    def algorithm(self) -> str:
+        return "longest-match BPE"
+
     @cached_property
     def _longest_entry(self) -> int:
         return max(map(len, self.vocabulary()))
 
-    def _run(self, tokenizer: Tokenizer, texts: list[str], aligned: bool) -> Encoded:
-        added, unknown = self.added_tokens.keys(), self.id_of(self.tokenizer.model.unk_token)
-        rows = []
-        for text, encoding in zip(texts, tokenizer.encode_batch(texts, add_special_tokens=False), strict=True):
-            row = []
-            by_merges = zip(encoding.word_ids, encoding.ids, encoding.offsets, strict=True)
-            for word, group in groupby(by_merges, key=lambda token: token[0]):
-                _, ids, spans = zip(*group, strict=True)
-                if len(ids) == 1 and ids[0] in added:
-                    row.append((ids[0], *spans[0], word))
-                    continue
-                for index, start, end in self._match(tokenizer, text, spans[0][0], spans[-1][1]):
-                    row.append((unknown if index is None else index, start, end, word))
-            rows.append(row)
-        all_ids, *alignment = np.array([token for row in rows for token in row], dtype=np.int64).reshape(-1, 4).T
-        return Encoded(all_ids, bounds_of(list(map(len, rows))), lambda: Alignment(*alignment))
+    @cached_property
+    def _unknown_id(self) -> int:
+        return self.tokenizer.token_to_id(self.tokenizer.model.unk_token)
 
-    def _match(self, tokenizer: Tokenizer, text: str, start: int, stop: int) -> list[tuple[int | None, int, int]]:
-        id_of, tokens = tokenizer.model.token_to_id, []
-        while start < stop:
-            for end in range(min(stop, start + self._longest_entry), start, -1):
-                if (index := id_of(text[start:end] + END_OF_WORD * (end == stop))) is not None:
+    def _run(self, tokenizer: Tokenizer, texts: list[str], aligned: bool) -> Encoded:
+        added_ids = self.added_tokens.keys()
+        encodings = tokenizer.encode_batch(texts, add_special_tokens=False)
+        rows = [list(self._rematch(tokenizer, *pair, added_ids)) for pair in zip(texts, encodings, strict=True)]
+        tokens = np.array([token for row in rows for token in row], dtype=np.int64)
+        ids, starts, ends, words = tokens.reshape(-1, len(_Token._fields)).T
+        return Encoded(ids, bounds_of(list(map(len, rows))), lambda: Alignment(starts, ends, words))
+
+    def _rematch(
+        self, tokenizer: Tokenizer, text: str, by_merges: Encoding, added_ids: Container[int]
+    ) -> Iterator[_Token]:
+        """Split each word of an encoding anew, unless it is an added token."""
+        ids = by_merges.ids
+        offsets = by_merges.offsets
+        for word, group in groupby(range(len(ids)), key=by_merges.word_ids.__getitem__):
+            places = list(group)
+            start = offsets[places[0]][0]
+            end = offsets[places[-1]][1]
+            if len(places) == 1 and ids[places[0]] in added_ids:
+                yield _Token(ids[places[0]], start, end, word)
+            else:
+                yield from self._match(tokenizer, text, start, end, word)
+
+    def _match(self, tokenizer: Tokenizer, text: str, start: int, word_end: int, word: int) -> Iterator[_Token]:
+        id_of = tokenizer.model.token_to_id
+        while start < word_end:
+            furthest = min(word_end, start + self._longest_entry)
+            for end in range(furthest, start, -1):
+                suffix = END_OF_WORD if end == word_end else ""
+                index = id_of(text[start:end] + suffix)
+                if index is not None:
                     break
-            tokens.append((index, start, end))
+            yield _Token(self._unknown_id if index is None else index, start, end, word)
             start = end
-        return tokens

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from tokenizers import AddedToken
 
-from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
+from hf_tokplug.batching.added_tokens import AddedTokens, Matches, Recognize
 from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.batching.template import Template
 from hf_tokplug.splitting.base import PreTokenizer
@@ -17,11 +17,18 @@ class SubwordModel(Protocol):
     file_key: str  # the key of its file in a saved folder
     package: str  # the library that runs it
     size: int  # without added tokens
+    sampling: float  # the dropout of BPE or the alpha of Unigram; at 0 a text always gives the same ids
+
+    @property
+    def algorithm(self) -> str:
+        """Such as "BPE", "Unigram" or "WordPiece"."""
 
     @property
     def added_tokens(self) -> dict[int, AddedToken]: ...
 
     def with_added_tokens(self, tokens: AddedTokens) -> "SubwordModel": ...
+
+    def with_sampling(self, sampling: float) -> "SubwordModel": ...
 
     def vocabulary(self) -> dict[str, int]: ...
 
@@ -34,11 +41,17 @@ class SubwordModel(Protocol):
         """Whether some text can become the unknown token."""
 
     @property
-    def is_random(self) -> bool:
-        """Whether it samples among the ways to split a text."""
+    def word_end(self) -> str:
+        """The suffix, such as "</w>", that decodes as the space after a word. Most models have none."""
 
     def template(self, pair: bool) -> Template | None:
         """The model's own special tokens, if it has a say."""
+
+    def normalize(self, text: str) -> str:
+        """The text as the model reads it."""
+
+    def find_added_tokens(self, batch: TextBatch, recognize: Recognize) -> Matches:
+        """The added tokens that `encode` would find."""
 
     def encode(
         self, batch: TextBatch, recognize: Recognize, pre_tokenizer: PreTokenizer | None, aligned: bool
@@ -46,4 +59,8 @@ class SubwordModel(Protocol):
 
     def decode(self, rows: list[list[int]], skip_special_tokens: bool) -> list[str]: ...
 
-    def to_bytes(self) -> bytes: ...
+    def join_tokens(self, tokens: list[str]) -> str:
+        """The text of token strings, which need not all be in the vocabulary."""
+
+    def to_bytes(self) -> bytes:
+        """The model's file, which leaves sampling out."""

@@ -1,0 +1,74 @@
+"""Whether `AutoTokenizer` would follow a tokenizer.json that is put into a checkpoint's folder.
+
+Most stock classes take only the vocabulary from that file, and build the rest as they always do.
+"""
+
+import json
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tokenizers import Tokenizer
+
+from hf_tokplug.engines.subwords.rust_parts import steps_of
+from hf_tokplug.formats import probe
+from hf_tokplug.formats.folder import CONFIG_FILE
+from hf_tokplug.formats.settings_files import (
+    ADDED_TOKENS_FILE,
+    MODEL_CONFIG_FILE,
+    SPECIAL_TOKENS_FILE,
+    names_a_class,
+    read_table,
+)
+from hf_tokplug.hf.pretrained import open_pretrained
+
+_TOKENIZER_FILE = "tokenizer.json"
+_PLAIN_CLASS = "PreTrainedTokenizerFast"
+_SETTINGS_FILES = (CONFIG_FILE, MODEL_CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
+_VOCABULARY_FILES = ("vocab.*", "merges.txt", "tekken.json", "*.model", "*.spm")
+
+
+def check_folder_would_follow(plain: Tokenizer, path: Path) -> None:
+    """Raise a ValueError if, with `plain` at this path, its folder would open as a tokenizer that gives other ids."""
+    folder = path.parent
+    if path.name != _TOKENIZER_FILE or not names_a_class(folder):
+        return
+    # transformers chooses a class by many rules, so we try it on a copy.
+    with TemporaryDirectory() as temporary:
+        trial = Path(temporary)
+        for pattern in (*_SETTINGS_FILES, *_VOCABULARY_FILES):
+            for file in filter(Path.is_file, folder.glob(pattern)):
+                shutil.copyfile(file, trial / file.name)
+        plain.save(str(trial / _TOKENIZER_FILE), pretty=False)
+        other_class = _class_with_other_ids(trial, plain)
+        if other_class is None:
+            return
+        config = read_table(trial / CONFIG_FILE) | {"tokenizer_class": _PLAIN_CLASS}
+        (trial / CONFIG_FILE).write_text(json.dumps(config))
+        plain_class_helps = _class_with_other_ids(trial, plain) is None
+
+    advice = f'Set "tokenizer_class" to "{_PLAIN_CLASS}" in {CONFIG_FILE}, and export again.'
+    if not plain_class_helps:
+        advice = (
+            f'Beside its other files, even "{_PLAIN_CLASS}" as its "tokenizer_class" does not help. '
+            "Export to another folder, or use save_pretrained."
+        )
+    raise ValueError(f"AutoTokenizer would open {folder} as a {other_class} that gives other ids. {advice}")
+
+
+def _class_with_other_ids(folder: Path, plain: Tokenizer) -> str | None:
+    """The name of the class that the folder opens as, if that is unlike `plain`."""
+    try:
+        opened = open_pretrained(folder)
+    except ValueError:
+        return None  # an error is no silent change of ids
+    backend = getattr(opened, "backend_tokenizer", None)
+    return None if backend is not None and _are_alike(backend, plain) else type(opened).__name__
+
+
+def _are_alike(opened: Tokenizer, plain: Tokenizer) -> bool:
+    if any(steps_of(opened, part) != steps_of(plain, part) for part in ("normalizer", "pre_tokenizer")):
+        return False
+    added = [token.content for one in (opened, plain) for token in one.get_added_tokens_decoder().values()]
+    texts = [*probe.TEXTS, " ".join(added), ("a", "b")]
+    return [row.ids for row in opened.encode_batch(texts)] == [row.ids for row in plain.encode_batch(texts)]
