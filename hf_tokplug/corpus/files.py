@@ -166,7 +166,7 @@ class FileShard:
             return self.path.open("rb")
         try:
             return self.member.open("rb")
-        except (RuntimeError, zipfile.BadZipFile) as error:  # such as a password, or an unknown method
+        except (RuntimeError, OSError, ValueError, zipfile.BadZipFile) as error:  # a password, say, or damage
             raise CorpusError(f"it cannot be unpacked ({error}).") from None
 
     def _count_lines_above(self) -> int:

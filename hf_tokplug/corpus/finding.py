@@ -190,7 +190,7 @@ def _entries_of(folder: Path) -> list[Path]:
 def _list_archive(path: Path) -> _Listing:
     try:
         archive = zipfile.ZipFile(path)  # it stays open for as long as its members are in use
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, UnicodeError, NotImplementedError):
         raise ValueError(f"{path} is not a whole zip archive.") from None
     listing: _Listing = {}
     for member in archive.infolist():

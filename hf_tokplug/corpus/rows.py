@@ -13,6 +13,7 @@ _WORDS = "tokens"
 _TAGS = "upos"
 _INSTEAD_OF_TEXT = ("messages", "conversations", _WORDS)  # for a row that has no column "text"
 _MESSAGE_TEXT = ("content", "value", "text")  # as chat templates, ShareGPT and others name it
+_SPEAKER = ("role", "from", "speaker")
 _TOOL_CALLS = ("tool_calls", "function_call")
 
 
@@ -145,7 +146,8 @@ def _column_instead_of(text_column: str, columns: Sequence[str]) -> str | None:
 def _texts_of_message(message: Row) -> list[str]:
     """A message holds a text, or parts of which some are texts, or nothing beside a call of a tool."""
     key = next((key for key in _MESSAGE_TEXT if key in message), None)
-    if key is None and not any(name in message for name in _TOOL_CALLS):
+    has_content = key is not None or any(name in message for name in _TOOL_CALLS)
+    if not has_content or not any(name in message for name in _SPEAKER):
         raise CorpusError(f"expected a chat message with a role and content, not {message!r:.60}.")
     content = None if key is None else message[key]
     parts = content if isinstance(content, list) else [content]

@@ -169,7 +169,7 @@ def test_the_text_of_a_row(row, column, text):
 def test_a_mistyped_column_is_not_replaced_and_other_lists_are_no_chats():
     with pytest.raises(ValueError, match="no column 'promt' among messages"):
         list(read_corpus([{"messages": CHAT}], text_column="promt"))
-    for message in ({"start": 0}, {"role": "user", "body": "not to be lost"}):
+    for message in ({"text": "a row of its own"}, {"role": "user", "body": "not to be lost"}):
         with pytest.raises(ValueError, match="expected a chat message"):
             list(read_corpus([{"text": [message]}]))
 

@@ -32,11 +32,11 @@ def read_arrow(file: IO[bytes], group: str, options: ReadOptions) -> Iterator[Re
 
     with _refusing_damage("Arrow"):
         try:
-            table = pyarrow.ipc.open_stream(file)
-            batches = iter(table)
-        except (pyarrow.ArrowInvalid, OSError):
             table = pyarrow.ipc.open_file(file)
             batches = map(table.get_batch, range(table.num_record_batches))
+        except pyarrow.ArrowInvalid:  # both end in .arrow, and a stream has no index
+            file.seek(0)
+            table = batches = pyarrow.ipc.open_stream(file)
         columns = columns_to_read(table.schema.names, options)
         yield from to_records(_rows_of(batch.select(columns) for batch in batches), group, options, "row")
 
@@ -54,6 +54,6 @@ def _refusing_damage(format_name: str) -> Iterator[None]:
 
     try:
         yield
-    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
-        reason = " ".join(str(error).split())
+    except (pyarrow.ArrowException, OSError, UnicodeError, MemoryError) as error:
+        reason = " ".join(str(error).split()) or "a batch is larger than the memory"
         raise CorpusError(f"this is not a whole {format_name} file ({reason:.200}).") from None
