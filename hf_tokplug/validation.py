@@ -19,6 +19,12 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
+def true_or_false(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return value
+
+
 def several_texts(texts: Iterable[str]) -> Iterable[str]:
     if isinstance(texts, str):
         raise TypeError("Expected several texts, not one string. Put it in a list.")

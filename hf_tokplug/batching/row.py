@@ -1,9 +1,13 @@
 """One output row, with the attributes of `tokenizers.Encoding` that `BatchEncoding` calls."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TypeAlias, cast
 
+from hf_tokplug.batching.encoded import Encoded
+from hf_tokplug.batching.layout import NO_PADDING, Layout
 from hf_tokplug.batching.output import Output
+from hf_tokplug.batching.template import Template
 
 Span: TypeAlias = tuple[int, int]
 _LISTS = ("ids", "tokens", "type_ids", "attention_mask", "special_tokens_mask", "offsets", "word_ids", "sequence_ids")
@@ -12,7 +16,7 @@ _LISTS = ("ids", "tokens", "type_ids", "attention_mask", "special_tokens_mask", 
 class Row:
     """Its lists are written on first use. Each attribute is a copy, since callers write labels into these lists."""
 
-    overflowing = ()  # each window is a row of its own
+    _lost_overflow: bool | None = None  # set in a row that has been pickled
 
     def __init__(self, output: Output, index: int, n_sequences: int) -> None:
         self._output = output
@@ -22,7 +26,8 @@ class Row:
     def __getstate__(self) -> dict[str, object]:
         """Plain lists, so that a batch leaves a worker process without its tokenizer."""
         lists = {f"_{name}": getattr(self, name) for name in _LISTS}
-        return {"n_sequences": self.n_sequences, **lists}
+        lost = self._output.has_overflow(self._index) if self._lost_overflow is None else self._lost_overflow
+        return {"n_sequences": self.n_sequences, "_lost_overflow": lost, **lists}
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -35,6 +40,13 @@ class Row:
     offsets = property(lambda self: list(self._offsets))
     word_ids = property(lambda self: list(self._word_ids))
     sequence_ids = property(lambda self: list(self._sequence_ids))
+
+    @property
+    def overflowing(self) -> list["Row"]:
+        """The windows that truncation has cut off."""
+        if self._lost_overflow:
+            raise ValueError("A copied or pickled row keeps no overflow. Encode with return_overflowing_tokens=True.")
+        return rows_in(self._output.overflow(self._index)) if self._lost_overflow is None else []
 
     def token_to_sequence(self, token_index: int) -> int | None:
         return self._sequence_ids[token_index] if token_index < len(self) else None
@@ -113,3 +125,23 @@ class Row:
             for character in range(*span):
                 tokens.setdefault((sequence, character), index)
         return tokens
+
+
+class WholeTextRow(Row):
+    """The row of one text that is neither cut nor padded. Even its layout waits until it is read."""
+
+    _index = 0
+    n_sequences = 1
+
+    def __init__(self, encoded: Encoded, template: Template, token_of: Callable[[int], str | None]) -> None:
+        self._parts = encoded, template, token_of
+
+    @cached_property
+    def _output(self) -> Output:  # type: ignore[override]
+        encoded, template, token_of = self._parts
+        window = (range(len(encoded.ids)),)
+        return Output(encoded, Layout([window], {1: template}, NO_PADDING), token_of)
+
+
+def rows_in(output: Output) -> list[Row]:
+    return [Row(output, index, len(window)) for index, window in enumerate(output.layout.windows)]

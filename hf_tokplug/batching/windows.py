@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import product
 from math import prod
 from typing import TypeAlias
 
@@ -33,7 +33,8 @@ def check_output_size(ids: int) -> None:
 
 def whole_samples(bounds: Ints, sample_sizes: Sequence[int]) -> list[Window]:
     """One window for each sample, from the bounds of each text's ids and the number of texts in each sample."""
-    texts = (range(start, end) for start, end in pairwise(bounds.tolist()))
+    edges = bounds.tolist()
+    texts = map(range, edges, edges[1:])
     return [(next(texts),) if size == 1 else (next(texts), next(texts)) for size in sample_sizes]
 
 
@@ -48,6 +49,12 @@ def slide(samples: Sequence[Window], truncation: Truncation) -> list[list[Window
     slides = [_slides_of(sample, truncation) for sample in samples]
     check_output_size(sum(map(_count_ids, slides)))
     return [_combine([one.stretches(truncation.side) for one in of_sample]) for of_sample in slides]
+
+
+def overflow(sample: Window, truncation: Truncation) -> list[Window]:
+    """The sample's windows after the first."""
+    [windows] = slide([sample], truncation)
+    return windows[1:]
 
 
 def _kept_lengths(sample: Window, truncation: Truncation) -> list[int]:

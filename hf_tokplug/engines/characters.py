@@ -35,8 +35,7 @@ class CharacterEngine(HashedEngine):
         return "nowhere" if self.hashes.scheme == "canine" else "after"
 
     def encode_plain(self, batch: TextBatch) -> Encoded:
-        ids = batch.codes.astype(np.int64)
-        ids += self.hashes.first_character_id
+        ids = np.add(batch.codes, self.hashes.first_character_id, dtype=np.int64)
         return Encoded(ids, batch.bounds, partial(_align, batch.joined, batch.bounds))
 
     def buckets(self, ids: Ints) -> tuple[Ints, Ints]:

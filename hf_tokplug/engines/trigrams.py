@@ -17,7 +17,7 @@ from hf_tokplug.hashing.packing import AFTER_SPACE, CONTINUES
 from hf_tokplug.hashing.trigrams import TrigramHash
 from hf_tokplug.ragged import Flags, Ints, bounds_of, running_totals
 from hf_tokplug.splitting.base import PreTokenizer
-from hf_tokplug.splitting.pieces import cut_into_pieces
+from hf_tokplug.splitting.pieces import piece_starts
 from hf_tokplug.text.batch import TextBatch, without_surrogates
 
 
@@ -48,7 +48,7 @@ class TrigramEngine(HashedEngine):
     # Encoding.
 
     def encode_plain(self, batch: TextBatch) -> Encoded:
-        pieces = cut_into_pieces(batch, *self.pre_tokenizer.split(batch), self.max_word_length)
+        pieces = piece_starts(batch, self.pre_tokenizer, self.max_word_length)
         spelled, spelled_bounds = spelling.pack(batch, pieces)
         ids, bounds = self.lexicon.shorten(spelled, spelled_bounds)
         return Encoded(ids, bounds, partial(self._align, ids, bounds))
@@ -151,6 +151,6 @@ def _spelled_id(token: str) -> int | None:
     flags, text, _ = token_strings.read(token)
     if not 0 < len(text) <= packing.SLOTS_PER_ID:
         return None
-    word = TextBatch.of([text])
-    ids, _ = spelling.pack(word, word.bounds)
+    one_piece = bytearray(len(text))
+    ids, _ = spelling.pack(TextBatch.of([text]), one_piece)
     return int(ids[0]) | flags if len(ids) == 1 else None

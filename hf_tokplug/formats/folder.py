@@ -1,7 +1,8 @@
 """A saved tokenizer's folder.
 
 `tokenizer_config.json` holds transformers' usual options, and under "tokplug" the format version, every setting of
-ours, a checksum for each further file, and the probe. So a damaged or half-written folder is refused.
+ours, a checksum for each further file, the names of the chat templates, and the probe. So a damaged or half-written
+folder is refused.
 """
 
 import hashlib
@@ -32,10 +33,12 @@ def to_json_bytes(value: object) -> bytes:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def our_entry(settings: JsonObject, files: Mapping[str, bytes], probe_ids: JsonObject | None) -> JsonObject:
-    """The value of "tokplug" for these settings, these contents by file name, and a result of `probe.record`."""
+def our_entry(
+    settings: JsonObject, files: Mapping[str, bytes], templates: list[str], probe_ids: JsonObject | None
+) -> JsonObject:
+    """The value of "tokplug", from the settings, each file's content, the templates' names and `probe.record`."""
     checksums = {name: _checksum(content) for name, content in files.items()}
-    return {"format": FORMAT, "settings": settings, "sha256": checksums, "probe": probe_ids}
+    return {"format": FORMAT, "settings": settings, "sha256": checksums, "chat_templates": templates, "probe": probe_ids}
 
 
 def read_config(path: str | None, schema: Schema, source: str) -> JsonObject:
@@ -57,9 +60,12 @@ def read_config(path: str | None, schema: Schema, source: str) -> JsonObject:
 
     ours = config["tokplug"]
     _refuse_missing([name for name in schema.setting_names if name not in ours["settings"]], source)
-    _refuse_missing({"special_tokens_pattern"} - config.keys(), source)
+    _refuse_missing(sorted({"special_tokens_pattern", "trim_offsets"} - config.keys()), source)
     if "probe" not in ours or not probe.is_well_formed(ours["probe"]):
         raise damaged(source, f"{CONFIG_FILE} lacks the ids of its probe")
+    templates = ours.get("chat_templates")
+    if not isinstance(templates, list) or not all(isinstance(name, str) for name in templates):
+        raise damaged(source, f"{CONFIG_FILE} lacks the list of its chat templates")
     if unknown := sorted(ours["settings"].keys() - schema.setting_names):
         raise ValueError(f"{source} has settings that this hf_tokplug does not know: {', '.join(unknown)}.")
     _check_added_tokens(config["added_tokens_decoder"], source)

@@ -16,6 +16,7 @@ Step: TypeAlias = Callable[[JsonObject], None]
 
 def _tokenizer_1_to_2(config: JsonObject) -> None:
     config["tokplug"]["probe"] = None  # no ids were recorded, so there are none to check
+    config["tokplug"]["chat_templates"] = []  # none were recorded, so none can be missed
     config["trim_offsets"] = False
     if config.get("tokenizer_class") in ("SubwordTokenizer", "ByteTokenizer"):
         config["tokplug"]["settings"] |= {

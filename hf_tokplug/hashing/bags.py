@@ -20,6 +20,7 @@ _SYMBOL_BITS = cython.declare(cython.int, SYMBOL_BITS)
 _SYMBOL_MASK = cython.declare(ulonglong, (1 << SYMBOL_BITS) - 1)
 _TRIGRAM_MASK = cython.declare(ulonglong, (1 << 3 * SYMBOL_BITS) - 1)
 _FIRST_WORD_SEED = cython.declare(cython.int, FIRST_WORD_SEED)
+_MOST_TABLE_BITS = 14  # so that it stays in the processor's cache
 _NO_BUCKET = cython.declare(cython.int, -1)
 # Sorting by rank takes quadratic time, but has no branch to mispredict. Plain Python gains nothing from that.
 _MOST_TO_RANK = cython.declare(Py_ssize_t, 128 if cython.compiled else 0)
@@ -40,14 +41,52 @@ def hash_words(words: Spellings, hashes: TrigramHash) -> tuple[Ints, Ints]:
     all_bounds = np.zeros(len(bounds), np.int64)
     buckets: longlong[::1] = view(all_buckets)
     bag_bounds: longlong[::1] = view(all_bounds)
+    # Most words repeat, and then their bag is copied. The table has the latest word for each value of a quick hash.
+    table_bits: cython.int = min(len(bounds).bit_length(), _MOST_TABLE_BITS)
+    latest_words: longlong[::1] = view(np.zeros(1 << table_bits, np.int64))
     count: Py_ssize_t = 0
     word: Py_ssize_t
+    place: Py_ssize_t
     for word in range(len(bounds) - 1):
-        if bounds[word] < bounds[word + 1]:
+        entry: Py_ssize_t = _quick_hash(codes, bounds[word], bounds[word + 1]) >> 64 - table_bits
+        earlier: Py_ssize_t = latest_words[entry]
+        latest_words[entry] = word
+        if earlier < word and _are_equal(codes, bounds, earlier, word):
+            for place in range(bag_bounds[earlier], bag_bounds[earlier + 1]):
+                buckets[count] = buckets[place]
+                count += 1
+        elif bounds[word] < bounds[word + 1]:
             found: Py_ssize_t = hasher.hash_word(codes, bounds[word], bounds[word + 1])
             count = hasher.write_distinct(found, buckets, count)
         bag_bounds[word + 1] = count
     return all_buckets[:count], all_bounds
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _quick_hash(codes: cython.const[cython.int][::1], start: Py_ssize_t, end: Py_ssize_t) -> ulonglong:
+    bits: ulonglong = 0
+    position: Py_ssize_t
+    for position in range(start, end):
+        bits = ((bits + codes[position]) * _GAMMA) & _ALL_BITS
+    return bits
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def _are_equal(
+    codes: cython.const[cython.int][::1], bounds: cython.const[longlong][:], word: Py_ssize_t, other: Py_ssize_t
+) -> bint:
+    length: Py_ssize_t = bounds[word + 1] - bounds[word]
+    if length != bounds[other + 1] - bounds[other]:
+        return False
+    differing_bits: cython.int = 0
+    place: Py_ssize_t
+    for place in range(length):
+        differing_bits |= codes[bounds[word] + place] ^ codes[bounds[other] + place]
+    return differing_bits == 0
 
 
 @cython.final

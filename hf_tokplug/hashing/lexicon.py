@@ -66,7 +66,8 @@ class Lexicon:
     @cached_property
     def _id_by_spelling(self) -> dict[int | tuple[int, ...], int]:
         batch = TextBatch.of(self.entries)
-        word_starts = batch.bounds[:-1] + self.has_space[RESERVED_IDS:]
-        ids, bounds = spelling.pack(batch, np.union1d(batch.bounds, word_starts))
+        starts_piece = batch.edges()[:-1]
+        starts_piece[batch.bounds[:-1] + self.has_space[RESERVED_IDS:]] = True
+        ids, bounds = spelling.pack(batch, bytearray(starts_piece))
         keys = [row[0] if len(row) == 1 else tuple(row) for row in unflatten(ids.tolist(), bounds)]
         return dict(zip(keys, self.ids.values(), strict=True))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import cython
 import numpy as np
-from cython import Py_ssize_t, bint, longlong
+from cython import Py_ssize_t, bint, longlong, p_const_uchar, uchar
 
 from hf_tokplug.compiled import view
 from hf_tokplug.hashing.packing import AFTER_SPACE, CONTINUES, PAYLOAD_BITS, SLOTS_PER_ID, SPELLED
@@ -28,32 +28,36 @@ class Spellings(NamedTuple):
     bounds: Ints
 
 
-def pack(batch: TextBatch, piece_bounds: Ints) -> tuple[Ints, Ints]:
+def pack(batch: TextBatch, marks: bytearray) -> tuple[Ints, Ints]:
     """Spell each piece of a batch as a word. A single space before a word becomes that word's flag.
 
-    `piece_bounds` must rise strictly and include the bounds of the texts. Returns the ids, and each text's bounds.
+    `marks` has a byte for each character, which is not 0 where a piece starts.
+    Returns the ids, and each text's bounds among them.
     """
     codes: cython.const[cython.int][::1] = view(batch.codes)
     bounds: cython.const[longlong][:] = view(batch.bounds)
-    cuts: cython.const[longlong][::1] = view(piece_bounds)
+    starts_piece: cython.const[uchar][::1] = view(marks)
+    if len(starts_piece) != len(codes):
+        raise ValueError("A batch needs one mark for each character.")
     all_ids = np.empty(len(codes), np.int64)  # an id holds at least one character
-    all_bounds = np.empty(len(bounds), np.int64)
     ids: longlong[::1] = view(all_ids)
+    all_bounds = np.zeros(len(bounds), np.int64)
     id_bounds: longlong[::1] = view(all_bounds)
-    id_bounds[0] = 0
     count: Py_ssize_t = 0
-    piece: Py_ssize_t = 0
     text: Py_ssize_t
     for text in range(len(bounds) - 1):
+        start: Py_ssize_t = bounds[text]
         text_end: Py_ssize_t = bounds[text + 1]
-        while cuts[piece] < text_end:
-            flags: longlong = 0
-            is_last: bint = cuts[piece + 1] == text_end
-            if _is_one_space(codes, cuts, piece) and not is_last and not _is_one_space(codes, cuts, piece + 1):
-                flags = _AFTER_SPACE
-                piece += 1
-            count = _pack_word(codes, cuts[piece], cuts[piece + 1], flags, ids, count)
-            piece += 1
+        while start < text_end:
+            has_space: bint = _is_implied_space(codes, starts_piece, start, text_end)
+            start += has_space
+            end: Py_ssize_t = start + 1
+            bits_in_use: longlong = codes[start]
+            while end < text_end and not starts_piece[end]:
+                bits_in_use |= codes[end]
+                end += 1
+            count = _pack_word(codes, start, end, bits_in_use, _AFTER_SPACE * has_space, ids, count)
+            start = end
         id_bounds[text + 1] = count
     return all_ids[:count].copy(), all_bounds
 
@@ -61,8 +65,14 @@ def pack(batch: TextBatch, piece_bounds: Ints) -> tuple[Ints, Ints]:
 @cython.cfunc
 @cython.inline
 @cython.exceptval(-1, check=False)
-def _is_one_space(codes: cython.const[cython.int][::1], cuts: cython.const[longlong][::1], piece: Py_ssize_t) -> bint:
-    return codes[cuts[piece]] == _SPACE and cuts[piece + 1] - cuts[piece] == 1
+def _is_implied_space(codes: cython.const[cython.int][::1], starts_piece: cython.const[uchar][::1], start: Py_ssize_t, text_end: Py_ssize_t) -> bint:
+    """Whether this piece is a single space, and the next piece of its text is something else."""
+    following: Py_ssize_t = start + 1
+    if following == text_end:
+        return False
+    if codes[following] == _SPACE and (following + 1 == text_end or starts_piece[following + 1]):
+        return False
+    return (codes[start] == _SPACE) & (starts_piece[following] != 0)
 
 
 @cython.cfunc
@@ -72,22 +82,21 @@ def _pack_word(
     codes: cython.const[cython.int][::1],
     start: Py_ssize_t,
     end: Py_ssize_t,
+    bits_in_use: longlong,
     flags: longlong,
     ids: longlong[::1],
     count: Py_ssize_t,
 ) -> Py_ssize_t:
     """Write the ids of `codes[start:end]` after the first `count` ids. Returns the new count."""
-    bits_in_use: longlong = 0
-    position: Py_ssize_t
-    for position in range(start, end):
-        bits_in_use |= codes[position]
+    widths: p_const_uchar = _WIDTHS
     capacity: Py_ssize_t = _SLOTS_PER_ID
-    while bits_in_use >> _WIDTHS[capacity]:
+    while bits_in_use >> widths[capacity]:
         capacity -= 1
 
+    position: Py_ssize_t
     while start < end:
         slots: longlong = min(capacity, end - start)
-        width: cython.int = _WIDTHS[slots]
+        width: cython.int = widths[slots]
         payload: longlong = 0
         for position in range(start + slots - 1, start - 1, -1):
             payload = payload << width | codes[position]

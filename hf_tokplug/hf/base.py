@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import Any
+from functools import wraps
+from typing import Any, ClassVar
 
 from tokenizers import AddedToken
 from transformers.tokenization_utils_base import BatchEncoding
@@ -13,14 +14,16 @@ from hf_tokplug.batching.added_tokens import Recognize, as_added_token
 from hf_tokplug.batching.inputs import Given, read_ids, read_inputs
 from hf_tokplug.batching.template import Part, Template
 from hf_tokplug.engines.base import Engine
-from hf_tokplug.hf.call import encode_call
-from hf_tokplug.hf.options import COPIED_OPTIONS, REBUILDING_OPTIONS, is_stock_option
-from hf_tokplug.hf.saving import SavedTokenizer
+from hf_tokplug.hf.call import encode_bare_call, encode_call
+from hf_tokplug.hf.loading import LoadingTokenizer
+from hf_tokplug.hf.options import COPIED_OPTIONS, REBUILDING_OPTIONS, advice_for, is_stock_option, refuse_in_call
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.validation import one_of, whole_number
+from hf_tokplug.validation import one_of, true_or_false, whole_number
+
+_USUAL_INPUTS = ["input_ids", "attention_mask"]
 
 
-class BaseTokenizer(SavedTokenizer):
+class BaseTokenizer(LoadingTokenizer):
     """Gives a `PreTrainedTokenizer` all that the Rust-backed ones offer.
 
     A call changes no state, so threads can share a tokenizer. Adding a token replaces the engine.
@@ -28,9 +31,15 @@ class BaseTokenizer(SavedTokenizer):
 
     _added_tokens_decoder: dict[int, AddedToken]
     _added_tokens_encoder: dict[str, int]
+    _is_built_in: ClassVar[bool]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls._is_built_in = cls.__module__.startswith("hf_tokplug.")
 
     def __init__(self, engine: Engine, /, **kwargs: Any) -> None:
         self._check_names(kwargs)
+        self.trim_offsets = true_or_false("trim_offsets", kwargs.get("trim_offsets", False))
         if kwargs.get("special_tokens_pattern") is not None:
             one_of("special_tokens_pattern", kwargs["special_tokens_pattern"], templates.PATTERNS)
         if kwargs.get("model_max_length") is not None:
@@ -41,6 +50,8 @@ class BaseTokenizer(SavedTokenizer):
     @classmethod
     def _check_names(cls, names: Iterable[str]) -> None:
         for name in names:
+            if name in REBUILDING_OPTIONS:
+                raise TypeError(f"{cls.__name__} has no setting {name!r}. {advice_for(name, cls._schema.class_name)}")
             if not is_stock_option(name):
                 similar = get_close_matches(name, [*cls._argument_names(), *COPIED_OPTIONS], n=1)
                 hint = f" Did you mean {similar[0]!r}?" if similar else ""
@@ -48,7 +59,7 @@ class BaseTokenizer(SavedTokenizer):
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in REBUILDING_OPTIONS:
-            raise AttributeError(f"{name} cannot be changed. Pass it, or a special_tokens_pattern, when you wrap.")
+            raise AttributeError(f"{name} cannot be changed. {advice_for(name, self._schema.class_name)}")
         super().__setattr__(name, value)
 
     # Encoding.
@@ -58,8 +69,20 @@ class BaseTokenizer(SavedTokenizer):
         """Pipelines read this as "gives offsets and word ids"."""
         return True
 
+    @wraps(LoadingTokenizer.__call__)
+    def __call__(self, text: Given = None, *args: Any, **kwargs: Any) -> BatchEncoding:
+        is_bare = type(text) is str and not args and not kwargs
+        # A user's subclass may have changed any step of the stock call.
+        if is_bare and self._is_built_in and not self.trim_offsets and self.model_input_names == _USUAL_INPUTS:
+            return encode_bare_call(self, self._engine, text, self._template(pair=False))
+        return super().__call__(text, *args, **kwargs)
+
+    def _switch_to_input_mode(self) -> None:
+        """The stock call looks for this method, and not finding it takes as long as encoding a sentence."""
+
     def _encode_plus(self, text: Given, text_pair: Given = None, **options: Any) -> BatchEncoding:
         """`__call__` and `encode` both arrive here."""
+        refuse_in_call(options, self._schema.class_name)
         inputs = read_inputs(text, text_pair, options.get("is_split_into_words", False))
         in_use = {size: self._template(pair=size == 2) for size in set(inputs.sample_sizes)}
         return encode_call(self, self._engine, inputs, in_use, options)

@@ -6,19 +6,20 @@ from typing import Any, TypeAlias
 
 from transformers.tokenization_utils_base import BatchEncoding, PreTrainedTokenizerBase, TruncationStrategy
 from transformers.utils import PaddingStrategy
-from transformers.utils.chat_template_utils import encode_marked_chat
 
 from hf_tokplug.batching import windows
 from hf_tokplug.batching.added_tokens import Recognize
 from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.batching.inputs import Inputs
 from hf_tokplug.batching.layout import NO_PADDING, Layout, Padding
-from hf_tokplug.batching.output import Output
-from hf_tokplug.batching.row import Row
+from hf_tokplug.batching.output import Cuts, Output
+from hf_tokplug.batching.row import Row, WholeTextRow, rows_in
 from hf_tokplug.batching.split_words import encode_split_words
 from hf_tokplug.batching.template import Template, count_special, without_special
+from hf_tokplug.batching.trimming import encode_trimmed
 from hf_tokplug.batching.windows import Truncation, Window
 from hf_tokplug.engines.base import Engine
+from hf_tokplug.hf.bridges import encode_marked_chat
 from hf_tokplug.ragged import flatten
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.validation import one_of, whole_number
@@ -39,25 +40,46 @@ def encode_call(
     encode = _encoder(tokenizer, engine, inputs, options)
     encoded = encode()
     samples = windows.whole_samples(encoded.bounds, inputs.sample_sizes)
-    rows, sample_of_row = _cut(samples, _truncation(tokenizer, templates, options), options)
+    rows, sample_of_row, cuts = _cut(samples, _truncation(tokenizer, templates, options), options)
     layout = Layout(rows, templates, _padding(tokenizer, options))
-    output = Output(encoded, layout, engine.token_of)
+    output = Output(encoded, layout, engine.token_of, cuts)
+    encodings = rows_in(output)  # first, or making them has the garbage collector walk through all the lists
 
     data = _fields(output, _field_names(tokenizer, options), inputs.is_batch, options)
     if options.get("return_length"):
         data["length"] = list(layout.lengths)
     if options.get("return_overflowing_tokens"):
         data["overflow_to_sample_mapping"] = list(sample_of_row)
-    longest = range(max(layout.lengths, default=0))
+    longest = range(layout.longest)
     tokenizer._eventual_warn_about_too_long_sequence(longest, options.get("max_length"), options.get("verbose", True))
     if options.get("sanitize_control_tokens"):
-        return BatchEncoding(data, tensor_type=options.get("return_tensors"))
+        return _batch_encoding(data, None, options)
 
     # A result may be kept for long, so it holds the texts rather than the many ids that were cut off.
     if len(encoded.ids) > 2 * sum(layout.lengths) + _FEW_IDS and not engine.is_random:
         output.forget_ids(encode)
-    encodings = [Row(output, index, len(window)) for index, window in enumerate(rows)]
-    return BatchEncoding(data, encodings, options.get("return_tensors"))
+    return _batch_encoding(data, encodings, options)
+
+
+def encode_bare_call(tokenizer: PreTrainedTokenizerBase, engine: Engine, text: str, template: Template) -> BatchEncoding:
+    """What `encode_call` gives for one text with no option, where the model reads ids and an attention mask.
+
+    Reading options that nobody set would take three times as long as encoding a sentence.
+    """
+    encoded = engine.encode(TextBatch.of_one(text), Recognize.for_option(tokenizer.split_special_tokens))
+    ids = []
+    for part in template:
+        ids += [part.token_id] if part.sequence is None else encoded.ids.tolist()
+    tokenizer._eventual_warn_about_too_long_sequence(ids, None, True)
+    result = BatchEncoding(None, [WholeTextRow(encoded, template, engine.token_of)])
+    result.data = {"input_ids": ids, "attention_mask": [1] * len(ids)}
+    return result
+
+
+def _batch_encoding(data: dict[str, object], encodings: list[Row] | None, options: Options) -> BatchEncoding:
+    result = BatchEncoding(None, encodings)
+    result.data = data  # the constructor would copy it, key by key
+    return result.convert_to_tensors(options.get("return_tensors"))
 
 
 def _encoder(
@@ -70,11 +92,14 @@ def _encoder(
     if split_special_tokens is None:
         split_special_tokens = tokenizer.split_special_tokens
     recognize = Recognize.for_option(split_special_tokens)
-    if options.get("is_split_into_words"):
-        encode_words = partial(engine.encode, recognize=recognize, aligned=True)  # their caller wants word ids
-        return partial(encode_split_words, list(map(list, inputs.texts)), engine.word_space, encode_words)
-    aligned = options.get("return_offsets_mapping", False)
-    return lambda: engine.encode(TextBatch.of(inputs.texts), recognize, aligned)
+    is_split = options.get("is_split_into_words", False)  # then the caller wants word ids
+    aligned = is_split or options.get("return_offsets_mapping", False)
+    encode = partial(engine.encode, recognize=recognize, aligned=aligned)
+    if tokenizer.trim_offsets:
+        encode = partial(encode_trimmed, encode)
+    if is_split:
+        return partial(encode_split_words, list(map(list, inputs.texts)), engine.word_space, encode)
+    return lambda: encode(TextBatch.of(inputs.texts))
 
 
 def _encode_chats(tokenizer: PreTrainedTokenizerBase, chats: Sequence[str]) -> Encoded:
@@ -85,15 +110,25 @@ def _encode_chats(tokenizer: PreTrainedTokenizerBase, chats: Sequence[str]) -> E
     return Encoded(ids, bounds, refuse_alignment)
 
 
-def _cut(samples: list[Window], truncation: Truncation | None, options: Options) -> tuple[list[Window], Sequence[int]]:
-    """The window of each output row, and the sample that it comes from."""
+def _cut(
+    samples: list[Window], truncation: Truncation | None, options: Options
+) -> tuple[list[Window], Sequence[int], Cuts | None]:
+    """The window of each output row, the sample that it comes from, and what has been cut off."""
     if truncation is None:
-        return samples, range(len(samples))
-    if not options.get("return_overflowing_tokens"):
-        return [windows.truncate(sample, truncation) for sample in samples], range(len(samples))
-    by_sample = windows.slide(samples, truncation)
-    rows = [window for of_sample in by_sample for window in of_sample]
-    return rows, [sample for sample, of_sample in enumerate(by_sample) for _ in of_sample]
+        return samples, range(len(samples)), None
+    if options.get("return_overflowing_tokens"):
+        by_sample = windows.slide(samples, truncation)
+    else:
+        by_sample = [[windows.truncate(sample, truncation)] for sample in samples]
+    rows: list[Window] = []
+    sample_of_row = []
+    cuts = Cuts(truncation, {})
+    for number, of_sample in enumerate(by_sample):
+        if of_sample[0] != samples[number]:
+            cuts.whole_samples[len(rows)] = samples[number]
+        rows += of_sample
+        sample_of_row += [number] * len(of_sample)
+    return rows, sample_of_row, cuts
 
 
 def _truncation(tokenizer: PreTrainedTokenizerBase, templates: Templates, options: Options) -> Truncation | None:

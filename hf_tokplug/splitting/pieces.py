@@ -1,48 +1,38 @@
-"""From a pre-tokenizer's spans to pieces that lose nothing of the text. Compiled."""
+"""From a pre-tokenizer's words to pieces that lose nothing of the text."""
 
-import cython
 import numpy as np
-from cython import Py_ssize_t, longlong
 
-from hf_tokplug.compiled import view
 from hf_tokplug.ragged import Ints
+from hf_tokplug.splitting.base import PreTokenizer
+from hf_tokplug.splitting.character_classes import ClassSplitter
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.text.graphemes import cuts_within
 
 
-def cut_into_pieces(batch: TextBatch, span_starts: Ints, span_ends: Ints, max_length: Py_ssize_t) -> Ints:
-    """The bounds of the pieces: each span, and each stretch of a text between spans, cut to `max_length`.
+def piece_starts(batch: TextBatch, pre_tokenizer: PreTokenizer, max_length: int) -> bytearray:
+    """One byte for each character of a batch, which is not 0 where a piece starts.
 
-    They rise strictly and include the bounds of the texts, whatever the spans are.
+    A piece is a word or a stretch of a text between words, cut to `max_length`.
     """
-    bounds: cython.const[longlong][:] = view(batch.bounds)
-    starts: cython.const[longlong][:] = view(span_starts)
-    ends: cython.const[longlong][:] = view(span_ends)
-    span_count: Py_ssize_t = min(len(starts), len(ends))
-    result = np.empty(2 * span_count + len(bounds), np.int64)
-    cuts: longlong[::1] = view(result)
-    cuts[0] = 0
-    count: Py_ssize_t = 1
-    span: Py_ssize_t = 0
-    longest: Py_ssize_t = 0
-    text: Py_ssize_t
-    for text in range(len(bounds) - 1):
-        position: Py_ssize_t = bounds[text]
-        text_end: Py_ssize_t = bounds[text + 1]
-        while position < text_end:
-            while span < span_count and ends[span] <= position:
-                span += 1
-            cut: Py_ssize_t = text_end
-            if span < span_count:
-                span_edge: Py_ssize_t = starts[span] if starts[span] > position else ends[span]
-                cut = min(span_edge, text_end)
-            longest = max(longest, cut - position)
-            cuts[count] = cut
-            count += 1
-            position = cut
+    if isinstance(pre_tokenizer, ClassSplitter):
+        marks = pre_tokenizer.mark(batch)
+    else:
+        marks = _mark_spans(batch, *pre_tokenizer.split(batch))
+    if len(marks) > max_length and bytes(max_length) in marks:
+        _cut_long_pieces(batch, marks, max_length)
+    return marks
 
-    pieces = result[:count]
-    if longest <= max_length:
-        return pieces
-    further = cuts_within(batch, result[: count - 1], result[1:count], max_length)
-    return np.sort(np.concatenate([pieces, further]), kind="stable")  # which merges two sorted runs in one pass
+
+def _mark_spans(batch: TextBatch, starts: Ints, ends: Ints) -> bytearray:
+    is_edge = batch.edges()
+    is_edge[starts] = True
+    is_edge[ends] = True
+    return bytearray(is_edge[:-1])
+
+
+def _cut_long_pieces(batch: TextBatch, marks: bytearray, max_length: int) -> None:
+    flags = np.frombuffer(marks, np.uint8)
+    starts = np.flatnonzero(flags != 0)
+    ends = np.append(starts[1:], len(marks))
+    is_long = ends - starts > max_length
+    flags[cuts_within(batch, starts[is_long], ends[is_long], max_length)] = 1

@@ -1,8 +1,12 @@
-"""The loops of the pre-tokenizers that read only character classes. Compiled."""
+"""The loops of the pre-tokenizers that read only character classes. Compiled.
+
+Each gives a batch's marks: one byte for each character, which tells whether a word or a gap of white space starts
+there. Words are too short for a processor to foresee their ends, so these loops compute where others would branch.
+"""
 
 import cython
 import numpy as np
-from cython import Py_ssize_t, longlong, uchar
+from cython import Py_ssize_t, longlong, p_const_uchar, uchar
 
 from hf_tokplug.compiled import view
 from hf_tokplug.ragged import Ints
@@ -10,61 +14,72 @@ from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.text.graphemes import cluster_starts
 from hf_tokplug.text.tables import LETTER, SPACE, property_table
 
+_STARTS_WORD = cython.declare(cython.const[cython.int], 1)
+_STARTS_GAP = cython.declare(cython.const[cython.int], 2)
 _PROPERTIES = cython.declare(bytes, property_table().tobytes())
 _LETTER = cython.declare(cython.int, LETTER)
 _SPACE = cython.declare(cython.int, SPACE)
 
 
-def runs_of_one_kind(batch: TextBatch, flags: cython.int) -> tuple[Ints, Ints]:
-    """The starts and ends of the runs of characters that agree in these property flags, white space left out."""
+def mark_runs_of_one_kind(batch: TextBatch, flags: cython.int) -> bytearray:
+    """Mark the runs of characters that agree in these property flags."""
     codes: cython.const[cython.int][::1] = view(batch.codes)
     bounds: cython.const[longlong][:] = view(batch.bounds)
-    result = np.empty((2, len(codes)), np.int64)  # a run holds at least one character
-    spans: longlong[:, ::1] = view(result)
-    count: Py_ssize_t = 0
+    properties: p_const_uchar = _PROPERTIES
+    result = bytearray(len(codes))
+    marks: uchar[::1] = view(result)
     text: Py_ssize_t
+    position: Py_ssize_t
     for text in range(len(bounds) - 1):
-        position: Py_ssize_t = bounds[text]
-        text_end: Py_ssize_t = bounds[text + 1]
-        while position < text_end:
-            start: Py_ssize_t = position
-            kind: cython.int = _PROPERTIES[codes[start]] & flags
-            while position < text_end and _PROPERTIES[codes[position]] & flags == kind:
-                position += 1
-            if kind != _SPACE:
-                spans[0, count] = start
-                spans[1, count] = position
-                count += 1
-    return result[0, :count], result[1, :count]
+        kind_before: cython.int = -1
+        for position in range(bounds[text], bounds[text + 1]):
+            kind: cython.int = properties[codes[position]] & flags
+            mark: uchar = _STARTS_GAP if kind == _SPACE else _STARTS_WORD
+            marks[position] = mark * (kind != kind_before)
+            kind_before = kind
+    return result
 
 
-def letter_runs_and_clusters(batch: TextBatch) -> tuple[Ints, Ints]:
-    """The starts and ends of each run of grapheme clusters that begin with a letter, and of each other cluster.
-
-    White space is left out, but a space that carries a mark is not white space.
-    """
+def mark_letter_runs_and_clusters(batch: TextBatch) -> bytearray:
+    """Mark each run of grapheme clusters that begin with a letter, each run of white space, and each other cluster."""
     codes: cython.const[cython.int][::1] = view(batch.codes)
     bounds: cython.const[longlong][:] = view(batch.bounds)
-    starts_cluster: cython.const[uchar][::1] = view(cluster_starts(batch))
-    result = np.empty((2, len(codes)), np.int64)  # a word holds at least one character
-    spans: longlong[:, ::1] = view(result)
-    count: Py_ssize_t = 0
+    properties: p_const_uchar = _PROPERTIES
+    space: cython.int = _SPACE
+    kinds: cython.int = _LETTER | _SPACE
+    result = cluster_starts(batch)
+    marks: uchar[::1] = view(result)
     text: Py_ssize_t
+    position: Py_ssize_t
     for text in range(len(bounds) - 1):
-        position: Py_ssize_t = bounds[text]
-        text_end: Py_ssize_t = bounds[text + 1]
-        while position < text_end:
-            start: Py_ssize_t = position
-            first: cython.int = _PROPERTIES[codes[start]]
-            position += 1
-            while position < text_end:
-                both_are_letters: cython.int = first & _PROPERTIES[codes[position]] & _LETTER
-                if not both_are_letters and starts_cluster[position]:
-                    break
-                position += 1
-            last: cython.int = _PROPERTIES[codes[position - 1]]
-            if not first & last & _SPACE:
-                spans[0, count] = start
-                spans[1, count] = position
-                count += 1
-    return result[0, :count], result[1, :count]
+        kind_of_run: cython.int = 0
+        for position in range(bounds[text], bounds[text + 1]):
+            kind: cython.int = properties[codes[position]] & kinds
+            if marks[position]:
+                mark: uchar = _STARTS_GAP if kind == space else _STARTS_WORD
+                marks[position] = mark * (kind & kind_of_run == 0)
+                kind_of_run = kind
+            elif kind_of_run == space and kind != space:  # a space that carries an accent is no white space
+                marks[position - 1] = _STARTS_WORD
+                kind_of_run = 0
+    return result
+
+
+def spans_of_words(all_marks: bytearray) -> tuple[Ints, Ints]:
+    """The starts and ends of the marked words."""
+    marks: cython.const[uchar][::1] = view(all_marks)
+    result = np.empty((2, len(marks) + 1), np.int64)  # a word holds at least one character
+    starts: longlong[::1] = view(result[0])
+    ends: longlong[::1] = view(result[1])
+    started: Py_ssize_t = 0
+    ended: Py_ssize_t = 0
+    position: Py_ssize_t
+    for position in range(len(marks)):
+        mark: uchar = marks[position]
+        # Each place is written again and again, until its count moves on.
+        ends[ended] = position
+        ended = started if mark else ended
+        starts[started] = position
+        started += mark == _STARTS_WORD
+    ends[ended] = len(marks)
+    return result[0, :started], result[1, :started]

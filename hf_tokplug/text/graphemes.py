@@ -2,7 +2,7 @@
 
 import cython
 import numpy as np
-from cython import Py_ssize_t, bint, longlong, uchar
+from cython import Py_ssize_t, bint, longlong, p_const_uchar, uchar
 
 from hf_tokplug.compiled import view
 from hf_tokplug.ragged import Ints
@@ -29,6 +29,7 @@ def _rules_for_neighbours() -> bytes:
 _CLASSES = cython.declare(bytes, (property_table() & GRAPHEME).tobytes())
 _NEIGHBOURS_JOIN = cython.declare(bytes, _rules_for_neighbours())
 _CLASS_COUNT = cython.declare(cython.int, len(Grapheme))
+_OTHER = cython.declare(cython.const[cython.int], 0)
 _CONTROL = cython.declare(cython.int, Grapheme.CONTROL.value)
 _CONSONANT = cython.declare(cython.int, Grapheme.CONSONANT.value)
 _PICTOGRAPH = cython.declare(cython.int, Grapheme.PICTOGRAPH.value)
@@ -39,11 +40,11 @@ _LINKER = cython.declare(cython.int, Grapheme.LINKER.value)
 _ZWJ = cython.declare(cython.int, Grapheme.ZWJ.value)
 
 
-def cluster_starts(batch: TextBatch) -> Ints:
+def cluster_starts(batch: TextBatch) -> bytearray:
     """One byte for each character of a batch: 1 where a cluster starts, and 0 inside one."""
     codes: cython.const[cython.int][::1] = view(batch.codes)
     bounds: cython.const[longlong][:] = view(batch.bounds)
-    result = np.empty(len(codes), np.uint8)
+    result = bytearray(len(codes))
     starts_cluster: uchar[::1] = view(result)
     text: Py_ssize_t
     for text in range(len(bounds) - 1):
@@ -81,12 +82,17 @@ def _mark_clusters(
     codes: cython.const[cython.int][::1], start: Py_ssize_t, end: Py_ssize_t, starts_cluster: uchar[::1]
 ) -> None:
     """Read `codes[start:end]` as a text of its own."""
+    classes: p_const_uchar = _CLASSES
+    neighbours_join: p_const_uchar = _NEIGHBOURS_JOIN
     before: cython.int = _CONTROL  # nothing joins a control character, nor the start of a text
     flag_is_open: bint = False
     position: Py_ssize_t
     for position in range(start, end):
-        current: cython.int = _CLASSES[codes[position]]
-        joins: bint = _NEIGHBOURS_JOIN[before * _CLASS_COUNT + current]
+        current: cython.int = classes[codes[position]]
+        if current == _OTHER and before == _OTHER:  # most characters
+            starts_cluster[position] = True
+            continue
+        joins: bint = neighbours_join[before * _CLASS_COUNT + current]
         if current == _CONSONANT:
             joins = joins or _follows_linked_consonant(codes, start, position)
         elif current == _PICTOGRAPH and before == _ZWJ:

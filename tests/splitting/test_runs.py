@@ -1,12 +1,14 @@
 """The compiled splitters and packer against their slow twins, a whole batch at a time."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_tokplug import TrigramTokenizer, get_pre_tokenizer
-from hf_tokplug.splitting.pieces import cut_into_pieces
+from hf_tokplug.splitting.pieces import piece_starts
 from hf_tokplug.text.batch import TextBatch
 from tests.hashing.twins import pack
 from tests.splitting import twins
@@ -48,7 +50,13 @@ def test_ids_equal_their_twin(name, limit):
 def test_pieces_stay_inside_the_batch_whatever_the_spans(texts, spans, limit):
     batch = TextBatch.of(texts)
     starts, ends = np.array(spans, dtype=np.int64).reshape(-1, 2).T
-    pieces = cut_into_pieces(batch, starts, ends, limit)
+    splitter = SimpleNamespace(split=lambda _: (starts, ends))
+    try:
+        marks = piece_starts(batch, splitter, limit)
+    except IndexError:
+        assert not all(0 <= edge <= len(batch.joined) for span in spans for edge in span)
+        return
+    pieces = [*np.flatnonzero(marks), len(marks)]
     assert (pieces[0], pieces[-1]) == (0, len(batch.joined))
     assert set(batch.bounds) <= set(pieces)
     assert set(np.diff(pieces)) <= set(range(1, limit + 1))

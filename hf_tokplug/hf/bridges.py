@@ -1,0 +1,65 @@
+"""What differs between the versions of transformers that we support, and the private names that we rely on."""
+
+from typing import Any
+
+from transformers import __version__
+from transformers.tokenization_python import PreTrainedTokenizer
+from transformers.utils import chat_template_utils
+
+# By the class that has them: the private methods that we call or override. A test checks that each is still there.
+PRIVATE_METHODS = {
+    "transformers.tokenization_python.PreTrainedTokenizer": (
+        "_add_tokens",
+        "_convert_id_to_token",
+        "_convert_token_to_id",
+        "_encode_plus",
+        "_eventual_warn_about_too_long_sequence",
+        "_from_pretrained",
+        "_pad",
+        "_save_pretrained",
+        "_update_total_vocab_size",
+        "_upload_modified_files",
+    ),
+}
+# By the class or function whose code must mention them: private attributes, and hooks that it looks for on us.
+PRIVATE_ATTRIBUTES = {
+    "transformers.tokenization_python.PreTrainedTokenizer": ("_added_tokens_decoder", "_added_tokens_encoder"),
+    "transformers.tokenization_utils_base.PreTrainedTokenizerBase": (
+        "_extra_special_tokens",
+        "_special_tokens_map",
+        "_switch_to_input_mode",
+        "_switch_to_target_mode",
+    ),
+    "transformers.pipelines.token_classification.TokenClassificationPipeline": ("_tokenizer",),
+}
+
+CAN_SANITIZE_CHATS = hasattr(chat_template_utils, "encode_marked_chat")
+
+
+class BridgedTokenizer(PreTrainedTokenizer):
+    """A `PreTrainedTokenizer` that has the newest version's options under every version."""
+
+    if not CAN_SANITIZE_CHATS:
+
+        def __init__(self, **kwargs: Any) -> None:
+            # They are kept, so that a folder passes through an older transformers whole.
+            self.chat_control_tokens = kwargs.pop("chat_control_tokens", None)
+            self.sanitize_control_tokens = kwargs.pop("sanitize_control_tokens", False)
+            super().__init__(**kwargs)
+
+        def apply_chat_template(self, *args: Any, sanitize_control_tokens: bool | None = None, **kwargs: Any) -> Any:
+            """The stock method would ignore the request, and let a message spell a control token."""
+            if self.sanitize_control_tokens if sanitize_control_tokens is None else sanitize_control_tokens:
+                raise _cannot_sanitize()
+            return super().apply_chat_template(*args, **kwargs)
+
+
+def encode_marked_chat(tokenizer: PreTrainedTokenizer, chat: str) -> list[int]:
+    """The ids of a chat in which transformers has marked the template's own control tokens."""
+    if not CAN_SANITIZE_CHATS:
+        raise _cannot_sanitize()
+    return chat_template_utils.encode_marked_chat(tokenizer, chat)
+
+
+def _cannot_sanitize() -> ValueError:
+    return ValueError(f"transformers {__version__} cannot sanitize control tokens. Upgrade it, or switch that off.")
