@@ -1,5 +1,6 @@
 """One id a character, hashed into a small table by the model, as in CANINE (Clark et al., 2022)."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,17 @@ class HashCharTokenizer(HashedTokenizer):
             [characters, num_hashes]: each character's row in each slice of the table.
         """
         return self._engine.hashes.of_codes(TextBatch.of([text]).codes.astype(np.int64))
+
+    def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
+        """Join tokens into text.
+
+        Args:
+            tokens: Token strings. Pipelines also pass whole words, which this method has joined before.
+
+        Returns:
+            The text: each token is its own.
+        """
+        return "".join(tokens)
 
     def _template(self, pair: bool) -> Template:
         template = super()._template(pair)

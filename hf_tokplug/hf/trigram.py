@@ -28,6 +28,24 @@ MAX_WORD_LENGTH = 1024
 _FILES = {"pre_tokenizer": "pre_tokenizer.json", "lexicon": "lexicon.json"}
 
 
+class _Text(str):
+    """Text that is no token string, and remembers the implied space that it has lost.
+
+    The token-classification pipeline joins tokens into words, and then those words into an entity, with one method.
+    """
+
+    after_space: bool
+
+    def __new__(cls, text: str, after_space: bool) -> Self:
+        self = super().__new__(cls, text)
+        self.after_space = after_space
+        return self
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        """A copy or a pickle is a plain string."""
+        return str, (str(self),)
+
+
 class TrigramTokenizer(HashedTokenizer):
     """Ids spell each word, in one int64 or a few, so nothing is fitted to a corpus and decoding is exact.
 
@@ -195,14 +213,29 @@ class TrigramTokenizer(HashedTokenizer):
         return [(words.texts[index], float(scores[index])) for index in best]
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
-        """Without the first word's implied space, as pipelines want it for an entity. `decode` keeps that space."""
-        tokens = list(tokens)
-        text = super().convert_tokens_to_string(tokens)
-        return text[1:] if tokens and self._starts_with_space(tokens[0]) else text
+        """Join tokens into text.
 
-    def _starts_with_space(self, token: str) -> bool:
-        flags, _, _ = token_strings.read(token)
-        return flags == AFTER_SPACE and token not in self._added_tokens_encoder
+        Args:
+            tokens: Token strings. Pipelines also pass whole words, which this method has joined before.
+
+        Returns:
+            The text without the first word's implied space, as pipelines want an entity. `decode` keeps that space.
+        """
+        parts = [self._as_text(token) for token in tokens]
+        if not parts:
+            return ""
+        first, *others = parts
+        text = first + "".join(" " * part.after_space + part for part in others)
+        reads_back = not first.after_space and self._as_text(text) == text
+        return text if reads_back else _Text(text, first.after_space)
+
+    def _as_text(self, token: str) -> _Text:
+        if isinstance(token, _Text):
+            return token
+        if token in self._added_tokens_encoder:
+            return _Text(token, after_space=False)
+        flags, text, _ = token_strings.read(token)
+        return _Text(text, after_space=flags == AFTER_SPACE)
 
     def _files(self) -> dict[str, bytes]:
         return {"pre_tokenizer": to_json_bytes(self.pre_tokenizer.to_dict()), "lexicon": to_json_bytes(self.lexicon)}
