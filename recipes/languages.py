@@ -7,25 +7,28 @@ does. The second has gold words, as Parallel Universal Dependencies does.
 """
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from hf_tokplug import Comparison, compare, load_tokenizer
+from hf_tokplug.comparison.rows import METRICS, Row, figure, loses_text
 
 USUAL = [
     "hash-char",
     "trigram",
+    "trigram:pre_tokenizer=icu",
     "openai-community/gpt2",
     "google-bert/bert-base-multilingual-cased",
     "FacebookAI/xlm-roberta-base",
 ]
 
 
-def cell(row: dict[str, Any], key: str) -> str:
-    """Unknown tokens make a language look cheap, so their share stands beside the figure."""
-    unknown = row["unknown_rate"] or 0
-    return "" if row[key] is None else f"{row[key]:.2f}" + f" ({unknown:.0%})" * (unknown >= 0.01)
+def cell(row: Row, key: str) -> str:
+    """Losing text makes a language look cheap, so the share of lost characters stands beside the figure."""
+    shown = METRICS[key].show(figure(row, key))
+    lost = METRICS["lost_characters"].show(row["lost_characters"])
+    return f"{shown} ({lost})" if loses_text(row) else shown
 
 
 def print_table(result: Comparison, key: str) -> None:

@@ -2,18 +2,40 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
 import typer
 
-from hf_tokplug.cli.options import Encoding, Format, Specs, TextColumn
+from hf_tokplug.cli.options import CorpusFlags, Scheduler, Specs, Workers, takes_corpus_flags
+from hf_tokplug.cli.specs import Revision, open_specs
 from hf_tokplug.cli.terminal import console, plain, print_table
+from hf_tokplug.comparison.rows import METRICS
 
+if TYPE_CHECKING:
+    from hf_tokplug.comparison.collisions import SweepRow
+
+_FOR_A_CORPUS = ["hash-char", "trigram"]
+_FOR_ALL_OF_UNICODE = ["hash-char", "hash-char:scheme=canine"]
 _SWEPT_HEIGHTS = [16, 64, 256, 1024, 4096, 16384]
 _SWEPT_HASH_COUNTS = [1, 2, 4, 8]
 _MEMBERS_SHOWN = 6
+_show_share = METRICS["collision_rate"].show
 
 
+class _Row(TypedDict):
+    """One tokenizer's results, as `--json` prints them."""
+
+    tokenizer: str
+    total: int
+    distinct: int
+    share: float
+    groups: list[dict[str, int]]
+    load: dict[int, int]
+    smallest_table: int | None
+    sweep: list["SweepRow"]
+
+
+@takes_corpus_flags
 def collisions(
     corpus: Annotated[list[Path] | None, typer.Argument(help="Files or folders. Without any: all of Unicode.")] = None,
     specs: Specs = None,
@@ -22,62 +44,69 @@ def collisions(
     hashes: Annotated[list[int] | None, typer.Option("--hashes", help="A hash count to sweep. Repeatable.")] = None,
     top: Annotated[int, typer.Option(min=0, help="How many groups to list.")] = 10,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    text_column: TextColumn = "text",
-    encoding: Encoding = "utf-8",
-    format: Format = None,
+    *,
+    corpus_flags: CorpusFlags,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
+    revision: Revision = None,
 ) -> None:
     """Find the characters or words that a hashed tokenizer cannot tell apart."""
-    from hf_tokplug import read_corpus
     from hf_tokplug.comparison.collisions import collisions_of_each
+    from hf_tokplug.corpus.execution import Execution
 
-    specs = specs or (["hash-char", "trigram"] if corpus else ["hash-char", "hash-char:scheme=canine"])
-    texts = read_corpus(corpus, text_column=text_column, encoding=encoding, format=format) if corpus else None
+    execution = Execution(workers, scheduler)
+    texts = corpus_flags.read(corpus) if corpus else None
+    tokenizers = open_specs(specs or (_FOR_A_CORPUS if corpus else _FOR_ALL_OF_UNICODE), revision)
+    swept_heights = heights or (_SWEPT_HEIGHTS if sweep or hashes else [])
     rows = [
-        {
-            "tokenizer": spec,
-            "total": found.total,
-            "distinct": found.distinct,
-            "share": found.share,
-            "groups": [{item: found.counts[item] for item in group} for group in found.groups[:top]],
-            "load": found.load,
-            "smallest_table": found.smallest_table(),
-            "sweep": found.sweep(heights or _SWEPT_HEIGHTS, hashes or _SWEPT_HASH_COUNTS)
-            if sweep or heights or hashes
-            else [],
-        }
-        for spec, found in zip(specs, collisions_of_each(specs, texts), strict=True)
+        _Row(
+            tokenizer=spec,
+            total=found.total,
+            distinct=found.distinct,
+            share=found.share,
+            groups=[{item: found.counts[item] for item in group} for group in found.groups[:top]],
+            load=found.load,
+            smallest_table=found.smallest_table(),
+            sweep=found.sweep(swept_heights, hashes or _SWEPT_HASH_COUNTS),
+        )
+        for spec, found in zip(tokenizers, collisions_of_each(tokenizers.values(), texts, execution), strict=True)
     ]
     if as_json:
         print(json.dumps({"format": 1, "rows": rows}, indent=2))
-    else:
-        for row in rows:
-            _print(row, weighted=bool(corpus))
-        console().print("A table that tells everything apart may still be too small for a model to learn well from.")
+        return
+    for row in rows:
+        _print(row, with_counts=bool(corpus))
+    console().print("A table that tells everything apart may still be too small for a model to learn well from.")
 
 
-def _print(row: dict[str, Any], weighted: bool) -> None:
-    from hf_tokplug.comparison.metrics import METRICS
-
-    output, load, smallest, share = console(), row["load"], row["smallest_table"], METRICS["collision_rate"].show
-    used = sum(load.values()) - load[0]
+def _print(row: _Row, with_counts: bool) -> None:
+    output = console()
     output.print(plain(row["tokenizer"], "bold"))
-    output.print(
-        f"Tells {row['distinct']:,} of {row['total']:,} apart; {share(row['share'])} of all occurrences collide."
-    )
-    output.print(
-        f"Uses {used:,} of {used + load[0]:,} rows, each for {sum(n * rows for n, rows in load.items()) / used:,.1f} "
-        f"on average and {max(load):,} at most."
-    )
-    output.print(
-        f"Smallest table that loses nothing: {f'num_buckets={smallest}' if smallest else 'none at any height'}"
-    )
+    share = _show_share(row["share"])
+    output.print(f"Tells {row['distinct']:,} of {row['total']:,} apart; {share} of all occurrences collide.")
+    output.print(_describe_load(row["load"]))
+    smallest = "none at any height" if row["smallest_table"] is None else f"num_buckets={row['smallest_table']}"
+    output.print(f"Smallest table that loses nothing: {smallest}")
     for group in row["groups"]:
-        members = [f"{item!r}" + f" ×{count:,}" * weighted for item, count in group.items()]
-        more = f" and {len(members) - _MEMBERS_SHOWN:,} more" * (len(members) > _MEMBERS_SHOWN)
-        output.print(plain("  " + " = ".join(members[:_MEMBERS_SHOWN]) + more))
+        output.print(plain(f"  {_describe_group(group, with_counts)}"))
     if row["sweep"]:
-        cells = (
-            [one["num_hashes"], one["num_buckets"], f"{one['distinct']:,}", share(one["share"])] for one in row["sweep"]
+        lines = (
+            [one["num_hashes"], one["num_buckets"], f"{one['distinct']:,}", _show_share(one["share"])]
+            for one in row["sweep"]
         )
-        print_table(["num_hashes", "num_buckets", "distinct", "share"], cells, text_columns=0)
+        print_table(["num_hashes", "num_buckets", "distinct", "share"], lines, text_columns=0)
     output.print()
+
+
+def _describe_load(load: dict[int, int]) -> str:
+    table_rows = sum(load.values())
+    used = table_rows - load[0]
+    mean = sum(readers * rows for readers, rows in load.items()) / used
+    return f"Uses {used:,} of {table_rows:,} rows, each for {mean:,.1f} on average and {max(load):,} at most."
+
+
+def _describe_group(counts: dict[str, int], with_counts: bool) -> str:
+    members = [f"{item!r} ×{count:,}" if with_counts else repr(item) for item, count in counts.items()]
+    shown = " = ".join(members[:_MEMBERS_SHOWN])
+    more = len(members) - _MEMBERS_SHOWN
+    return f"{shown} and {more:,} more" if more > 0 else shown

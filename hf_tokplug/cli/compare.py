@@ -4,18 +4,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.text import Text
 
-from hf_tokplug.cli.options import Encoding, Format, GroupColumn, Specs, TextColumn
+from hf_tokplug.cli.options import CorpusFlags, Scheduler, Specs, Workers, takes_corpus_flags
+from hf_tokplug.cli.specs import Revision, open_specs
 from hf_tokplug.cli.terminal import console, plain, print_table
+from hf_tokplug.comparison import rows as figures
+from hf_tokplug.comparison.rows import CORPUS_KEYS, METRICS, Row, Total
 from hf_tokplug.files import check_writable
 from hf_tokplug.text.display import short_names
+from hf_tokplug.validation import one_of
 
 if TYPE_CHECKING:
     from hf_tokplug import Comparison
 
-_USUAL_COLUMNS = ["texts", "characters", "bytes", "words", "ids", "positions", "premium"]
+_OVERVIEW_KEYS = ("table_values", "lost_characters", "round_trip")
 
 
+@takes_corpus_flags
 def compare(
     corpus: Annotated[list[Path] | None, typer.Argument(help="Files or folders; - is standard input.")] = None,
     specs: Specs = None,
@@ -30,36 +36,31 @@ def compare(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report.")] = None,
     context_limit: Annotated[int, typer.Option(help="The most positions that your model takes.")] = 512,
     width: Annotated[int, typer.Option(help="The width of your model's embeddings.")] = 768,
-    text_column: TextColumn = "text",
-    group_column: GroupColumn = None,
-    encoding: Encoding = "utf-8",
-    format: Format = None,
-    workers: Annotated[int, typer.Option(help="Count in this many processes.")] = 1,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Count on this Dask cluster.")] = None,
+    *,
+    corpus_flags: CorpusFlags,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
+    show_all: Annotated[bool, typer.Option("--all", help="Print each group's counts, and every metric.")] = False,
+    revision: Revision = None,
 ) -> None:
     """Measure tokenizers on a corpus, or with no corpus on a small sample."""
     import hf_tokplug
-    from hf_tokplug.comparison.metrics import METRICS
     from hf_tokplug.corpus.reader import SAMPLE
-    from hf_tokplug.hf.specs import BUILT_IN
-    from hf_tokplug.validation import one_of
 
-    if as_json + as_csv + as_markdown + bool(metric) > 1:
-        raise ValueError("Choose one of --json, --csv, --markdown and --metric.")
+    if as_json + as_csv + as_markdown + bool(metric) + show_all > 1:
+        raise ValueError("Choose one of --json, --csv, --markdown, --metric and --all.")
     keys = [one_of("--metric", key, METRICS) for key in metric or []]
     if html is not None:
-        check_writable(html)
-        if html.is_file() and html.suffix.lower() not in (".html", ".htm"):  # `--html data/*.txt`, say
-            raise FileExistsError(f"--html would overwrite {html}, which is not an HTML file.")
+        _check_report_path(html)
     if not corpus:
-        corpus, parallel, reference = [SAMPLE], True, reference or "eng"
         console(stderr=True).print("No corpus given, so this is a small model-written sample in ten languages.")
+        corpus = [SAMPLE]
+        parallel = True
+        reference = reference or "eng"
 
-    texts = hf_tokplug.read_corpus(
-        corpus, text_column=text_column, group_column=group_column, encoding=encoding, format=format
-    )
+    texts = corpus_flags.read(corpus)
     result = hf_tokplug.compare(
-        specs or list(BUILT_IN),
+        open_specs(specs, revision),
         texts,
         parallel,
         reference,
@@ -70,36 +71,88 @@ def compare(
     )
     if html is not None:
         result.to_html(html)
-    if as_json or as_csv or as_markdown:
-        print(result.to_json() if as_json else result.to_csv() if as_csv else result.to_markdown(), end="")
+    if as_json:
+        print(result.to_json(), end="")
+    elif as_csv:
+        print(result.to_csv(), end="")
+    elif as_markdown:
+        print(result.to_markdown(), end="")
     elif keys:
         _print_by_group(result, keys)
+    elif show_all:
+        _print_everything(result)
     else:
         _print_overview(result)
 
 
-def _print_overview(result: "Comparison") -> None:
-    from hf_tokplug.comparison.metrics import METRICS
+def _check_report_path(path: Path) -> None:
+    check_writable(path)
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):  # `--html data/*.txt`, say
+        raise FileExistsError(f"--html would overwrite {path}, which is not an HTML file.")
 
-    columns = [key for key in _USUAL_COLUMNS if key != "premium" or result.reference is not None]
-    rows = ([row["tokenizer"], row["group"], *(METRICS[key].show(row[key]) for key in columns)] for row in result.rows)
-    print_table(["tokenizer", "group", *columns], rows, text_columns=2)
+
+def _print_overview(result: "Comparison") -> None:
+    """A line for each group, the few totals that decide most choices, and the advice."""
+    by_group = figures.rows_by_group(result.rows)
+    lines = [[group, *map(_positions_and_premium, rows)] for group, rows in by_group.items()]
+    if len(by_group) > 1:
+        lines.append(["all groups", *(_cell(total, "positions") for total in result.totals)])
+    lines.append([])
+    keys = list(_OVERVIEW_KEYS)
+    if any(total["collision_rate"] for total in result.totals):
+        keys.append("collision_rate")
+    lines += [[METRICS[key].title.lower(), *(_cell(total, key) for total in result.totals)] for key in keys]
+    title = "positions" if result.reference is None else f"positions (times {result.reference})"
+    print_table([title, *_names(result)], lines)
+    _explain_mark(result)
+    _print_advice(result)
+    console().print(plain("For every figure add --all, and for a report --html FILE.", "dim"))
+
+
+def _print_everything(result: "Comparison") -> None:
+    columns = [*CORPUS_KEYS, "ids", "positions"]
+    if result.reference is not None:
+        columns.append("premium")
+    lines = ([row["tokenizer"], row["group"], *(_cell(row, key) for key in columns)] for row in result.rows)
+    print_table(["tokenizer", "group", *columns], lines, text_columns=2)
     print()
-    overall = [[key, *(metric.show(total[key]) for total in result.totals)] for key, metric in METRICS.items()]
-    names = short_names([total["tokenizer"] for total in result.totals])
-    print_table(["all groups", *names], [row for row in overall[_USUAL_COLUMNS.index("positions") :] if any(row[1:])])
-    print()
-    for sentence in result.advice:
-        console().print(plain(sentence))
+    keys = figures.keys_that_apply(result.totals)
+    print_table(["all groups", *_names(result)], ([key, *(_cell(one, key) for one in result.totals)] for key in keys))
+    _explain_mark(result)
+    _print_advice(result)
 
 
 def _print_by_group(result: "Comparison", keys: list[str]) -> None:
-    from hf_tokplug.comparison.metrics import METRICS
-
-    names = short_names([total["tokenizer"] for total in result.totals])
+    by_group = figures.rows_by_group(result.rows)
     for key in keys:
-        by_group: dict[str, list[str]] = {}
-        for row in result.rows:
-            by_group.setdefault(row["group"], [row["group"]]).append(METRICS[key].show(row[key]))
-        print_table([key, *names], by_group.values())
+        lines = ([group, *(_cell(row, key) for row in rows)] for group, rows in by_group.items())
+        print_table([key, *_names(result)], lines)
+        if METRICS[key].rewards_loss:
+            _explain_mark(result)
         print()
+
+
+def _names(result: "Comparison") -> list[str]:
+    return short_names([total["tokenizer"] for total in result.totals])
+
+
+def _cell(row: Total, key: str) -> Text:
+    return plain(figures.cell(row, key), "bold red" if figures.is_marked(row, key) else "")
+
+
+def _positions_and_premium(row: Row) -> Text:
+    text = _cell(row, "positions")
+    if row["premium"] is not None:
+        text.append(f" ({METRICS['premium'].show(row['premium'])})")
+    return text
+
+
+def _explain_mark(result: "Comparison") -> None:
+    if any(map(figures.loses_text, result.rows)):
+        console().print(plain(f"{figures.LOSS_MARK} {figures.LOSS_MARK_MEANS}.", "red"))
+
+
+def _print_advice(result: "Comparison") -> None:
+    print()
+    for sentence in result.advice:
+        console().print(plain(sentence))

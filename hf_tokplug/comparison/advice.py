@@ -1,89 +1,154 @@
-"""Which should I use? The answer that the figures support."""
+"""Which should I use? The answer that the figures support, in plain sentences."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from hf_tokplug.comparison.metrics import METRICS
+from hf_tokplug.comparison.counts import TextCounts
+from hf_tokplug.comparison.languages import language_names
+from hf_tokplug.comparison.rows import METRICS, TOLERATED_LOSS, Row, Total, figure, loses_text
+from hf_tokplug.comparison.subject import Subject
 
-Row = Mapping[str, Any]
-_TOLERATED_LOSS = 0.001
 _NEARLY_AS_SHORT = 1.1
 _LONGER_THAN_A_WORD = 12  # characters; Thai and Khmer put no spaces between words
 _TOLERATED_PHRASES = 0.1  # of the corpus
+_TOLERATED_UNSPACED = 0.1  # of a group
+_SPLITTERS_THAT_NEED_SPACES = ("unicode", "whitespace", "punctuation")
+_GROUPS_NAMED = 6
+_MERITS = {
+    "positions": "takes the fewest positions",
+    "table_values": "has the smallest table",
+    "premium_gini": "treats the groups most evenly, on a scale where 0 is even",
+}
 
 
 class _Candidate:
-    def __init__(self, total: Row, rows: Sequence[Row]) -> None:
-        self.total, self.name = total, total["tokenizer"]
-        rows = [row for row in rows if row["tokenizer"] == self.name]
-        self.worst = max(rows, key=_loss)
-        self.loss = _loss(self.worst)
-        hashed = (row for row in rows if row["collision_rate"] is not None)
-        self.phrases = [row for row in hashed if row["characters_per_position"] > _LONGER_THAN_A_WORD]
-        self.finds_words = sum(row["characters"] for row in self.phrases) <= _TOLERATED_PHRASES * total["characters"]
+    """A tokenizer, and what speaks against it."""
 
-    def warnings(self) -> list[str]:
+    def __init__(self, total: Total, all_rows: Sequence[Row], subject: Subject) -> None:
+        self.total = total
+        self.name = total["tokenizer"]
+        self.rows = [row for row in all_rows if row["tokenizer"] == self.name]
+        self.worst = max(self.rows, key=_loss)
+        self.loss = _loss(self.worst)
+        self.is_hashed = subject.hashed_engine is not None
+        pre_tokenizer = getattr(subject.tokenizer, "pre_tokenizer", None)
+        self.splitter: str = getattr(pre_tokenizer, "name", "")
+        self.phrases = [row for row in self.rows if self.is_hashed and _holds_phrases(row)]
+        in_phrases = sum(row["characters"] for row in self.phrases)
+        self.finds_words = in_phrases <= _TOLERATED_PHRASES * total["characters"]
+
+    def warnings(self, labels: Mapping[str, str]) -> list[str]:
         sentences = []
         if self.loss:
-            fate = "are the unknown token" if self.worst["unknown_rate"] else "look like another character or word"
-            share = _show("unknown_rate", self.loss)
-            sentences.append(f"With {self.name}, {share} of the positions in {self.worst['group']} {fate}.")
+            sentences.append(self._describe_loss(labels[self.worst["group"]]))
         if self.phrases:
+            groups = _listed([labels[row["group"]] for row in self.phrases])
             sentences.append(
-                f"In {', '.join(row['group'] for row in self.phrases)}, a position of {self.name} holds a phrase "
-                "rather than a word, which makes it look cheap. A pre-tokenizer for such text would find the words."
+                f"In {groups}, a position of {self.name} holds a phrase rather than a word, which makes it look cheap."
             )
-        if self.total["round_trip"] < 1:
-            sentences.append(
-                f"{self.name} decodes {_show('round_trip', self.total['round_trip'])} of the texts exactly."
-            )
+        if _value(self.total, "round_trip") < 1:
+            sentences.append(f"{self.name} gives back {_show(self.total, 'round_trip')} of the texts unchanged.")
         return sentences
 
+    def _describe_loss(self, group: str) -> str:
+        if self.is_hashed:
+            share = _show(self.worst, "collision_rate")
+            return f"With {self.name}, {share} of the positions in {group} look like another character or word."
+        sentence = f"{self.name} loses {_show(self.worst, 'lost_characters')} of the characters in {group}"
+        others = sum(loses_text(row) for row in self.rows if row is not self.worst)
+        if others:
+            sentence += f", and more than {TOLERATED_LOSS:.1%} in {others} other {'group' if others == 1 else 'groups'}"
+        return f"{sentence}. A model never sees them."
 
-def advise(rows: Sequence[Row], totals: Sequence[Row]) -> list[str]:
-    """A recommendation, then what speaks for its rivals, then what each tokenizer loses."""
-    candidates = [_Candidate(total, rows) for total in totals]
-    return (_choice(candidates) if len(totals) > 1 else []) + [line for one in candidates for line in one.warnings()]
 
-
-def _choice(candidates: list[_Candidate]) -> list[str]:
-    """The smallest table among those that lose next to nothing in any group and are about as short as the shortest."""
-    least_loss = min(one.loss for one in candidates)
-    faithful = [one for one in candidates if one.loss <= max(least_loss, _TOLERATED_LOSS)]
-    rivals = [one.total for one in faithful if one.finds_words] or [one.total for one in faithful]
-    fewest = min(total["positions"] for total in rivals)
-    short = [total for total in rivals if total["positions"] <= _NEARLY_AS_SHORT * fewest]
-    chosen = min(short, key=lambda total: (total["table_values"], total["positions"]))
-
-    if least_loss > _TOLERATED_LOSS:
-        reason = "all have unknown tokens or collisions here, and it has the fewest"
-    else:
-        length = "the shortest" if chosen["positions"] == fewest else "within 10% of the shortest, with a smaller table"
-        field = "those" if len(rivals) == len(faithful) else "those whose positions are no longer than words,"
-        reason = f"of {field} with at most 0.1% unknown tokens or collisions in every group, it is {length}"
-    size = f"{chosen['positions']:,} positions and a table of {chosen['table_values']:,} values"
-    sentences = [f"For a model that you train yourself, start with {chosen['tokenizer']}: {reason}. It takes {size}."]
-    if chosen["round_trip"] < 1:
-        sentences[0] += " But it changes texts, so check that you can spare what it drops: case, accents or spacing."
-    if chosen["collision_rate"] is not None and sum(total["positions"] == chosen["positions"] for total in short) > 1:
-        sentences.append("A small hashed table can tell everything apart and still be too small to learn well from.")
-
-    for key, merit in (
-        ("positions", "takes the fewest positions"),
-        ("table_values", "has the smallest table"),
-        ("premium_gini", "treats the groups most evenly, by the Gini index of its premium"),
-    ):
-        leader = min(rivals, key=lambda total: total[key] or 0)
-        if leader[key] != chosen[key]:
-            sentences.append(
-                f"{leader['tokenizer']} {merit}: {_show(key, leader[key])} against {_show(key, chosen[key])}."
-            )
+def advise(
+    rows: Sequence[Row], totals: Sequence[Total], subjects: Mapping[str, Subject], groups: Mapping[str, TextCounts]
+) -> list[str]:
+    """A recommendation if there is a choice, then what speaks for its rivals, then what each tokenizer loses."""
+    candidates = [_Candidate(total, rows, subjects[total["tokenizer"]]) for total in totals]
+    languages = language_names(groups)
+    labels = {group: f"{group} ({languages[group]})" if group in languages else group for group in groups}
+    unspaced = [labels[group] for group, text in groups.items() if _lacks_spaces(text)]
+    sentences = _choose(candidates) if len(candidates) > 1 else []
+    sentences += _suggest_icu(candidates, unspaced)
+    for candidate in candidates:
+        sentences += candidate.warnings(labels)
     return sentences
 
 
+def _choose(candidates: list[_Candidate]) -> list[str]:
+    """The smallest table among those that lose next to nothing in any group and are about as short as the shortest."""
+    least_loss = min(one.loss for one in candidates)
+    faithful = [one for one in candidates if one.loss <= max(least_loss, TOLERATED_LOSS)]
+    rivals = [one for one in faithful if one.finds_words] or faithful
+    fewest = min(one.total["positions"] for one in rivals)
+    short = [one for one in rivals if one.total["positions"] <= _NEARLY_AS_SHORT * fewest]
+    chosen = min(short, key=lambda one: (one.total["table_values"], one.total["positions"]))
+
+    if least_loss > TOLERATED_LOSS:
+        reason = "all of them lose or confuse some of this text, and it does so least."
+    else:
+        field = "of those that keep your text"
+        if len(rivals) < len(faithful):
+            field += " and do not lump phrases together"
+        is_shortest = chosen.total["positions"] == fewest
+        merit = (
+            "the shortest sequences" if is_shortest else "sequences within 10% of the shortest, with a smaller table"
+        )
+        reason = f"{field}, it gives {merit}."
+    recommendation = f"For a model that you train yourself, start with {chosen.name}: {reason}"
+    if _value(chosen.total, "round_trip") < 1:
+        recommendation += " But it changes texts, so check that you can spare what it drops: case, accents or spacing."
+
+    sentences = [recommendation]
+    equally_short = [one for one in short if one.total["positions"] == chosen.total["positions"]]
+    if chosen.is_hashed and len(equally_short) > 1:
+        sentences.append("A small hashed table can tell everything apart and still be too small to learn well from.")
+    return sentences + _merits_of_rivals(chosen.total, [one.total for one in rivals])
+
+
+def _merits_of_rivals(chosen: Total, rivals: list[Total]) -> list[str]:
+    sentences = []
+    for key, merit in _MERITS.items():
+        leader = min(rivals, key=lambda total: _value(total, key))
+        if _value(leader, key) != _value(chosen, key):
+            sentences.append(f"{leader['tokenizer']} {merit}: {_show(leader, key)} against {_show(chosen, key)}.")
+    return sentences
+
+
+def _suggest_icu(candidates: list[_Candidate], unspaced: list[str]) -> list[str]:
+    """When a script has no spaces, a tokenizer looks for words by them, and none in the comparison uses ICU yet."""
+    is_needed = any(one.splitter in _SPLITTERS_THAT_NEED_SPACES or one.phrases for one in candidates)
+    is_in_use = any(one.splitter.startswith("icu") for one in candidates)
+    if not unspaced or not is_needed or is_in_use:
+        return []
+    return [
+        f"Text in {_listed(unspaced)} has no spaces between its words. "
+        'Find them with pre_tokenizer="icu", as in the spec trigram:pre_tokenizer=icu.'
+    ]
+
+
+def _lacks_spaces(text: TextCounts) -> bool:
+    return text.unspaced_characters > _TOLERATED_UNSPACED * text.visible_characters
+
+
+def _holds_phrases(row: Row) -> bool:
+    return _value(row, "characters_per_position") > _LONGER_THAN_A_WORD
+
+
 def _loss(row: Row) -> float:
-    return row["unknown_rate"] or row["collision_rate"] or 0.0
+    """A hashed tokenizer loses no character, but it may confuse some."""
+    return _value(row, "lost_characters") + _value(row, "collision_rate")
 
 
-def _show(key: str, value: Any) -> str:
-    return METRICS[key].show(value)
+def _value(row: Total, key: str) -> float:
+    return figure(row, key) or 0
+
+
+def _show(row: Total, key: str) -> str:
+    return METRICS[key].show(figure(row, key))
+
+
+def _listed(groups: list[str]) -> str:
+    if len(groups) > _GROUPS_NAMED + 1:
+        groups = [*groups[:_GROUPS_NAMED], f"{len(groups) - _GROUPS_NAMED} other groups"]
+    return " and ".join(filter(None, [", ".join(groups[:-1]), groups[-1]]))

@@ -1,202 +1,215 @@
 """Which characters or words a hashed tokenizer turns into one thing."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
 from os import PathLike
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
-from hf_tokplug.corpus.reader import read_corpus
-from hf_tokplug.hashing.bags import hash_strings
+from hf_tokplug.comparison.batches import pieces_of
+from hf_tokplug.comparison.catalogue import Catalogue, Hashes, resized
+from hf_tokplug.comparison.items import count_items, merge_items
+from hf_tokplug.comparison.smallest_table import find_smallest_table
+from hf_tokplug.comparison.subject import Spec, Subject
+from hf_tokplug.corpus.execution import SHARD_BYTES, Execution
+from hf_tokplug.corpus.reader import Corpus, CorpusSource, read_corpus
 from hf_tokplug.hashing.characters import CharacterHash
-from hf_tokplug.hashing.mixing import MAX_BUCKETS, mix
-from hf_tokplug.hashing.trigrams import TrigramHash
-from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.hash_char import HashCharTokenizer
 from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
 from hf_tokplug.hf.specs import load_tokenizer
-from hf_tokplug.hf.trigram import trigram_engine_of
 from hf_tokplug.progress import progress_bars
-from hf_tokplug.ragged import Ints, bounds_of, unflatten
+from hf_tokplug.ragged import Ints, unflatten
 from hf_tokplug.text.batch import CODE_POINTS, TextBatch, batches_of
 
-_EVERY_HEIGHT_UP_TO = 4096
+
+class SweepRow(TypedDict):
+    """`Collisions.distinct` and `Collisions.share` under other settings."""
+
+    num_buckets: int
+    num_hashes: int
+    distinct: int
+    share: float
 
 
 class Collisions:
-    """Of `total` characters or words, the model can tell `distinct` apart.
+    """What a hashed tokenizer confuses among some characters or words. `collisions` makes one.
 
-    `groups` lists those that it cannot, the commonest first, and `counts` says how often each occurs.
+    Attributes:
+        total: How many different characters or words there are.
     """
 
-    def __init__(self, hashes: CharacterHash | TrigramHash, counts: Mapping[str, int] | None) -> None:
-        """Without counts, each code point counts once."""
-        self._hash, self._counts = hashes, counts
-        self._items = None if counts is None else TextBatch.of(_shortest_first(counts))
-        self.total = CODE_POINTS if counts is None else len(counts)
+    def __init__(self, hashes: Hashes, counts: Mapping[str, int] | None) -> None:
+        self._hashes = hashes
+        self._counts = counts
+        self._catalogue = Catalogue(counts)
+        self.total = len(self._catalogue)
 
     @cached_property
     def counts(self) -> Mapping[str, int]:
+        """How often each character or word occurs. Without a corpus, each code point counts once."""
         return dict.fromkeys(map(chr, range(CODE_POINTS)), 1) if self._counts is None else self._counts
 
     @cached_property
     def distinct(self) -> int:
+        """How many of them the model can tell apart."""
         return len(self._classes[1])
 
     @cached_property
     def share(self) -> float:
         """The share of all occurrences that are of a character or word in one of the `groups`."""
-        kind, sizes = self._classes
-        return float(self._weights[sizes[kind] > 1].sum() / max(self._weights.sum(), 1))
+        return self._share_that_collides(*self._classes)
 
     @cached_property
     def groups(self) -> list[list[str]]:
-        kind, sizes = self._classes
-        members = np.flatnonzero(sizes[kind] > 1)
-        weights, first = self._weights[members], np.full(len(sizes), self.total)
-        np.minimum.at(first, kind[members], members)
-        group_weights = np.bincount(kind[members], weights)[kind[members]]
-        members = members[np.lexsort((-weights, first[kind[members]], -group_weights))]
-        names = [chr(index) if self._items is None else self._items.texts[index] for index in members.tolist()]
-        return unflatten(names, np.flatnonzero(np.diff(kind[members], prepend=-1, append=-1)))
+        """The characters or words that are one thing to the model. The commonest group, and member, come first."""
+        class_of_item, sizes = self._classes
+        members = np.flatnonzero(sizes[class_of_item] > 1)
+        if not len(members):
+            return []
+        classes = class_of_item[members]
+        weights = self._weights[members]
+        weight_of_class = np.bincount(classes, weights)
+        first_of_class = np.full(len(sizes), self.total)
+        np.minimum.at(first_of_class, classes, members)
+        order = np.lexsort((-weights, first_of_class[classes], -weight_of_class[classes]))
+        bounds = np.flatnonzero(np.diff(classes[order], prepend=-1, append=-1))
+        return unflatten([self._catalogue[number] for number in members[order].tolist()], bounds)
 
     @cached_property
     def load(self) -> dict[int, int]:
         """How many rows of the table are read by how many characters or words, from 0 up."""
-        loads, rows = np.unique(
-            np.unique(self._rows(self._hash, self.total)[0], return_counts=True)[1], return_counts=True
-        )
-        slices = self._hash.num_hashes if isinstance(self._hash, CharacterHash) else 1
-        return {
-            0: int(slices * self._hash.num_buckets - rows.sum()),
-            **dict(zip(loads.tolist(), rows.tolist(), strict=True)),
-        }
+        rows, _ = self._catalogue.rows(self._hashes, np.arange(self.total))
+        _, readers_of_row = np.unique(rows, return_counts=True)
+        loads, row_counts = np.unique(readers_of_row, return_counts=True)
+        slices = self._hashes.num_hashes if isinstance(self._hashes, CharacterHash) else 1
+        unread = int(slices * self._hashes.num_buckets) - len(readers_of_row)
+        return {0: unread} | dict(zip(loads.tolist(), row_counts.tolist(), strict=True))
 
-    def sweep(self, heights: Iterable[int], hash_counts: Iterable[int] | None = None) -> list[dict[str, Any]]:
-        """`distinct` and `share` under other values of `num_buckets` and `num_hashes`."""
-        heights, rows = list(heights), []
-        for hashes in [
-            self._with(height, count) for count in hash_counts or [self._hash.num_hashes] for height in heights
-        ]:
-            other = Collisions(hashes, self._counts)
+    def sweep(self, heights: Iterable[int], hash_counts: Iterable[int] | None = None) -> list[SweepRow]:
+        """Count the collisions of the same characters or words in other tables.
+
+        Args:
+            heights: The values of `num_buckets` to try.
+            hash_counts: The values of `num_hashes` to try with each. By default the tokenizer's own.
+
+        Returns:
+            A dict for each combination, with `num_buckets`, `num_hashes`, `distinct` and `share`.
+
+        Raises:
+            ValueError: A height or a count is out of range.
+        """
+        heights = list(heights)
+        counts = hash_counts or [self._hashes.num_hashes]
+        settings = [resized(self._hashes, height, count) for count in counts for height in heights]
+        rows = []
+        for hashes in settings:
+            class_of_item, sizes = self._classify(hashes)
+            share = self._share_that_collides(class_of_item, sizes)
             rows.append(
-                {
-                    "num_buckets": hashes.num_buckets,
-                    "num_hashes": hashes.num_hashes,
-                    "distinct": other.distinct,
-                    "share": other.share,
-                }
+                SweepRow(num_buckets=hashes.num_buckets, num_hashes=hashes.num_hashes, distinct=len(sizes), share=share)
             )
         return rows
 
     def smallest_table(self) -> int | None:
-        """The least `num_buckets` that tells all apart, or None. Above 4,096 only powers of two are tried.
+        """Search for the smallest table that loses nothing. Above 4,096 rows only powers of two are tried.
 
-        A larger table is not always better, so this is no bisection.
+        Returns:
+            The least `num_buckets` that tells all apart, or None if none does.
         """
-        if not self._tells_apart(MAX_BUCKETS):
-            return None
-        heights = [*range(1, _EVERY_HEIGHT_UP_TO), *(2**power for power in range(12, 31)), MAX_BUCKETS]
-        return next(filter(self._tells_apart, heights))
+        return find_smallest_table(self._catalogue, self._hashes)
 
     def __repr__(self) -> str:
         return f"Collisions(total={self.total}, distinct={self.distinct}, share={self.share:.3g})"
 
-    def _with(self, num_buckets: int, num_hashes: int) -> Any:
-        hashes = self._hash
-        changes = {"num_buckets": num_buckets, "num_hashes": num_hashes}
-        if isinstance(hashes, TrigramHash):  # the same share of the hashes reads lower case
-            changes["lowercase_hashes"] = hashes.lowercase_hashes * num_hashes // hashes.num_hashes
-        return replace(hashes, **changes)  # type: ignore[arg-type]
-
-    def _tells_apart(self, num_buckets: int) -> bool:
-        """Most heights fail on a few of the shortest items already, so those are tried first."""
-        hashes = self._with(num_buckets, self._hash.num_hashes)
-        sizes = sorted({min(size, self.total) for size in (512, 8192, 131_072, self.total)})
-        return all(np.diff(np.sort(self._signatures(hashes, size))).all() for size in sizes)
-
     @cached_property
     def _weights(self) -> Ints:
-        if self._items is None:
-            return np.ones(CODE_POINTS, dtype=np.int64)
-        return np.array([self.counts[item] for item in self._items.texts], dtype=np.int64)
+        if self._catalogue.strings is None:
+            return np.ones(self.total, dtype=np.int64)
+        return np.fromiter(map(self.counts.__getitem__, self._catalogue.strings), np.int64, self.total)
 
     @cached_property
     def _classes(self) -> tuple[Ints, Ints]:
+        return self._classify(self._hashes)
+
+    def _classify(self, hashes: Hashes) -> tuple[Ints, Ints]:
         """Each item's class of look-alikes, and each class's size."""
-        return np.unique(self._signatures(self._hash, self.total), return_inverse=True, return_counts=True)[1:]
+        signatures = self._catalogue.signatures(hashes, np.arange(self.total))
+        _, class_of_item, sizes = np.unique(signatures, return_inverse=True, return_counts=True)
+        return class_of_item, sizes
 
-    def _signatures(self, hashes: Any, size: int) -> Ints:
-        """64 bits for each item's set of rows. Among a million sets, two agree by chance once in 30 million runs."""
-        rows, bounds = self._rows(hashes, size)
-        return np.diff(bounds_of(mix(rows, 0))[bounds])
-
-    def _rows(self, hashes: Any, size: int) -> tuple[Ints, Ints]:
-        """The table rows of the first `size` items, and the bounds of each item's."""
-        if isinstance(hashes, TrigramHash) and self._items is not None:
-            bounds = self._items.bounds[: size + 1]
-            return hash_strings(TextBatch(self._items.joined[: bounds[-1]], bounds), hashes)
-        codes = np.arange(size) if self._items is None else self._items.codes[:size].astype(np.int64)
-        rows = hashes.of_codes(codes) + np.arange(hashes.num_hashes) * hashes.num_buckets
-        return rows.ravel(), np.arange(size + 1) * hashes.num_hashes
+    def _share_that_collides(self, class_of_item: Ints, sizes: Ints) -> float:
+        colliding = self._weights[sizes[class_of_item] > 1]
+        return float(colliding.sum() / max(self._weights.sum(), 1))
 
 
-def collisions(tokenizer: Any, texts: Any = None) -> Collisions:
-    """The collisions among the characters or words of a corpus, or without one among all code points.
+def collisions(
+    tokenizer: HashedTokenizer | Spec,
+    texts: CorpusSource | None = None,
+    *,
+    workers: int = 1,
+    scheduler: str | None = None,
+) -> Collisions:
+    """Find the characters or words that a hashed tokenizer cannot tell apart.
+
+    Args:
+        tokenizer: A `HashCharTokenizer` or a `TrigramTokenizer`, or its spec.
+        texts: Anything that `read_corpus` takes or returns. Without it, the search is among all code points.
+        workers: Count in this many local processes.
+        scheduler: Count on the Dask cluster at this address.
+
+    Returns:
+        The collisions among all characters or words of the corpus.
+
+    Raises:
+        ValueError: The tokenizer does not hash, trigrams have no corpus, or the corpus is empty or cannot be read.
 
     >>> collisions(HashCharTokenizer(scheme="canine"), ["A䁁A"]).groups
     [['A', '䁁']]
     """
-    return collisions_of_each([tokenizer], texts)[0]
+    return collisions_of_each([tokenizer], texts, Execution(workers, scheduler))[0]
 
 
-def collisions_of_each(tokenizers: Sequence[Any], texts: Any) -> list[Collisions]:
-    """The corpus is read once."""
-    tokenizers = [load_tokenizer(one) if isinstance(one, str | PathLike) else one for one in tokenizers]
+def collisions_of_each(
+    sources: Iterable[HashedTokenizer | Spec], texts: CorpusSource | None, execution: Execution
+) -> list[Collisions]:
+    """`collisions` for several tokenizers, in one pass over the corpus."""
+    tokenizers = [load_tokenizer(one) if isinstance(one, str | PathLike) else one for one in sources]
     for tokenizer in tokenizers:
         if not isinstance(tokenizer, HashedTokenizer):
             raise ValueError(f"A {type(tokenizer).__name__} has a row for each token, so nothing in it collides.")
         if texts is None and not isinstance(tokenizer, HashCharTokenizer):
             raise ValueError("There is no list of all words, so collisions of trigrams need a corpus.")
+    all_hashes = [hashed_engine_of(tokenizer).hashes for tokenizer in tokenizers]
     if texts is None:
-        return [Collisions(hashed_engine_of(tokenizer).hashes, None) for tokenizer in tokenizers]
-    counts: list[Counter[str]] = [Counter() for _ in tokenizers]
+        return [Collisions(hashes, None) for hashes in all_hashes]
+    counts = _count_corpus(tokenizers, read_corpus(texts), execution)
+    return list(map(Collisions, all_hashes, counts))
+
+
+def _count_corpus(tokenizers: list[HashedTokenizer], corpus: Corpus, execution: Execution) -> list[Counter[str]]:
+    totals: list[Counter[str]] = [Counter() for _ in tokenizers]
     with progress_bars(enabled=True) as bars:
         task = bars.add_task("Reading texts", total=None)
-        for batch in batches_of(read_corpus(texts).texts()):
-            for tokenizer, so_far in zip(tokenizers, counts, strict=True):
-                so_far.update(_hashed_items(tokenizer, batch))
-            bars.advance(task, len(batch))
-    if not counts[0]:
+        for text_count, counts in execution.map(partial(_count_shard, tokenizers), corpus.shards(SHARD_BYTES)):
+            for total, more in zip(totals, counts, strict=True):
+                total.update(more)
+            bars.advance(task, text_count)
+    if not totals[0]:
         raise ValueError("The corpus is empty: it holds no text to look for collisions in.")
-    return [
-        Collisions(hashed_engine_of(tokenizer).hashes, items)
-        for tokenizer, items in zip(tokenizers, counts, strict=True)
-    ]
+    return totals
 
 
-def signed_items(tokenizer: Any, batch: TextBatch) -> Counter[tuple[int, str]]:
-    """The counts of a batch's characters or words, each with the signature of its rows."""
-    counts = _hashed_items(tokenizer, batch)
-    signatures = (
-        Collisions(hashed_engine_of(tokenizer).hashes, counts)
-        ._signatures(hashed_engine_of(tokenizer).hashes, len(counts))
-        .tolist()
-    )
-    return Counter(
-        {(signature, item): counts[item] for signature, item in zip(signatures, _shortest_first(counts), strict=True)}
-    )
+def _count_shard(tokenizers: list[HashedTokenizer], shard: Corpus) -> tuple[int, list[Counter[str]]]:
+    """The number of texts, and each tokenizer's characters or words."""
+    texts = list(shard.texts())
+    batches = list(batches_of(piece for text in texts for piece in pieces_of(text)))
+    return len(texts), [_count_strings(tokenizer, batches) for tokenizer in tokenizers]
 
 
-def _shortest_first(items: Iterable[str]) -> list[str]:
-    return sorted(sorted(items), key=len)
-
-
-def _hashed_items(tokenizer: Any, batch: TextBatch) -> Counter[str]:
-    if not isinstance(tokenizer, HashCharTokenizer):
-        return Counter(trigram_engine_of(tokenizer).words(batch, recognized_by(tokenizer), with_space=False))
-    codes, counts = np.unique(batch.codes, return_counts=True)
-    return Counter(dict(zip(map(chr, codes.tolist()), counts.tolist(), strict=True)))
+def _count_strings(tokenizer: HashedTokenizer, batches: list[TextBatch]) -> Counter[str]:
+    engine = hashed_engine_of(tokenizer)
+    subject = Subject(tokenizer)
+    parts = [count_items(engine, batch, subject.encode(batch).ids)[0] for batch in batches]
+    return merge_items(parts).by_string(engine) if parts else Counter()

@@ -2,81 +2,161 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from operator import eq
+from typing import NamedTuple
 
 import numpy as np
 
-from hf_tokplug.comparison.collisions import signed_items
-from hf_tokplug.comparison.counts import (
-    MAX_EXAMPLES,
-    MAX_PROBE_WORDS,
-    Tally,
-    TextCounts,
-    TokenCounts,
-    check_group_count,
-)
+from hf_tokplug.batching.encoded import Encoded
+from hf_tokplug.comparison import batches
+from hf_tokplug.comparison.counts import MAX_EXAMPLES, Tally, TextCounts, TokenCounts, check_group_count
+from hf_tokplug.comparison.examples import passage_at, shortened
+from hf_tokplug.comparison.items import ItemSample, count_items
+from hf_tokplug.comparison.loss import find_lost
+from hf_tokplug.comparison.robustness import draw_probes
 from hf_tokplug.comparison.subject import Subject
-from hf_tokplug.comparison.words import Words, probe_words
-from hf_tokplug.corpus.reader import Corpus, batched
-from hf_tokplug.ragged import Ints, bounds_of, lengths_of
-from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.graphemes import cuts_within
+from hf_tokplug.comparison.words import Words
+from hf_tokplug.corpus.reader import Corpus
+from hf_tokplug.ragged import Ints, lengths_of
+from hf_tokplug.text.batch import CODE_POINTS, TextBatch
+from hf_tokplug.text.tables import SPACE, properties
 
-_BATCH_CHARACTERS = 2**18
-_EXAMPLE_LENGTH = 120
+# Thai and Lao, Myanmar, Khmer, kana, and Han: the scripts for which ICU has a dictionary of words.
+_UNSPACED_BLOCKS = [(0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000)]
+_IS_UNSPACED = np.zeros(CODE_POINTS, dtype=bool)
+_IS_UNSPACED[np.concatenate([np.arange(*block) for block in _UNSPACED_BLOCKS])] = True
+
+
+class _Group(NamedTuple):
+    texts: list[str]
+    gold_words: list[Sequence[str] | None]
 
 
 def count_shard(subjects: Mapping[str, Subject], shard: Corpus) -> Tally:
-    tally, by_group = Tally(), defaultdict(list)
-    for record in shard:
-        by_group[record.group].append(record)
-    check_group_count(len(by_group))
-    for group, all_records in by_group.items():
-        for records in batched(all_records, _BATCH_CHARACTERS):
-            batch = TextBatch.of([record.text for record in records])
-            words = Words(records, batch)
-            tally.groups[group].add(_count_texts(batch, words))
-            for name, subject in subjects.items():
-                tally.tokens[name, group].add(_count_tokens(subject, batch, words))
+    """What each group of a shard holds, and what each tokenizer makes of it."""
+    groups = _read(shard)
+    check_group_count(len(groups))
+    tally = Tally()
+    for group, (texts, gold_words) in groups.items():
+        for part in batches.batch_slices(texts):
+            is_long = len(texts[part.start]) > batches.BATCH_CHARACTERS
+            if is_long and not gold_words[part.start]:
+                tally.add(_count_long_text(subjects, group, texts[part.start]))
+            else:
+                tally.add(_count_batch(subjects, group, TextBatch.of(texts[part]), gold_words[part]))
+    return tally
+
+
+def _read(shard: Corpus) -> dict[str, _Group]:
+    groups: defaultdict[str, _Group] = defaultdict(lambda: _Group([], []))
+    for part in shard.parts:
+        if part.has_only_texts:  # making records would take as long as counting
+            texts = list(Corpus([part]).texts())
+            groups[part.group].texts.extend(texts)
+            groups[part.group].gold_words.extend([None] * len(texts))
+            continue
+        for record in Corpus([part]):
+            groups[record.group].texts.append(record.text)
+            groups[record.group].gold_words.append(record.words)
+    return groups
+
+
+def _count_long_text(subjects: Mapping[str, Subject], group: str, text: str) -> Tally:
+    """Count the text piece by piece, and then correct what takes each piece for a text."""
+    tally = Tally()
+    words_cut = 0
+    for number, piece in enumerate(batches.pieces_of(text)):
+        tally.add(_count_batch(subjects, group, TextBatch.of([piece]), [None], continues_text=number > 0))
+        offset = tally.groups[group].characters
+        words_cut += offset < len(text) and not text[offset - 1].isspace() and not text[offset].isspace()
+
+    text_counts = tally.groups[group]
+    piece_count = text_counts.texts
+    text_counts.texts = 1
+    text_counts.words -= words_cut
+    text_counts.located_words -= words_cut
+    del text_counts.examples[1:]
+    for name, subject in subjects.items():
+        counts = tally.tokens[name, group]
+        counts.split_words = max(counts.split_words - words_cut, 0)
+        counts.exact_texts = int(counts.exact_texts == piece_count)
+        counts.lengths = Counter([counts.positions + subject.special_count])
+    return tally
+
+
+def _count_batch(
+    subjects: Mapping[str, Subject],
+    group: str,
+    batch: TextBatch,
+    gold_words: Sequence[Sequence[str] | None],
+    continues_text: bool = False,
+) -> Tally:
+    words = Words(batch, gold_words)
+    tally = Tally()
+    tally.groups[group] = _count_texts(batch, words)
+    for name, subject in subjects.items():
+        tally.tokens[name, group] = _count_tokens(subject, batch, words, continues_text)
     return tally
 
 
 def _count_texts(batch: TextBatch, words: Words) -> TextCounts:
-    examples = [_shortened(text) for text in batch.texts[:MAX_EXAMPLES]]
-    sizes = len(batch), len(batch.joined), len(batch.joined.encode()), words.count
-    return TextCounts(*sizes, probe_words(batch, MAX_PROBE_WORDS), examples)
+    first_texts = TextBatch(batch.joined, batch.bounds[: MAX_EXAMPLES + 1]).texts
+    return TextCounts(
+        texts=len(batch),
+        characters=len(batch.joined),
+        visible_characters=len(batch.joined) - int(np.count_nonzero(properties(batch.codes) & SPACE)),
+        unspaced_characters=0 if batch.joined.isascii() else int(np.count_nonzero(_IS_UNSPACED.take(batch.codes))),
+        bytes=len(batch.joined.encode()),
+        words=words.count,
+        located_words=len(words.spans.starts),
+        probes=draw_probes(batch),
+        examples=[shortened(text) for text in first_texts],
+    )
 
 
-def _count_tokens(subject: Subject, batch: TextBatch, words: Words) -> TokenCounts:
+def _count_tokens(subject: Subject, batch: TextBatch, words: Words, continues_text: bool) -> TokenCounts:
     start = time.perf_counter()
     encoded = subject.encode(batch)
     seconds = time.perf_counter() - start
 
-    is_first = subject.starts_position(encoded.ids)
-    bounds = bounds_of(is_first)[encoded.bounds]  # of each text's positions
+    bounds = subject.position_bounds(encoded)
+    lost = np.flatnonzero(find_lost(subject, batch, encoded))
     counts = TokenCounts(
         ids=len(encoded.ids),
         positions=int(bounds[-1]),
-        lookups=len(subject.rows_read(encoded)[0]),
-        exact_texts=sum(map(eq, subject.decode(encoded), batch.texts)),
+        exact_texts=_count_exact(subject, batch, encoded, continues_text),
+        lost_characters=len(lost),
+        lossy_passages=[passage_at(batch, offset) for offset in lost[:1].tolist()],
         seconds=seconds,
         lengths=_histogram(lengths_of(bounds) + subject.special_count),
-        id_counts=Counter() if subject.is_hashed else _histogram(encoded.ids),
-        hashed_items=signed_items(subject.tokenizer, batch) if subject.is_hashed else Counter(),
     )
+    if subject.hashed_engine is None:
+        counts.id_counts = _histogram(encoded.ids)
+        counts.lookups = len(encoded.ids)
+    else:
+        items, counts.lookups = count_items(subject.hashed_engine, batch, encoded.ids)
+        counts.items = ItemSample([items])
     if subject.has_offsets:
-        starts, ends, _ = encoded.alignment
-        vars(counts).update(words.agreement(bounds, starts[is_first], ends[np.roll(is_first, -1)]))
+        positions = subject.position_spans(batch, encoded)
+        counts.split_words = words.count_split(positions)
+        if words.gold is not None:
+            counts.boundaries, counts.spans = words.gold.agreement(positions, bounds)
     return counts
+
+
+def _count_exact(subject: Subject, batch: TextBatch, encoded: Encoded, continues_text: bool) -> int:
+    """How many texts decode to themselves."""
+    if subject.hashed_engine is not None:  # each id spells its own text, so the batch can be checked in one piece
+        as_one_row = encoded.bounds[[0, -1]]
+        if subject.decode(encoded.ids, as_one_row) == [batch.joined]:
+            return len(batch)
+    decoded = subject.decode(encoded.ids, encoded.bounds)
+    if continues_text:  # many decoders drop a space at the start of a text, and would keep it in the middle
+        return int(decoded[0].removeprefix(" ") == batch.joined.removeprefix(" "))
+    return sum(map(eq, decoded, batch.texts))
 
 
 def _histogram(values: Ints) -> Counter[int]:
     distinct, counts = np.unique(values, return_counts=True)
     return Counter(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
-
-
-def _shortened(text: str) -> str:
-    start = TextBatch.of([text[: 2 * _EXAMPLE_LENGTH]])
-    cuts = cuts_within(start, start.bounds[:1], start.bounds[1:], _EXAMPLE_LENGTH)
-    return text[: cuts[0]] if len(cuts) else text

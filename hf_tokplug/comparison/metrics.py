@@ -1,109 +1,82 @@
-"""From counts to figures. docs/metrics.md defines each; one that does not apply is None."""
+"""From counts to figures."""
 
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from hf_tokplug.comparison.counts import TextCounts, TokenCounts
-from hf_tokplug.comparison.robustness import case_overlap, typo_overlap
+from hf_tokplug.comparison.robustness import Changes, mean_overlap
+from hf_tokplug.comparison.rows import Figures
 from hf_tokplug.comparison.subject import Subject
 
 RENYI_ORDER = 2.5
 
 
-class Metric(NamedTuple):
-    title: str
-    format: str
+@dataclass(frozen=True)
+class ModelShape:
+    """The model that the user has in mind."""
 
-    def show(self, value: Any) -> str:
-        if value is None:
-            return ""
-        shown = format(value, self.format)
-        # Rounding must not make a small loss look like none.
-        if self.format == ".1%" and shown in ("0.0%", "100.0%") and value not in (0, 1):
-            return "<0.1%" if value < 0.5 else ">99.9%"
-        return shown
-
-
-# In the order of a row's keys.
-METRICS = {
-    "texts": Metric("Texts", ","),
-    "characters": Metric("Characters", ","),
-    "bytes": Metric("Bytes", ","),
-    "words": Metric("Words", ","),
-    "ids": Metric("Ids", ","),
-    "positions": Metric("Positions", ","),
-    "premium": Metric("Premium", ".2f"),
-    "premium_gini": Metric("Spread of the premium (Gini)", ".3f"),
-    "bytes_per_position": Metric("Bytes a position", ".2f"),
-    "characters_per_position": Metric("Characters a position", ".2f"),
-    "fertility": Metric("Fertility", ".2f"),
-    "words_split": Metric("Words split", ".1%"),
-    "length_p50": Metric("Median length", ","),
-    "length_p90": Metric("Length, 90th percentile", ","),
-    "length_p99": Metric("Length, 99th percentile", ","),
-    "length_max": Metric("Longest text", ","),
-    "over_limit": Metric("Texts over the context limit", ".1%"),
-    "unknown_rate": Metric("Unknown tokens", ".1%"),
-    "collision_rate": Metric("Positions that collide", ".1%"),
-    "round_trip": Metric("Exact round trips", ".1%"),
-    "vocabulary_used": Metric("Vocabulary used", ".1%"),
-    "renyi_efficiency": Metric("Rényi efficiency", ".3f"),
-    "boundary_f1": Metric("Word-boundary F1", ".3f"),
-    "span_f1": Metric("Word-span F1", ".3f"),
-    "typo_overlap": Metric("Kept after a typo", ".1%"),
-    "case_overlap": Metric("Kept after a change of case", ".1%"),
-    "table_values": Metric("Table values", ","),
-    "lookups_per_position": Metric("Lookups a position", ".1f"),
-    "bytes_per_second": Metric("Bytes a second", ",.0f"),
-}
+    context_limit: int
+    width: int
 
 
 def figures(
-    subject: Subject, text: TextCounts, tokens: TokenCounts, colliding: Collection[str], context_limit: int, width: int
-) -> dict[str, Any]:
-    """All but the premium and its spread, which compare groups."""
-    has_vocabulary, probes = not subject.is_hashed and tokens.ids > 0, [word for _, word in text.probe_words]
-    items = tokens.hashed_items
-    return dict.fromkeys(METRICS) | {
-        "texts": text.texts,
-        "characters": text.characters,
-        "bytes": text.bytes,
-        "words": text.words,
-        "ids": tokens.ids,
-        "positions": tokens.positions,
-        "bytes_per_position": ratio(text.bytes, tokens.positions),
-        "characters_per_position": ratio(text.characters, tokens.positions),
-        "fertility": ratio(tokens.positions, text.words),
-        "words_split": ratio(tokens.split_words, tokens.located_words),
-        **{f"length_p{percent}": percentile(tokens.lengths, percent) for percent in (50, 90, 99)},
-        "length_max": max(tokens.lengths, default=None),
-        "over_limit": ratio(sum(n for length, n in tokens.lengths.items() if length > context_limit), text.texts),
-        "unknown_rate": None if subject.unknown_id is None else ratio(tokens.id_counts[subject.unknown_id], tokens.ids),
-        "collision_rate": ratio(sum(n for (_, item), n in items.items() if item in colliding), items.total()),
-        "round_trip": ratio(tokens.exact_texts, text.texts),
-        "vocabulary_used": len(tokens.id_counts) / subject.table_rows if has_vocabulary else None,
-        "renyi_efficiency": renyi_efficiency(tokens.id_counts.values(), subject.table_rows) if has_vocabulary else None,
-        "boundary_f1": ratio(tokens.boundary_hits, tokens.boundary_total),
-        "span_f1": ratio(tokens.span_hits, tokens.span_total),
-        "typo_overlap": typo_overlap(subject, probes),
-        "case_overlap": case_overlap(subject, probes),
-        "table_values": subject.table_rows * width,
-        "lookups_per_position": ratio(tokens.lookups, tokens.positions),
-        "bytes_per_second": ratio(text.bytes, tokens.seconds),
-    }
+    subject: Subject,
+    text: TextCounts,
+    tokens: TokenCounts,
+    changes: Changes,
+    collision_rate: float | None,
+    model: ModelShape,
+) -> Figures:
+    """All figures but the premium and its spread, which compare groups."""
+    id_counts = tokens.id_counts
+    too_long = sum(count for length, count in tokens.lengths.items() if length > model.context_limit)
+    return Figures(
+        texts=text.texts,
+        characters=text.characters,
+        bytes=text.bytes,
+        words=text.words,
+        ids=tokens.ids,
+        positions=tokens.positions,
+        premium=None,
+        premium_gini=None,
+        bytes_per_position=ratio(text.bytes, tokens.positions),
+        characters_per_position=ratio(text.characters, tokens.positions),
+        fertility=ratio(tokens.positions, text.words),
+        words_split=ratio(tokens.split_words, text.located_words) if subject.has_offsets else None,
+        length_p50=percentile(tokens.lengths, 50),
+        length_p90=percentile(tokens.lengths, 90),
+        length_p99=percentile(tokens.lengths, 99),
+        length_max=max(tokens.lengths, default=None),
+        over_limit=ratio(too_long, text.texts),
+        unknown_rate=None if subject.unknown_id is None else ratio(id_counts[subject.unknown_id], tokens.ids),
+        collision_rate=collision_rate,
+        round_trip=ratio(tokens.exact_texts, text.texts),
+        vocabulary_used=len(id_counts) / subject.table_rows if id_counts else None,
+        renyi_efficiency=renyi_efficiency(id_counts.values(), subject.table_rows) if id_counts else None,
+        boundary_f1=ratio(tokens.boundaries.hits, tokens.boundaries.total),
+        span_f1=ratio(tokens.spans.hits, tokens.spans.total),
+        typo_overlap=mean_overlap(subject, changes.typos),
+        case_overlap=mean_overlap(subject, changes.cases),
+        table_values=subject.table_rows * model.width,
+        lookups_per_position=ratio(tokens.lookups, tokens.positions),
+        bytes_per_second=ratio(text.bytes, tokens.seconds),
+        lost_characters=ratio(tokens.lost_characters, text.visible_characters),
+    )
 
 
 def ratio(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
+    """None if there is nothing to divide by."""
+    return float(part / whole) if whole else None
 
 
 def percentile(histogram: Counter[int], percent: int) -> int | None:
     """The least value that this share of all do not exceed."""
-    seen, total = 0, histogram.total()
+    total = histogram.total()
+    seen = 0
     for value in sorted(histogram):
         seen += histogram[value]
         if 100 * seen >= percent * total:
@@ -112,11 +85,15 @@ def percentile(histogram: Counter[int], percent: int) -> int | None:
 
 
 def renyi_efficiency(counts: Collection[int], vocabulary_size: int) -> float | None:
+    """The Rényi entropy of these counts, over the most that such a vocabulary could have."""
     shares = np.sort(np.fromiter(counts, dtype=np.float64)) / sum(counts)  # sorted, so that the sum is always the same
-    return ratio(abs(math.log((shares**RENYI_ORDER).sum())) / (RENYI_ORDER - 1), math.log(vocabulary_size))
+    entropy = abs(math.log((shares**RENYI_ORDER).sum())) / (RENYI_ORDER - 1)
+    return ratio(entropy, math.log(vocabulary_size))
 
 
 def gini(values: Sequence[float]) -> float | None:
     """The mean difference between two values, over twice their mean."""
+    if len(values) < 2:
+        return None
     weights = 2 * np.arange(1, len(values) + 1) - len(values) - 1
-    return ratio(float(weights @ np.sort(values)), len(values) * sum(values)) if len(values) > 1 else None
+    return ratio(float(weights @ np.sort(values)), len(values) * sum(values))

@@ -1,46 +1,55 @@
 """One text as a model sees it, position by position."""
 
-from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from hf_tokplug.hf.base import BaseTokenizer, engine_of
-from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
-from hf_tokplug.ragged import flatten, unflatten
-from hf_tokplug.text.batch import without_surrogates
+from hf_tokplug.comparison.loss import find_lost
+from hf_tokplug.comparison.subject import Subject
+from hf_tokplug.hashing.packing import word_bounds
+from hf_tokplug.ragged import unflatten
+from hf_tokplug.text.batch import TextBatch, from_codes
 
 
 class Position(NamedTuple):
+    """What a model reads in one step."""
+
     text: str  # its share of the text; empty where it only completes the character before
     ids: list[int]
     tokens: list[str]
     is_unknown: bool
 
 
-def split_into_positions(tokenizer: Any, text: str) -> list[Position]:
-    text = without_surrogates(text)
-    encoding = tokenizer(text, add_special_tokens=False, return_offsets_mapping=tokenizer.is_fast, verbose=False)
-    ids = encoding["input_ids"]
-    tokens = tokenizer.convert_ids_to_tokens(ids)
-    firsts = list(range(len(ids)))
-    if isinstance(tokenizer, BaseTokenizer):
-        firsts = np.flatnonzero(engine_of(tokenizer).starts_position(np.array(ids, dtype=np.int64))).tolist()
-    positions, shown = [], 0
-    for first, last in pairwise([*firsts, len(ids)]):
-        if tokenizer.is_fast:
-            end = len(text) if last == len(ids) else max(shown, encoding["offset_mapping"][last - 1][1])
-            piece, shown = text[shown:end], end
-        else:
-            piece = tokens[first]
-        positions.append(Position(piece, ids[first:last], tokens[first:last], ids[first] == tokenizer.unk_token_id))
-    return positions
+class Reading(NamedTuple):
+    """A text under one tokenizer."""
+
+    positions: list[Position]
+    buckets: list[list[int]] | None  # the table rows that each position reads, if the tokenizer hashes
+    lost: str  # the characters that no position holds
 
 
-def buckets_of(tokenizer: Any, positions: Sequence[Position]) -> list[list[int]] | None:
-    """The table rows that each position reads, or None if the tokenizer does not hash."""
-    if not isinstance(tokenizer, HashedTokenizer):
-        return None
-    buckets, bounds = hashed_engine_of(tokenizer).buckets(flatten([position.ids for position in positions])[0])
-    return unflatten(buckets.tolist(), bounds)
+def read_text(subject: Subject, text: str) -> Reading:
+    """Split a text into positions, without the template's special tokens."""
+    batch = TextBatch.of([text])
+    encoded = subject.encode(batch)
+    bounds = word_bounds(subject.starts_position(encoded.ids))
+    all_ids = encoded.ids.tolist()
+    ids = unflatten(all_ids, bounds)
+    tokens = unflatten(subject.tokenizer.convert_ids_to_tokens(all_ids), bounds)
+    if subject.has_offsets:
+        ends = np.maximum.accumulate(subject.position_spans(batch, encoded).ends)
+        ends[-1:] = len(batch.joined)
+        shares = [batch.joined[start:end] for start, end in pairwise([0, *ends.tolist()])]
+    else:
+        shares = [own[0] for own in tokens]
+    positions = [
+        Position(share, own_ids, own_tokens, is_unknown=own_ids[0] == subject.unknown_id)
+        for share, own_ids, own_tokens in zip(shares, ids, tokens, strict=True)
+    ]
+
+    buckets = None
+    if subject.hashed_engine is not None:
+        rows, row_bounds = subject.hashed_engine.buckets(encoded.ids)
+        buckets = unflatten(rows.tolist(), row_bounds)
+    return Reading(positions, buckets, from_codes(batch.codes[find_lost(subject, batch, encoded)]))

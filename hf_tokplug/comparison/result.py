@@ -5,15 +5,12 @@ import html
 import io
 import json
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from hf_tokplug.comparison.advice import advise
-from hf_tokplug.comparison.collisions import Collisions
-from hf_tokplug.comparison.metrics import METRICS
-from hf_tokplug.comparison.positions import Position
+from hf_tokplug.comparison.rows import LOSS_MARK, LOSS_MARK_MEANS, METRICS, Row, Total, cell, figure, loses_text
+from hf_tokplug.comparison.summary import Details
 from hf_tokplug.files import write_whole
 from hf_tokplug.text.display import visible
 
@@ -21,64 +18,106 @@ JSON_FORMAT = 1
 Destination: TypeAlias = str | PathLike[str] | None
 
 
-class Details(NamedTuple):
-    """What only the report shows of a tokenizer."""
-
-    lengths: Counter[int]
-    collisions: Collisions | None
-    examples: dict[str, list[list[Position]]]
-
-
 @dataclass(frozen=True)
 class Comparison:
-    """`rows` has a dict for each tokenizer and group, and `totals` one for each tokenizer over all groups.
+    """What `compare` found. In a notebook it shows as its report.
 
-    Each `to_...` method returns its text, and given a path also writes it there, whole or not at all.
+    Attributes:
+        rows: A dict of figures for each tokenizer and group.
+        totals: A dict of figures for each tokenizer, over all groups.
+        reference: The group that premiums refer to, or None if the corpus is not parallel.
+        context_limit: The most positions that the model takes.
+        width: The width of the model's embeddings.
+        advice: Sentences that say which tokenizer to start with, and what each loses.
+        corpus_name: What the report calls the corpus, or None if it has no name.
     """
 
-    rows: list[dict[str, Any]]
-    totals: list[dict[str, Any]]
+    rows: list[Row]
+    totals: list[Total]
     reference: str | None
     context_limit: int
     width: int
+    advice: list[str]
+    corpus_name: str | None
     _details: dict[str, Details] = field(repr=False, compare=False)
 
-    @property
-    def advice(self) -> list[str]:
-        return advise(self.rows, self.totals)
-
     def to_json(self, path: Destination = None) -> str:
+        """Give the rows, the totals and the settings as JSON.
+
+        Args:
+            path: A file to write it to as well, whole or not at all.
+
+        Returns:
+            The text.
+
+        Raises:
+            OSError: The file cannot be written.
+        """
         settings = {"reference": self.reference, "context_limit": self.context_limit, "width": self.width}
         content = {"format": JSON_FORMAT, "rows": self.rows, "totals": self.totals, **settings}
         return _deliver(json.dumps(content, indent=2) + "\n", path)
 
     def to_csv(self, path: Destination = None) -> str:
+        """Give the rows as CSV. A name that a spreadsheet would run as a formula gets a leading `'`.
+
+        Args:
+            path: A file to write it to as well, whole or not at all.
+
+        Returns:
+            The text.
+
+        Raises:
+            OSError: The file cannot be written.
+        """
         text = io.StringIO()
-        lines = ([_csv_cell(value) for value in row.values()] for row in self.rows)
-        csv.writer(text, lineterminator="\n").writerows([list(self.rows[0]), *lines])
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(self.rows[0])
+        writer.writerows(map(_csv_cell, row.values()) for row in self.rows)
         return _deliver(text.getvalue(), path)
 
     def to_markdown(self, path: Destination = None) -> str:
-        """A column that is empty throughout is left out."""
-        keys = [key for key in self.rows[0] if any(row[key] is not None for row in self.rows)]
-        cells = [
-            [METRICS[key].show(row[key]) if key in METRICS else _markdown_cell(row[key]) for key in keys]
-            for row in self.rows
-        ]
-        lines = [keys, ["--:" if key in METRICS else "---" for key in keys], *cells]
-        return _deliver("".join(f"| {' | '.join(line)} |\n" for line in lines), path)
+        """Give the rows as a Markdown table, without the columns that are empty throughout.
+
+        Args:
+            path: A file to write it to as well, whole or not at all.
+
+        Returns:
+            The text.
+
+        Raises:
+            OSError: The file cannot be written.
+        """
+        keys = [key for key in METRICS if any(figure(row, key) is not None for row in self.rows)]
+        lines = [["tokenizer", "group", *keys], ["---", "---", *["--:"] * len(keys)]]
+        for row in self.rows:
+            names = [_markdown_text(row["tokenizer"]), _markdown_text(row["group"])]
+            lines.append(names + [cell(row, key) for key in keys])
+        text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        if any(map(loses_text, self.rows)):
+            text += f"\n{LOSS_MARK} {LOSS_MARK_MEANS}.\n"
+        return _deliver(text, path)
 
     def to_html(self, path: Destination = None) -> str:
-        """One page that needs no network and runs no script."""
+        """Give the report: one page that needs no network, and that reads fully without its script.
+
+        Args:
+            path: A file to write it to as well, whole or not at all.
+
+        Returns:
+            The text.
+
+        Raises:
+            OSError: The file cannot be written.
+        """
         from hf_tokplug.comparison.report.page import render  # Matplotlib is slow to import
 
-        return _deliver(render(self), path)
+        return _deliver(render(self, self._details), path)
 
     def _repr_html_(self) -> str:
-        # A frame keeps the report's style and the notebook's apart.
+        # A frame keeps the report's style and script apart from the notebook's.
         page = html.escape(self.to_html())
         style = "width:100%;height:80vh;border:0"
-        return f'<iframe sandbox title="Tokenizer comparison" srcdoc="{page}" style="{style}"></iframe>'
+        return f'<iframe sandbox="allow-scripts" title="Tokenizer comparison" srcdoc="{page}" style="{style}"></iframe>'
 
 
 def _deliver(text: str, path: Destination) -> str:
@@ -87,12 +126,12 @@ def _deliver(text: str, path: Destination) -> str:
     return text
 
 
-def _csv_cell(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
+def _csv_cell(value: object) -> object:
     if not isinstance(value, str):
         return value
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + visible(value)
+    is_formula = value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{visible(value)}" if is_formula else visible(value)
 
 
-def _markdown_cell(text: str) -> str:
+def _markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|~&$!#]", r"\\\g<0>", visible(text))

@@ -2,35 +2,94 @@
 
 import random
 from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from hf_tokplug.comparison.subject import Subject
-from hf_tokplug.ragged import unflatten
+from hf_tokplug.hashing.mixing import mix
+from hf_tokplug.ragged import Ints, rows_of
+from hf_tokplug.splitting.character_classes import UnicodeSplitter
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.typos import edit_once
+from hf_tokplug.text.tables import LETTER, properties
+from hf_tokplug.text.typos import MIN_LETTERS, edit_once
+
+MAX_PROBE_WORDS = 300
+_MAX_PROBE_LENGTH = 32
+_ROW_BITS = 48  # of a row's hash, which leaves room for the number of its pair
+
+# A word after its rank. Those of the lowest ranks are kept, so it does not matter how the corpus is cut up.
+Probe: TypeAlias = tuple[int, str]
+Pairs: TypeAlias = Sequence[tuple[str, str]]
 
 
-def typo_overlap(subject: Subject, words: Sequence[str]) -> float | None:
-    """Each word seeds its own typo, so every tokenizer gets the same one."""
-    return mean_overlap(subject, [(word, edit_once(word, random.Random(word))) for word in words])
+class Changes(NamedTuple):
+    """Words, each beside its changed form. Every tokenizer gets the same ones."""
+
+    typos: Pairs
+    cases: Pairs
 
 
-def case_overlap(subject: Subject, words: Sequence[str]) -> float | None:
-    pairs = [(word, word[0].swapcase() + word[1:]) for word in words]
-    return mean_overlap(subject, [(word, changed) for word, changed in pairs if word != changed])
+def draw_probes(batch: TextBatch) -> list[Probe]:
+    """The words that come first in a fixed order that looks random."""
+    starts, ends = UnicodeSplitter().split(batch)
+    lengths = ends - starts
+    usable = np.flatnonzero((lengths >= MIN_LETTERS) & (lengths <= _MAX_PROBE_LENGTH))
+    usable = usable[properties(batch.codes[starts[usable]]) & LETTER != 0]
+    starts = starts[usable]
+    ends = ends[usable]
+
+    ranks = lengths[usable]
+    for letters in (starts, starts + 1, starts + 2, ends - 2, ends - 1):
+        ranks = mix(ranks + batch.codes[letters], 0)
+    lowest = np.unique(ranks, return_counts=True)[0][:MAX_PROBE_WORDS]  # with counts, NumPy sorts, which is faster
+    early = np.flatnonzero(ranks <= lowest.max(initial=np.iinfo(np.int64).min))
+    words = [batch.joined[start:end] for start, end in zip(starts[early].tolist(), ends[early].tolist(), strict=True)]
+    rank_of_word = dict(zip(words, ranks[early].tolist(), strict=True))
+    return sorted(zip(rank_of_word.values(), rank_of_word, strict=True))[:MAX_PROBE_WORDS]
 
 
-def mean_overlap(subject: Subject, pairs: Sequence[tuple[str, str]]) -> float | None:
+def change_each(probes: Sequence[Probe]) -> Changes:
+    """Each word seeds its own typo."""
+    words = [word for _, word in probes]
+    typos = [(word, edit_once(word, random.Random(word))) for word in words]
+    cases = [(word, word[0].swapcase() + word[1:]) for word in words]
+    return Changes(typos, [(word, changed) for word, changed in cases if word != changed])
+
+
+def mean_overlap(subject: Subject, pairs: Pairs) -> float | None:
     """The mean Jaccard index of the table rows that two spellings read, each after a space."""
     if not pairs:
         return None
-    rows, bounds = subject.rows_read(
-        subject.encode(TextBatch.of([" ", *(f" {word}" for pair in pairs for word in pair)]))
-    )
-    space, *read = map(set, unflatten(rows.tolist(), bounds))
-    # A space that is a token of its own is no part of the word, and two unknown words have nothing in common.
-    if subject.tokenizer.tokenize(" a")[:1] == subject.tokenizer.tokenize(" "):
-        read = [of_word - space for of_word in read]
-    overlaps = [
-        len(a & b - {subject.unknown_id}) / max(len(a | b), 1) for a, b in zip(read[0::2], read[1::2], strict=True)
-    ]
-    return sum(overlaps) / len(overlaps)
+    rows, bounds = _rows_read(subject, [f" {word}" for pair in pairs for word in pair])
+    word_of_row = rows_of(bounds)
+    is_kept = ~np.isin(rows, _rows_of_a_lone_space(subject))
+    keys = (word_of_row // 2 << _ROW_BITS) | (mix(rows, 0) & (1 << _ROW_BITS) - 1)  # a pair and a row
+    is_second = word_of_row % 2 == 1
+
+    in_either = _count_distinct(keys[is_kept], len(pairs))
+    if subject.unknown_id is not None:  # two unknown words have nothing in common
+        is_kept &= rows != subject.unknown_id
+    in_first = _count_distinct(keys[is_kept & ~is_second], len(pairs))
+    in_second = _count_distinct(keys[is_kept & is_second], len(pairs))
+    known_in_either = in_either if subject.unknown_id is None else _count_distinct(keys[is_kept], len(pairs))
+    overlaps = (in_first + in_second - known_in_either) / np.maximum(in_either, 1)
+    return sum(overlaps.tolist()) / len(pairs)
+
+
+def _rows_read(subject: Subject, texts: list[str]) -> tuple[Ints, Ints]:
+    return subject.rows_read(subject.encode(TextBatch.of(texts)))
+
+
+def _rows_of_a_lone_space(subject: Subject) -> Ints:
+    """A space that is a token of its own is no part of the word after it."""
+    rows, _ = _rows_read(subject, [" "])
+    is_own_token = subject.tokenizer.tokenize(" a")[:1] == subject.tokenizer.tokenize(" ")
+    return rows if is_own_token else rows[:0]
+
+
+def _count_distinct(keys: Ints, pair_count: int) -> Ints:
+    """For each pair, how many different rows it has among these keys."""
+    keys = np.sort(keys)
+    distinct = keys[np.diff(keys, prepend=-1) != 0]
+    return np.bincount(distinct >> _ROW_BITS, minlength=pair_count)

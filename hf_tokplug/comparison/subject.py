@@ -1,86 +1,132 @@
 """A tokenizer under comparison. The metrics see every kind of tokenizer through this one class."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from os import PathLike
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.batching.encoded import Alignment, Encoded
+from hf_tokplug.engines.characters import CharacterEngine
 from hf_tokplug.engines.hashed import HashedEngine
 from hf_tokplug.hf.base import BaseTokenizer, engine_of, recognized_by
-from hf_tokplug.hf.hash_char import HashCharTokenizer
-from hf_tokplug.hf.hashed import HashedTokenizer
+from hf_tokplug.hf.sources import Source
 from hf_tokplug.hf.specs import load_tokenizer
 from hf_tokplug.hf.subword import SubwordTokenizer
-from hf_tokplug.ragged import Flags, Ints, bounds_of, flatten, unflatten
+from hf_tokplug.ragged import Flags, Ints, bounds_of, flatten, lengths_of, unflatten
 from hf_tokplug.text.batch import TextBatch
+
+Spec: TypeAlias = str | PathLike[str]
+Tokenizers: TypeAlias = Spec | Iterable[Spec] | Mapping[str, Source]
+
+
+class Spans(NamedTuple):
+    """Stretches of a batch. They index its joined texts."""
+
+    starts: Ints
+    ends: Ints
 
 
 class Subject:
-    def __init__(self, tokenizer: Any) -> None:
-        if isinstance(tokenizer, str | PathLike):
-            tokenizer = load_tokenizer(tokenizer)
-        elif not isinstance(tokenizer, BaseTokenizer):
-            with suppress(ValueError):  # one that cannot be wrapped is measured through its own methods, more slowly
-                tokenizer = SubwordTokenizer.wrap(tokenizer)
-        self.tokenizer = tokenizer
-        self.is_hashed = isinstance(tokenizer, HashedTokenizer)
-        self.has_offsets = tokenizer.is_fast
-        self.table_rows = tokenizer.num_buckets if self.is_hashed else len(tokenizer)
-        self.special_count = tokenizer.num_special_tokens_to_add()
-        self.engine = engine_of(tokenizer) if isinstance(tokenizer, BaseTokenizer) else None
+    """One of our tokenizers is read through its engine, and any other through its own methods.
+
+    Args:
+        source: A spec, a tokenizer, or anything that `SubwordTokenizer.wrap` takes.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self.tokenizer = _as_tokenizer(source)
+        self.engine = engine_of(self.tokenizer) if isinstance(self.tokenizer, BaseTokenizer) else None
+        self.hashed_engine = self.engine if isinstance(self.engine, HashedEngine) else None
+        self.has_offsets: bool = self.tokenizer.is_fast
+        self.special_count: int = self.tokenizer.num_special_tokens_to_add()
         has_unknown = self.engine is None or self.engine.has_unknown
-        self.unknown_id = tokenizer.unk_token_id if has_unknown else None
+        self.unknown_id: int | None = self.tokenizer.unk_token_id if has_unknown else None
+        self.table_rows = len(self.tokenizer) if self.hashed_engine is None else int(self.tokenizer.num_buckets)
 
     def encode(self, batch: TextBatch) -> Encoded:
-        """Without the template's special tokens."""
+        """The ids of each text, without the template's special tokens."""
         if self.engine is not None:
             return self.engine.encode(batch, recognized_by(self.tokenizer), aligned=True)
-        options = {"add_special_tokens": False, "return_offsets_mapping": self.has_offsets, "verbose": False}
-        output = self.tokenizer(batch.texts, **options)
+        output = self.tokenizer(
+            batch.texts, add_special_tokens=False, return_offsets_mapping=self.has_offsets, verbose=False
+        )
+        ids, bounds = flatten(output["input_ids"])
+        return Encoded(ids, bounds, partial(_as_alignment, output.get("offset_mapping", [])))
 
-        def align() -> Alignment:
-            starts, ends = np.array(list(chain(*output["offset_mapping"])), dtype=np.int64).reshape(-1, 2).T
-            return Alignment(starts, ends, np.zeros_like(starts))
-
-        return Encoded(*flatten(output["input_ids"]), align)
-
-    def decode(self, encoded: Encoded) -> list[str]:
+    def decode(self, ids: Ints, bounds: Ints) -> list[str]:
+        """The text of each row of ids, special tokens included."""
         if self.engine is not None:
-            return self.engine.decode(encoded.ids, encoded.bounds, skip_special_tokens=False)
-        rows = unflatten(encoded.ids.tolist(), encoded.bounds)
+            return self.engine.decode(ids, bounds, skip_special_tokens=False)
+        rows = unflatten(ids.tolist(), bounds)
         return [self.tokenizer.decode(row, clean_up_tokenization_spaces=False) for row in rows]
-
-    def rows_read(self, encoded: Encoded) -> tuple[Ints, Ints]:
-        """The table rows that a model looks up, and the bounds of each text's."""
-        if not isinstance(self.engine, HashedEngine):
-            return encoded.ids, encoded.bounds
-        buckets, bounds = self.engine.buckets(encoded.ids)
-        if isinstance(self.tokenizer, HashCharTokenizer):  # each hash has rows of its own
-            buckets = buckets + np.arange(len(buckets)) % self.tokenizer.num_hashes * self.table_rows
-        positions_before = bounds_of(self.starts_position(encoded.ids))
-        return buckets, bounds[positions_before[encoded.bounds]]
 
     def starts_position(self, ids: Ints) -> Flags:
         """Which ids start a position of a model's input."""
         return np.ones(len(ids), dtype=bool) if self.engine is None else self.engine.starts_position(ids)
 
+    def position_bounds(self, encoded: Encoded) -> Ints:
+        """The bounds of each text's positions."""
+        is_first = self.starts_position(encoded.ids)
+        return encoded.bounds if is_first.all() else bounds_of(is_first)[encoded.bounds]
 
-def subjects_of(tokenizers: Any) -> dict[str, Subject]:
-    """From {name: tokenizer or spec}, or from specs."""
-    if isinstance(tokenizers, str | PathLike):
-        tokenizers = [tokenizers]
-    if not isinstance(tokenizers, Mapping):
-        specs = list(tokenizers) if isinstance(tokenizers, Iterable) and not callable(tokenizers) else [tokenizers]
-        if not all(isinstance(spec, str | PathLike) for spec in specs):
-            raise TypeError("Give specs such as 'trigram', or loaded tokenizers with names: {name: tokenizer}.")
-        if twice := [spec for spec, count in Counter(map(str, specs)).items() if count > 1]:
-            raise ValueError(f"The tokenizer {twice[0]!r} is given twice.")
-        tokenizers = {str(spec): spec for spec in specs}
-    if not tokenizers:
+    def position_spans(self, batch: TextBatch, encoded: Encoded) -> Spans:
+        """The characters that each position comes from. Only for a tokenizer that `has_offsets`."""
+        if isinstance(self.engine, CharacterEngine) and len(encoded.ids) == len(batch.joined):
+            edges = np.arange(len(batch.joined) + 1)  # the engine's alignment would also look for words
+            return Spans(edges[:-1], edges[1:])
+        origins = batch.bounds[:-1].repeat(lengths_of(encoded.bounds))
+        starts = encoded.alignment.starts + origins
+        ends = encoded.alignment.ends + origins
+        is_first = self.starts_position(encoded.ids)
+        is_last = np.roll(is_first, -1)
+        return Spans(starts[is_first], ends[is_last])
+
+    def rows_read(self, encoded: Encoded) -> tuple[Ints, Ints]:
+        """The table rows that a model looks up, and the bounds of each text's."""
+        if self.hashed_engine is None:
+            return encoded.ids, encoded.bounds
+        rows, bounds = self.hashed_engine.buckets(encoded.ids)
+        if isinstance(self.engine, CharacterEngine):  # each hash has rows of its own
+            first_rows = np.arange(self.engine.hashes.num_hashes) * self.table_rows
+            rows = (rows.reshape(-1, len(first_rows)) + first_rows).ravel()
+        return rows, bounds[self.position_bounds(encoded)]
+
+
+def _as_tokenizer(source: Source) -> PreTrainedTokenizerBase:
+    if isinstance(source, str | PathLike):
+        return load_tokenizer(source)
+    if not isinstance(source, BaseTokenizer):
+        with suppress(ValueError):  # one that cannot be wrapped is measured through its own methods, more slowly
+            return SubwordTokenizer.wrap(source)
+    return source
+
+
+def _as_alignment(offsets: list[list[tuple[int, int]]]) -> Alignment:
+    table = np.array(list(chain.from_iterable(offsets)), dtype=np.int64).reshape(-1, 2)
+    return Alignment(table[:, 0], table[:, 1], np.zeros(len(table), dtype=np.int64))
+
+
+def subjects_of(tokenizers: Tokenizers) -> dict[str, Subject]:
+    """Each tokenizer under its name, from specs or from {name: tokenizer or spec}."""
+    named = tokenizers if isinstance(tokenizers, Mapping) else name_by_spec(tokenizers)
+    if not named:
         raise ValueError("There are no tokenizers to compare.")
-    return {str(name): Subject(tokenizer) for name, tokenizer in tokenizers.items()}
+    return {str(name): Subject(source) for name, source in named.items()}
+
+
+def name_by_spec(specs: Spec | Iterable[Spec]) -> dict[str, Spec]:
+    """Each spec under its own text, or an error if one is given twice or is no spec."""
+    is_several = isinstance(specs, Iterable) and not isinstance(specs, str) and not callable(specs)
+    named: dict[str, Spec] = {}
+    for spec in specs if is_several else [specs]:  # type: ignore[union-attr]
+        if not isinstance(spec, str | PathLike):
+            raise TypeError("Give specs such as 'trigram', or loaded tokenizers with names: {name: tokenizer}.")
+        if str(spec) in named:
+            raise ValueError(f"The tokenizer {str(spec)!r} is given twice.")
+        named[str(spec)] = spec
+    return named

@@ -1,86 +1,122 @@
 """The words of a batch, and how a tokenizer's positions line up with them."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from hf_tokplug.corpus.records import Record
-from hf_tokplug.hashing.mixing import mix
-from hf_tokplug.ragged import Flags, Ints, bounds_of, flatten, lengths_of, rows_of
-from hf_tokplug.splitting.character_classes import UnicodeSplitter, WhitespaceSplitter
-from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.tables import LETTER, SPACE, properties
-from hf_tokplug.text.typos import MIN_LETTERS
+from hf_tokplug.comparison.subject import Spans
+from hf_tokplug.ragged import Flags, Ints, bounds_of, lengths_of, rows_of
+from hf_tokplug.splitting.character_classes import WhitespaceSplitter
+from hf_tokplug.text.batch import TextBatch, from_codes
+from hf_tokplug.text.tables import SPACE, properties
 
-_MAX_PROBE_LENGTH = 32
+
+@dataclass
+class Agreement:
+    """The two counts behind an F1, which is their ratio."""
+
+    hits: int = 0  # twice the items that the gold words and the positions have in common
+    total: int = 0  # the items of the one plus those of the other
+
+    def __add__(self, other: "Agreement") -> "Agreement":
+        return Agreement(self.hits + other.hits, self.total + other.total)
 
 
 class Words:
-    """Gold words where a record has them, and otherwise what lies between white space.
+    """Gold words where a text has them, and otherwise what lies between white space.
+
+    Args:
+        batch: The texts.
+        gold_words: For each text, its gold words or None.
+    """
+
+    def __init__(self, batch: TextBatch, gold_words: Sequence[Sequence[str] | None]) -> None:
+        self.spans = Spans(*WhitespaceSplitter().split(batch))
+        self.count = len(self.spans.starts)
+        self.gold = GoldWords(batch, gold_words) if any(gold_words) else None
+        if self.gold is not None:
+            words_of_text = lengths_of(self.spans.starts.searchsorted(batch.bounds))
+            is_plain = np.array([not words for words in gold_words]).repeat(words_of_text)
+            self.count = int(is_plain.sum()) + self.gold.count
+            self.spans = Spans(
+                np.concatenate([self.spans.starts[is_plain], self.gold.spans.starts]),
+                np.concatenate([self.spans.ends[is_plain], self.gold.spans.ends]),
+            )
+
+    def count_split(self, positions: Spans) -> int:
+        """How many of the words in `spans` overlap more than one position."""
+        # Of the positions that end after a word starts, the second to start must do so before the word ends.
+        starts = np.sort(positions.starts, kind="stable")  # which takes one pass if they are in order already
+        ends = np.sort(positions.ends, kind="stable")
+        second = ends.searchsorted(self.spans.starts, side="right") + 1
+        has_second = second < len(starts)
+        return int(np.count_nonzero(starts[second[has_second]] < self.spans.ends[has_second]))
+
+
+class GoldWords:
+    """The gold words that have a place in their text. "zu dem" for "zum" has none, and then its text is not scored.
 
     A place counts only the characters that are not white space, so it does not matter which token holds a space.
     """
 
-    def __init__(self, records: Sequence[Record], batch: TextBatch) -> None:
-        self._batch = batch
-        self._places = bounds_of(properties(batch.codes) & SPACE == 0)
-        self._text_starts = self._places[batch.bounds]
-        has_gold = np.array([bool(record.words) for record in records])
-        gold = [["".join(word.split()) for word in record.words or ()] for record in records] if has_gold.any() else []
-        # Gold words such as "zu dem" for "zum" do not spell their text, and then have no place in it.
-        self._is_gold = has_gold.copy()
-        for index in np.flatnonzero(has_gold).tolist():
-            self._is_gold[index] = "".join(gold[index]) == "".join(records[index].text.split())
+    def __init__(self, batch: TextBatch, gold_words: Sequence[Sequence[str] | None]) -> None:
+        word_bounds = bounds_of([len(words or ()) for words in gold_words])
+        self.count = int(word_bounds[-1])
+        is_visible, self._places, squeezed = _without_space(batch)
+        self._text_starts = squeezed.bounds
 
-        starts, ends = (self._places[edges] for edges in WhitespaceSplitter().split(batch))
-        is_plain = ~self._of_texts(has_gold, starts)
-        lengths, bounds = flatten(
-            [list(filter(None, map(len, words))) * int(ok) for words, ok in zip(gold, self._is_gold, strict=False)]
+        _, _, words = _without_space(TextBatch.of(chain.from_iterable(filter(None, gold_words))))
+        spelled = TextBatch(words.joined, words.bounds[word_bounds])
+        self._is_scored = np.array(list(map(str.__eq__, spelled.texts, squeezed.texts)))
+
+        text_of_word = rows_of(word_bounds)
+        has_place = self._is_scored[text_of_word] & (lengths_of(words.bounds) > 0)
+        shift = (squeezed.bounds - spelled.bounds)[text_of_word]
+        self._starts = (words.bounds[:-1] + shift)[has_place]
+        self._ends = (words.bounds[1:] + shift)[has_place]
+        character_at_place = np.flatnonzero(is_visible)
+        self.spans = Spans(character_at_place[self._starts], character_at_place[self._ends - 1] + 1)
+
+    def agreement(self, positions: Spans, bounds: Ints) -> tuple[Agreement, Agreement]:
+        """In the cuts between words, and in whole words. `bounds` are those of each text's positions."""
+        starts = self._places[positions.starts]
+        ends = self._places[positions.ends]
+        is_scored = self._is_scored.repeat(lengths_of(bounds)) & (ends > starts)
+        starts = starts[is_scored]
+        ends = ends[is_scored]
+
+        cuts = self._inner_cuts(starts, ends)
+        gold_cuts = self._inner_cuts(self._starts, self._ends)
+        shared_cuts = int(np.count_nonzero(cuts & gold_cuts))
+
+        base = len(self._places)
+        spans = _distinct(starts * base + ends)
+        gold_spans = self._starts * base + self._ends
+        shared_spans = len(spans) + len(gold_spans) - len(_distinct(np.concatenate([spans, gold_spans])))
+        return (
+            Agreement(2 * shared_cuts, int(np.count_nonzero(cuts) + np.count_nonzero(gold_cuts))),
+            Agreement(2 * shared_spans, len(spans) + len(gold_spans)),
         )
-        texts, running = rows_of(bounds), bounds_of(lengths)
-        self._gold_starts = self._text_starts[texts] + running[:-1] - running[bounds[texts]]
-        self._gold_ends = self._gold_starts + lengths
-        self._starts = np.concatenate([starts[is_plain], self._gold_starts])
-        self._ends = np.concatenate([ends[is_plain], self._gold_ends])
-        self.count = int(is_plain.sum()) + sum(map(len, gold))
 
-    def agreement(self, bounds: Ints, starts: Ints, ends: Ints) -> dict[str, int]:
-        """Fields of `TokenCounts`, from each position's offsets within its text."""
-        origins = self._batch.bounds[:-1].repeat(lengths_of(bounds))
-        starts, ends = self._places[starts + origins], self._places[ends + origins]
-        overlapping = np.sort(starts).searchsorted(self._ends) - np.sort(ends).searchsorted(self._starts, side="right")
-        counts = {"located_words": len(overlapping), "split_words": int((overlapping > 1).sum())}
-        if not self._is_gold.any():
-            return counts
-
-        scored = self._is_gold.repeat(lengths_of(bounds)) & (ends > starts)
-        starts, ends, base = starts[scored], ends[scored], len(self._places)
-        for name, found, gold in (
-            ("span", np.unique(starts * base + ends), self._gold_starts * base + self._gold_ends),
-            ("boundary", np.setdiff1d(np.append(starts, ends), self._text_starts), self._gold_boundaries),
-        ):
-            counts[f"{name}_hits"] = 2 * len(np.intersect1d(found, gold, assume_unique=True))
-            counts[f"{name}_total"] = len(found) + len(gold)
-        return counts
-
-    @cached_property
-    def _gold_boundaries(self) -> Ints:
-        return np.setdiff1d(self._gold_ends, self._text_starts)
-
-    def _of_texts(self, flags: Flags, places: Ints) -> Flags:
-        return flags[self._text_starts.searchsorted(places, side="right") - 1]
+    def _inner_cuts(self, starts: Ints, ends: Ints) -> Flags:
+        """A flag for each place, set where a span starts or ends and no text does."""
+        is_cut = np.zeros(self._text_starts[-1] + 1, dtype=bool)
+        is_cut[starts] = True
+        is_cut[ends] = True
+        is_cut[self._text_starts] = False
+        return is_cut
 
 
-def probe_words(batch: TextBatch, size: int) -> list[tuple[int, str]]:
-    """The words that come first in a fixed, random-looking order, each with its place in that order."""
-    starts, ends = UnicodeSplitter().split(batch)
-    lengths = ends - starts
-    usable = (lengths >= MIN_LETTERS) & (lengths <= _MAX_PROBE_LENGTH) & (properties(batch.codes[starts]) & LETTER != 0)
-    starts, ends = starts[usable], ends[usable]
-    order = ends - starts
-    for letters in (starts, starts + 1, starts + 2, ends - 2, ends - 1):
-        order = mix(order + batch.codes[letters], 0)
-    early = order <= np.unique(order)[:size].max(initial=-(2**63))
-    spans = zip(order[early].tolist(), starts[early].tolist(), ends[early].tolist(), strict=True)
-    return sorted({(place, batch.joined[start:end]) for place, start, end in spans})[:size]
+def _without_space(batch: TextBatch) -> tuple[Flags, Ints, TextBatch]:
+    """Which characters are not white space, how many of those come before each offset, and the texts of them alone."""
+    is_visible = properties(batch.codes) & SPACE == 0
+    places = bounds_of(is_visible)
+    return is_visible, places, TextBatch(from_codes(batch.codes[is_visible]), places[batch.bounds])
+
+
+def _distinct(values: Ints) -> Ints:
+    """`np.unique`, but quick on values that come in a few sorted runs."""
+    values = np.sort(values, kind="stable")
+    return values[np.diff(values, prepend=-1) != 0]

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from hf_tokplug.validation import whole_number
 
@@ -20,7 +20,7 @@ _SHARDS_A_WORKER = 2  # under way at a time: one being worked on, and the next
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 
-_work_of_this_process: Callable[[object], object]
+_work_of_this_process: Callable[..., object]
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,12 @@ def _in_processes(work: Callable[[Shard], Result], shards: Iterable[Shard], work
     # Not forked: a child would inherit the locks of Rust's thread pool without its threads.
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(workers, context, initializer=_remember, initargs=(work,))
+
+    def submit(shard: Shard) -> Future[Result]:
+        return cast(Future[Result], pool.submit(_call_remembered, shard))
+
     try:
-        yield from _in_order(partial(pool.submit, _call_remembered), shards, lambda: _SHARDS_A_WORKER * workers)
+        yield from _in_order(submit, shards, lambda: _SHARDS_A_WORKER * workers)
     except BrokenProcessPool:
         raise ChildProcessError(
             "A worker process died. It may have run out of memory; or, in a script, make the call under "
@@ -83,7 +87,7 @@ def _in_processes(work: Callable[[Shard], Result], shards: Iterable[Shard], work
         pool.shutdown(cancel_futures=True)
 
 
-def _remember(work: Callable[[object], object]) -> None:
+def _remember(work: Callable[..., object]) -> None:
     global _work_of_this_process
     _work_of_this_process = work
 

@@ -1,9 +1,11 @@
 """Users' text, made safe to show."""
 
 import re
+import unicodedata
 
 # Controls, line and paragraph separators, the controls of writing direction, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_DOTTED_CIRCLE = "\u25cc"
 
 
 def visible(text: str) -> str:
@@ -12,7 +14,22 @@ def visible(text: str) -> str:
     >>> print(visible("a\x1b[0m\n"))
     a\x1b[0m\n
     """
-    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _UNSAFE.sub(lambda match: _escaped(match[0]), text)
+
+
+def visible_alone(text: str) -> str:
+    r"""`visible`, for a fragment that must be seen: invisible characters are escaped, and a first mark gets a base.
+
+    >>> print(visible_alone("\u0301a\u200b"))
+    ◌́a\u200b
+    """
+    shown = "".join(_escaped(one) if unicodedata.category(one) == "Cf" else one for one in visible(text))
+    starts_with_mark = bool(text) and unicodedata.category(text[0]).startswith("M")
+    return _DOTTED_CIRCLE + shown if starts_with_mark else shown
+
+
+def _escaped(character: str) -> str:
+    return character.encode("unicode_escape").decode()
 
 
 def short_names(names: list[str]) -> list[str]:

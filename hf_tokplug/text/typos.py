@@ -14,10 +14,21 @@ _WORD = re.compile(rf"[^\W\d_]{{{MIN_LETTERS},}}")
 def add_typos(
     texts: Iterable[str], *, rate: float = 0.3, seed: int = 0, misspellings: Mapping[str, Sequence[str]] | None = None
 ) -> list[str]:
-    """Make one random edit in the share `rate` of the words of four letters or more.
+    """Make one random edit in some of the words of four letters or more.
 
-    With `misspellings`, which maps a lower-case word to its wrong forms, a chosen word gets one of those instead, or
-    stays as it is if it has none.
+    Args:
+        texts: The texts.
+        rate: The share of such words to change, from 0 to 1.
+        seed: The same seed gives the same typos.
+        misspellings: Maps a lower-case word to its wrong forms. A chosen word then gets one of those instead of an
+            edit, or stays as it is if it has none.
+
+    Returns:
+        The texts with typos, in the same order.
+
+    Raises:
+        ValueError: `rate` is out of range.
+        TypeError: `texts` is one string.
 
     >>> add_typos(["The card was received"], rate=1, misspellings={"received": ["recieved"]})
     ['The card was recieved']
@@ -32,19 +43,30 @@ def add_typos(
             return word
         if misspellings is None:
             return edit_once(word, generator)
-        if not (forms := misspellings.get(word.lower())):
-            return word
-        wrong = generator.choice(forms)
-        return wrong.upper() if word.isupper() else wrong.capitalize() if word.istitle() else wrong
+        forms = misspellings.get(word.lower())
+        return _in_the_case_of(word, generator.choice(forms)) if forms else word
 
     return [_WORD.sub(misspell, text) for text in several_texts(texts)]
 
 
+def _in_the_case_of(word: str, other: str) -> str:
+    if word.isupper():
+        return other.upper()
+    return other.capitalize() if word.istitle() else other
+
+
 def edit_once(word: str, generator: random.Random) -> str:
     """Delete, insert or replace a letter, or swap two. Outside ASCII a new letter is one of the word's own."""
+    alphabet = ascii_lowercase if word.isascii() else word
     while True:
-        place, letter = generator.randrange(len(word)), generator.choice(ascii_lowercase if word.isascii() else word)
-        before, here, after = word[:place], word[place], word[place + 1 :]
-        edits = (after, letter + here + after, letter + after, after[:1] + here + after[1:])
-        if (edited := before + generator.choice(edits)) != word:
+        place = generator.randrange(len(word))
+        letter = generator.choice(alphabet)
+        here = word[place]
+        after = word[place + 1 :]
+        deleted = after
+        inserted = letter + here + after
+        replaced = letter + after
+        swapped = after[:1] + here + after[1:]
+        edited = word[:place] + generator.choice((deleted, inserted, replaced, swapped))
+        if edited != word:
             return edited

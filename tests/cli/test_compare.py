@@ -6,7 +6,7 @@ from tests.processes import tokplug
 
 
 def test_with_no_arguments_it_compares_the_built_ins_on_the_sample():
-    done = tokplug("compare")
+    done = tokplug("compare", "--all")
     lines = list(map(str.split, done.stdout.splitlines()))
     assert lines[0] == ["tokenizer", "group", "texts", "characters", "bytes", "words", "ids", "positions", "premium"]
     assert [line[0] for line in lines if line[1:2] == ["eng"] and line[-1] == "1.00"] == [

@@ -70,7 +70,7 @@ def test_the_advice_follows_the_figures():
     lossy = {"words": suite.shared("trained-word"), "bytes": "bytes"}
     assert advice(lossy)[0].startswith("For a model that you train yourself, start with bytes")
     assert "bytes has the smallest table: 200,448 against 6,291,456." in advice(["bytes", "trigram"])
-    assert "With words, 50.0% of the positions in eng are the unknown token." in advice(lossy)
+    assert "words loses 62.5% of the characters in eng (English). A model never sees them." in advice(lossy)
     assert "start with trigram:" in advice(["bytes", "trigram"])[0]
     assert "start with bytes:" in advice(["hash-char", "bytes"])[0]  # as short, with a smaller table
     assert (
@@ -102,7 +102,9 @@ def test_the_report_works_offline_and_fits_the_screen(browser, result, width):
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
     assert page.locator("#advice strong").inner_text() == result.advice[0]
     premiums = [f"{row['premium']:.2f}" for row in result.rows if row["group"] == "hin"]
-    assert [text.split()[-1] for text in page.locator("#premium tr:has-text('hin') td").all_inner_texts()] == premiums
+    assert [
+        text.split()[-1] for text in page.locator("#premium tr:has(bdi:text-is('hin')) td").all_inner_texts()
+    ] == premiums
     assert page.locator("#collisions li").count() == 10
 
 

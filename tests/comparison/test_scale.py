@@ -11,7 +11,7 @@ import pytest
 from distributed import LocalCluster
 
 from hf_tokplug import compare, read_corpus
-from hf_tokplug.comparison import counts
+from hf_tokplug.comparison import items
 from hf_tokplug.corpus.reader import Corpus
 from tests import suite
 
@@ -44,8 +44,7 @@ def test_shards_and_processes_change_nothing(corpus, monkeypatch):
 
 
 def test_the_sample_of_words_is_bounded_and_the_same_for_any_shards(corpus, monkeypatch):
-    for module in (counts, sys.modules[compare.__module__]):
-        monkeypatch.setattr(module, "MAX_HASHED_ITEMS", 50)
+    monkeypatch.setattr(items, "MAX_SAMPLED_ITEMS", 50)
 
     def sample():
         return compare(["trigram"], corpus)._details["trigram"].collisions.counts
@@ -53,12 +52,11 @@ def test_the_sample_of_words_is_bounded_and_the_same_for_any_shards(corpus, monk
     whole = sample()
     use_small_shards(monkeypatch)
     assert sample() == whole
-    assert 50 <= len(whole) <= 100
+    assert len(whole) == 50
 
 
 def test_look_alikes_are_sampled_together(corpus, monkeypatch):
-    for module in (counts, sys.modules[compare.__module__]):
-        monkeypatch.setattr(module, "MAX_HASHED_ITEMS", 40)
+    monkeypatch.setattr(items, "MAX_SAMPLED_ITEMS", 40)
     words = [first + rest for rest in map("".join, product("abcd", repeat=4)) for first in "xX"]
     assert compare(["trigram:lowercase_hashes=2"], {"words": words}).rows[0]["collision_rate"] == 1
 

@@ -2,67 +2,127 @@
 
 import base64
 import io
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-# Okabe and Ito's palette, which stays distinct under colour blindness.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+from hf_tokplug.comparison.rows import LOSS_MARK, METRICS, Total, loses_text
 
 
-def colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+class Colour(NamedTuple):
+    """One colour in each theme."""
+
+    light: str
+    dark: str
 
 
-def length_chart(histograms: Sequence[Counter[int]], context_limit: int) -> str:
+# Okabe and Ito's hues, which stay distinct under colour blindness, in shades that can carry text.
+SERIES = (
+    Colour("#0072b2", "#6cb8ee"),
+    Colour("#b34d00", "#ffa060"),
+    Colour("#007a59", "#4fd0a8"),
+    Colour("#a1467b", "#eea0cc"),
+    Colour("#846200", "#e8c55a"),
+    Colour("#5b4bc4", "#b3a9ff"),
+    Colour("#555555", "#bbbbbb"),
+)
+_INK = Colour("#1c2430", "#e4e8ee")
+_PAPER = Colour("#ffffff", "#14181f")
+_GRID = Colour("#e3e6eb", "#323a46")
+_LOSS = Colour("#a3170d", "#ff9d94")
+_DARK_OF_LIGHT = dict([*SERIES, _INK, _PAPER, _GRID, _LOSS])
+_LINE_STYLES = ("-", "--", ":")
+
+
+def colour_of(index: int) -> Colour:
+    """The colour of the tokenizer with this index."""
+    return SERIES[index % len(SERIES)]
+
+
+class Chart(NamedTuple):
+    """A data URL for each theme."""
+
+    light: str
+    dark: str
+
+
+def length_chart(totals: Sequence[Total], histograms: Sequence[Counter[int]], context_limit: int) -> Chart:
+    """The share of the texts that fit in each length."""
     axes = _axes("Positions in a text", "Texts that fit")
-    for index, histogram in enumerate(histograms):
-        lengths = np.array(sorted(histogram))
-        shares = np.cumsum([histogram[length] for length in lengths]) / histogram.total()
-        lengths, style = np.maximum(lengths, 1), ("-", "--", ":")[index // len(_COLOURS) % 3]
-        axes.step([lengths[0], *lengths], [0, *shares], style, where="post", color=colour(index), label=str(index + 1))
+    for index, (total, histogram) in enumerate(zip(totals, histograms, strict=True)):
+        lengths = sorted(histogram)
+        shares = np.cumsum([0, *(histogram[length] for length in lengths)]) / histogram.total()
+        steps = np.maximum([lengths[0], *lengths], 1)  # the scale has no zero
+        style = _LINE_STYLES[index // len(SERIES) % len(_LINE_STYLES)]
+        label = f"{index + 1} {_loss_label(total)}"
+        axes.step(steps, shares, style, where="post", color=colour_of(index).light, label=label)
     if context_limit <= 2 * max(map(max, histograms)):
-        axes.axvline(context_limit, color="#888888", linestyle=":", label="limit")
-    axes.set_xscale("log")
-    _plain_numbers(axes.xaxis)
+        axes.axvline(context_limit, color=_INK.light, linestyle=":", label="limit")
+    _use_log_scale(axes)
     axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
-    axes.legend(frameon=False, loc="lower right")
-    return _to_url(axes)
+    legend = axes.legend(loc="best", labelcolor=_INK.light, facecolor=_PAPER.light, edgecolor=_GRID.light)
+    for entry, total in zip(legend.get_texts(), totals, strict=False):
+        entry.set_color(_LOSS.light if loses_text(total) else _INK.light)
+    return _to_chart(axes)
 
 
-def size_chart(totals: Sequence[Mapping[str, Any]]) -> str:
+def size_chart(totals: Sequence[Total]) -> Chart:
+    """Each tokenizer's table against the length of its texts."""
     axes = _axes("Values in the embedding table", "Positions a text")
     for index, total in enumerate(totals):
-        point = total["table_values"], total["positions"] / total["texts"]
-        axes.scatter(*point, s=240, color=colour(index), zorder=3, clip_on=False)
-        axes.annotate(str(index + 1), point, color="white", weight="bold", ha="center", va="center_baseline")
-    axes.set_xscale("log")
-    _plain_numbers(axes.xaxis)
-    axes.margins(0.12)
-    axes.set_ylim(bottom=0)
-    return _to_url(axes)
+        point = float(total["table_values"]), total["positions"] / total["texts"]  # a table may not fit in an int64
+        axes.scatter(*point, s=240, color=colour_of(index).light, zorder=3, clip_on=False)
+        axes.annotate(str(index + 1), point, color=_PAPER.light, weight="bold", ha="center", va="center_baseline")
+        if loses_text(total):
+            axes.scatter(*point, s=420, facecolors="none", edgecolors=_LOSS.light, linestyle="--", clip_on=False)
+            axes.annotate(LOSS_MARK, point, (-19, -4), textcoords="offset points", color=_LOSS.light, weight="bold")
+    _use_log_scale(axes)
+    axes.margins(0.14)
+    axes.set_ylim(0, 1.12 * axes.dataLim.ymax or 1)
+    return _to_chart(axes)
 
 
-def _axes(x_label: str, y_label: str) -> Any:
+def _loss_label(total: Total) -> str:
+    share = METRICS["lost_characters"].show(total["lost_characters"])
+    return f"{LOSS_MARK} {share} lost" if loses_text(total) else ""
+
+
+def _axes(x_label: str, y_label: str) -> Axes:
     axes = Figure(figsize=(4.8, 3.3), layout="constrained").subplots()
-    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.set_xlabel(x_label, color=_INK.light)
+    axes.set_ylabel(y_label, color=_INK.light)
+    axes.tick_params(which="both", colors=_INK.light)
+    axes.spines[:].set_color(_INK.light)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="#eeeeee")
+    axes.grid(color=_GRID.light)
     return axes
 
 
-def _plain_numbers(axis: Any) -> None:
+def _use_log_scale(axes: Axes) -> None:
+    axes.set_xscale("log")
+    axis: Axis = axes.xaxis
     low, high = axis.get_data_interval()
     axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
     axis.set_major_formatter(ticker.EngFormatter(sep=""))
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def _to_url(axes: Any) -> str:
-    picture = io.BytesIO()
-    axes.figure.savefig(picture, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
+def _to_chart(axes: Axes) -> Chart:
+    picture = io.StringIO()
+    figure = axes.get_figure()
+    assert isinstance(figure, Figure)
+    figure.savefig(picture, format="svg", transparent=True, metadata={"Date": None})
+    light = picture.getvalue()
+    dark = re.sub("|".join(_DARK_OF_LIGHT), lambda match: _DARK_OF_LIGHT[match[0]], light)
+    return Chart(_to_url(light), _to_url(dark))
+
+
+def _to_url(svg: str) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"

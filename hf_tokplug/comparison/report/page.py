@@ -1,53 +1,106 @@
 """Filling the report's template."""
 
+import base64
+import hashlib
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple, Protocol
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from hf_tokplug.comparison.metrics import METRICS
+from hf_tokplug.comparison import rows as figures
+from hf_tokplug.comparison.languages import language_names
 from hf_tokplug.comparison.report import charts
+from hf_tokplug.comparison.report.pieces import direction_of, pieces_of_example
+from hf_tokplug.comparison.rows import Row, Total
+from hf_tokplug.comparison.summary import Details
 from hf_tokplug.text.display import short_names, visible
 
-if TYPE_CHECKING:
-    from hf_tokplug.comparison.result import Comparison
-
-_SAME_FOR_ALL = ("texts", "characters", "bytes", "words")
+_FOLDER = Path(__file__).parent
+_DARKEST_AT = 8  # times the baseline
 
 
-def render(comparison: "Comparison") -> str:
+class Findings(Protocol):
+    """What the report reads of a `Comparison`."""
+
+    @property
+    def rows(self) -> list[Row]: ...
+    @property
+    def totals(self) -> list[Total]: ...
+    @property
+    def advice(self) -> list[str]: ...
+    @property
+    def corpus_name(self) -> str | None: ...
+    @property
+    def reference(self) -> str | None: ...
+    @property
+    def context_limit(self) -> int: ...
+    @property
+    def width(self) -> int: ...
+
+
+class Shade(NamedTuple):
+    """The colour of a cell: a class of the style sheet, and a strength from 0 to 1."""
+
+    kind: str
+    strength: float = 0
+
+
+def render(findings: Findings, details: Mapping[str, Details]) -> str:
+    """The whole page. `details` has an entry for each tokenizer, in the order of the totals."""
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader(_FOLDER),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
-    details, totals = comparison._details, comparison.totals
-    by_group: dict[str, list[Mapping[str, Any]]] = {}
-    for row in comparison.rows:
-        by_group.setdefault(row["group"], []).append(row)
+    by_group = figures.rows_by_group(findings.rows)
+    languages = language_names(by_group)
+    histograms = [one.lengths for one in details.values()]
+    script = (_FOLDER / "tables.js").read_text("utf-8")
     return environment.get_template("page.html").render(
-        comparison=comparison,
-        details=details,
+        findings=findings,
+        details=list(details.values()),
         names=short_names(list(details)),
-        colours=list(map(charts.colour, range(len(details)))),
-        metrics=METRICS,
-        compared=[key for key in METRICS if key not in _SAME_FOR_ALL and any(t[key] is not None for t in totals)],
         by_group=by_group,
-        heat=heat,
-        least_positions=lambda rows: min(row["positions"] for row in rows),
-        length_chart=charts.length_chart([one.lengths for one in details.values()], comparison.context_limit),
-        size_chart=charts.size_chart(totals),
+        languages=languages,
+        advice=[_set_names_apart(sentence, [*by_group, *details]) for sentence in findings.advice],
+        figures=figures,
+        colours=[charts.colour_of(index) for index in range(len(details))],
+        length_chart=charts.length_chart(findings.totals, histograms, findings.context_limit),
+        size_chart=charts.size_chart(findings.totals),
+        shade_of=shade_of,
+        pieces_of=pieces_of_example,
+        direction_of=direction_of,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def heat(value: float | None, baseline: float) -> str:
-    """White at the baseline, orange at eight times it, and blue below it."""
+def shade_of(row: Row, key: str, rivals: Sequence[Row]) -> Shade:
+    """The colour of one figure, beside the other tokenizers' in its group. A cost that hides a loss is never good."""
+    value = figures.figure(row, key)
+    if figures.is_marked(row, key):
+        return Shade("lossy", math.sqrt(row["lost_characters"] or 0))
+    if value is None:
+        return Shade("plain")
+    if key in ("lost_characters", "collision_rate"):
+        return Shade("lossy", math.sqrt(value)) if value > figures.TOLERATED_LOSS else Shade("plain")
+    if key == "round_trip":
+        return Shade("worse", 1 - value)
+    faithful = [rival["positions"] for rival in rivals if not figures.loses_text(rival)]
+    baseline = 1 if key == "premium" else min(faithful)
     if not value or not baseline:
-        return "transparent"
-    strength = min(abs(math.log2(value / baseline)) / 3, 1) * 0.8
-    return f"rgb({'240 125 40' if value > baseline else '70 150 220'} / {strength:.2f})"
+        return Shade("plain")
+    strength = min(abs(math.log(value / baseline, _DARKEST_AT)), 1)
+    return Shade("worse" if value > baseline else "better", strength)
+
+
+def _set_names_apart(sentence: str, names: Collection[str]) -> list[str]:
+    """Text and names in turn. A name in another script is isolated, or it could reorder the words around it."""
+    foreign = sorted((name for name in names if not name.isascii()), key=len, reverse=True)
+    return re.split(f"({'|'.join(map(re.escape, foreign))})", sentence) if foreign else [sentence]
