@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 from transformers.loss.loss_utils import ForSequenceClassificationLoss
 from transformers.modeling_outputs import SequenceClassifierOutput, TokenClassifierOutput
-from transformers.utils import can_return_tuple
+from transformers.utils import ModelOutput, can_return_tuple
 
 from hf_tokplug.modeling.config import HashedConfig
 from hf_tokplug.modeling.losses import cross_entropy
 from hf_tokplug.modeling.model import HashedModel, HashedPreTrainedModel
-from hf_tokplug.modeling.positions import Positions
+from hf_tokplug.modeling.positions import Positions, masked_mean
 
 
 class _Classifier(HashedPreTrainedModel):
@@ -26,14 +26,21 @@ class _Classifier(HashedPreTrainedModel):
             self.classifier = nn.Linear(config.hidden_size, config.num_labels)
         self.post_init()
 
-    def _run_backbones_head(self, positions: Positions, token_type_ids: Tensor | None, **kwargs: Any) -> Any:
+    def _run_backbones_head(self, positions: Positions, token_type_ids: Tensor | None, **kwargs: Any) -> ModelOutput:
         output = self.model.backbone(**self.model._backbone_inputs(positions, token_type_ids, **kwargs))
-        output.hidden_states = output.hidden_states and tuple(map(positions.spread, output.hidden_states))
+        output.hidden_states = positions.spread_layers(output.hidden_states)
         return output
 
 
 class HashedForSequenceClassification(_Classifier):
-    """Pools the words as `config.pooling` says. Padding is never pooled, on either side."""
+    """Labels a text. It pools the words as `config.pooling` says, and never pools padding.
+
+    Args:
+        config: From `HashedConfig.for_tokenizer`.
+
+    Raises:
+        ValueError: If the backbone cannot be wrapped.
+    """
 
     _auto_name = "AutoModelForSequenceClassification"
 
@@ -46,10 +53,27 @@ class HashedForSequenceClassification(_Classifier):
         labels: Tensor | None = None,
         **kwargs: Any,
     ) -> SequenceClassifierOutput:
+        """Score each label for each text.
+
+        Args:
+            input_ids: [batch, ids] of int64.
+            attention_mask: [batch, ids], 0 at padding, which may be on either side.
+            token_type_ids: [batch, ids], for a backbone that has token types.
+            labels: [batch] classes or numbers, or [batch, num_labels] for several labels a text.
+            **kwargs: `output_hidden_states`, `output_attentions` and `return_dict`.
+
+        Returns:
+            `logits` of [batch, num_labels], and given labels the `loss` that suits `config.problem_type`.
+
+        Raises:
+            TypeError: If the ids are not int64.
+            ValueError: For a wrong shape, an id of another tokenizer, or a text that is too long.
+        """
         positions = Positions(input_ids, attention_mask)
         if self._has_own_head:
             output = self.model._run(positions, token_type_ids, **kwargs)
-            logits = self.classifier(self.dropout(self._pool(output.last_hidden_state, positions.starts)))
+            pooled = self._pool(output.last_hidden_state, positions.starts)
+            logits = self.classifier(self.dropout(pooled))
         else:
             output = self._run_backbones_head(positions, token_type_ids, **kwargs)
             logits = output.logits
@@ -59,12 +83,20 @@ class HashedForSequenceClassification(_Classifier):
     def _pool(self, states: Tensor, words: Tensor) -> Tensor:
         if self.config.pooling != "mean":
             number = words.cumsum(1)
-            words = words & (number == (1 if self.config.pooling == "first" else number[:, -1:]))
-        return (states * words[..., None]).sum(1) / words.sum(1, keepdim=True).clamp(min=1)
+            chosen = 1 if self.config.pooling == "first" else number[:, -1:]
+            words = words & (number == chosen)
+        return masked_mean(states, words)
 
 
 class HashedForTokenClassification(_Classifier):
-    """The loss reads a word's label at its first id."""
+    """Labels each word, or each character.
+
+    Args:
+        config: From `HashedConfig.for_tokenizer`.
+
+    Raises:
+        ValueError: If the backbone cannot be wrapped.
+    """
 
     _auto_name = "AutoModelForTokenClassification"
 
@@ -77,6 +109,23 @@ class HashedForTokenClassification(_Classifier):
         labels: Tensor | None = None,
         **kwargs: Any,
     ) -> TokenClassifierOutput:
+        """Score each label at each id.
+
+        Args:
+            input_ids: [batch, ids] of int64.
+            attention_mask: [batch, ids], 0 at padding, which may be on either side.
+            token_type_ids: [batch, ids], for a backbone that has token types.
+            labels: [batch, ids], with -100 wherever there is none. A word's label is read at its first id.
+            **kwargs: `output_hidden_states`, `output_attentions` and `return_dict`.
+
+        Returns:
+            `logits` of [batch, ids, num_labels], and given labels the mean `loss` of a word. The later ids of a long
+            word score I-X where the word scores B-X.
+
+        Raises:
+            TypeError: If the ids are not int64.
+            ValueError: For a wrong shape, an id of another tokenizer, or a text that is too long.
+        """
         positions = Positions(input_ids, attention_mask)
         if self._has_own_head:
             output = self.model._run(positions, token_type_ids, **kwargs)
@@ -93,8 +142,10 @@ class HashedForTokenClassification(_Classifier):
     def _as_continuation(self, logits: Tensor) -> Tensor:
         """Give I-X the higher of the scores of B-X and I-X, so that a long word does not begin its entity twice."""
         index = {label: number for number, label in self.config.id2label.items()}
-        begins = [number for label, number in index.items() if label.startswith("B-") and f"I{label[1:]}" in index]
-        insides = [index[f"I{self.config.id2label[number][1:]}"] for number in begins]
+        begun = [label.removeprefix("B-") for label in index if label.startswith("B-")]
+        kinds = [kind for kind in begun if f"I-{kind}" in index]
+        begins = [index[f"B-{kind}"] for kind in kinds]
+        insides = [index[f"I-{kind}"] for kind in kinds]
         swapped = logits.clone()
         swapped[..., insides] = torch.maximum(logits[..., begins], logits[..., insides])
         swapped[..., begins] = torch.minimum(logits[..., begins], logits[..., insides])

@@ -1,6 +1,8 @@
 """The configuration of a hashed model. Importing this module teaches it to `AutoConfig`."""
 
 import copy
+import os
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -8,10 +10,11 @@ from typing import Any, ClassVar, Self
 from transformers.configuration_utils import PreTrainedConfig
 from transformers.models.auto.configuration_auto import AutoConfig
 
+from hf_tokplug.files import JsonObject
 from hf_tokplug.formats.model_match import MODEL_TYPE, check_match, describe
 from hf_tokplug.formats.versions import FORMAT, upgrade_model
 from hf_tokplug.hashing.mixing import RESERVED_IDS
-from hf_tokplug.hf.hashed import hashed_engine_of
+from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
 from hf_tokplug.text.batch import CODE_POINTS
 from hf_tokplug.validation import one_of, whole_number
 
@@ -30,21 +33,31 @@ _STOCK_OPTIONS = ("num_labels", "attn_implementation", "output_attentions")
 class HashedConfig(PreTrainedConfig):
     """A hashed embedding under a transformers backbone. Make one with `for_tokenizer`.
 
-    scaling: how a trigram bag is scaled; "sum", "sqrt" or "mean".
-    pooling: what a sequence classifier reads; "mean", "first" or "last".
-    lm_loss: "softmax" over the lexicon, or T-FREE's "multi-label" over buckets.
-    backbone_head: the Auto class whose head the backbone brings along, as a retrofitted model's does.
-    max_code_point: the last character that a character model can predict.
+    Attributes:
+        tokplug_format: The version of the saved format.
+        backbone_config: The backbone's own configuration.
+        tokenizer_settings: The tokenizer's class, hash settings and word splitting.
+        lexicon: The words that a trigram model can predict.
+        scaling: How a word's sum of rows is scaled: "sum", "sqrt" or "mean".
+        pooling: What a sequence classifier reads: "mean", "first" or "last".
+        lm_loss: "softmax" over the lexicon, or T-FREE's "multi-label" over buckets.
+        backbone_head: The Auto class whose head the backbone brings along, as a retrofitted model's does.
+        max_code_point: The last character that a character model can predict.
+        classifier_dropout: The dropout before a classifier.
+        pad_token_id: The tokenizer's, like `unk_token_id`, `bos_token_id` and `eos_token_id`.
+        added_token_ids: The reserved ids that `generate` may give: the tokenizer's added tokens, and any that a causal
+            model has been trained on since. None allows all 1,024.
     """
 
     model_type = MODEL_TYPE
-    sub_configs: ClassVar[dict[str, Any]] = {"backbone_config": AutoConfig}
-    keys_to_ignore_at_inference: ClassVar[list[str]] = ["cache"]
+    sub_configs: ClassVar[dict[str, type]] = {"backbone_config": AutoConfig}
+    keys_to_ignore_at_inference: ClassVar[list[str]] = ["cache", "past_key_values"]
 
     tokplug_format: int = FORMAT
-    backbone_config: Any = None
-    tokenizer_settings: Any = None
-    lexicon: Any = ()
+    # transformers builds a configuration without arguments to learn the defaults. No model takes that one.
+    backbone_config: PreTrainedConfig = None
+    tokenizer_settings: JsonObject = None  # type: ignore[assignment]
+    lexicon: Sequence[str] = ()
     scaling: str = "sum"
     pooling: str = "mean"
     lm_loss: str = "softmax"
@@ -54,7 +67,8 @@ class HashedConfig(PreTrainedConfig):
     pad_token_id: int | None = None
     unk_token_id: int | None = None
     bos_token_id: int | None = None
-    eos_token_id: Any = None
+    eos_token_id: int | list[int] | None = None
+    added_token_ids: list[int] | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.backbone_config, dict):
@@ -62,8 +76,21 @@ class HashedConfig(PreTrainedConfig):
         super().__post_init__(**kwargs)
 
     @classmethod
-    def for_tokenizer(cls, tokenizer: Any, backbone: Any, **kwargs: Any) -> Self:
-        """The configuration for a hashed tokenizer and a backbone's configuration, which is left as it is.
+    def for_tokenizer(cls, tokenizer: HashedTokenizer, backbone: PreTrainedConfig, **kwargs: Any) -> Self:
+        """Make the configuration of a model that reads a hashed tokenizer's ids.
+
+        Args:
+            tokenizer: A `HashCharTokenizer` or a `TrigramTokenizer`.
+            backbone: The configuration of any encoder or decoder. It is left as it is.
+            **kwargs: Settings of this class such as `pooling`, and stock ones such as `num_labels` or `id2label`.
+
+        Returns:
+            A configuration for the `from_config` of an Auto class.
+
+        Raises:
+            TypeError: If the backbone is no configuration, or a setting is unknown.
+            ValueError: If the tokenizer is not a hashed one, if the backbone is an encoder-decoder or has no
+                vocabulary, or if a setting is out of range.
 
         >>> from transformers import AutoModel, BertConfig
         >>> from hf_tokplug import TrigramTokenizer
@@ -72,11 +99,14 @@ class HashedConfig(PreTrainedConfig):
         """
         if not isinstance(backbone, PreTrainedConfig) or isinstance(backbone, cls):
             raise TypeError(f"The backbone must be a configuration such as BertConfig(), not {backbone!r:.60}.")
-        if unknown := kwargs.keys() - {field.name for field in fields(cls)} - {*_STOCK_OPTIONS}:
+        unknown = kwargs.keys() - _field_names(cls) - {*_STOCK_OPTIONS}
+        if unknown:
             raise TypeError(
                 f"HashedConfig has no setting {min(unknown)!r}. Those of the backbone go in its own config."
             )
-        settings = describe(hashed_engine_of(tokenizer)) | {name: getattr(tokenizer, name) for name in _TOKEN_IDS}
+        settings = describe(hashed_engine_of(tokenizer))
+        settings |= {name: getattr(tokenizer, name) for name in _TOKEN_IDS}
+        settings["added_token_ids"] = sorted(tokenizer.added_tokens_decoder)
         if "num_labels" not in kwargs and "id2label" not in kwargs:
             settings |= {"id2label": dict(backbone.id2label), "label2id": dict(backbone.label2id or {})}
         elif "id2label" in kwargs:
@@ -90,38 +120,65 @@ class HashedConfig(PreTrainedConfig):
             raise ValueError("Make this configuration with HashedConfig.for_tokenizer(tokenizer, backbone).")
         one_of("scaling", self.scaling, ("sum", "sqrt", "mean"))
         one_of("pooling", self.pooling, ("mean", "first", "last"))
-        one_of("lm_loss", self.lm_loss, ("softmax", "multi-label") if self._reads_trigrams else ("softmax",))
+        losses = ("softmax", "multi-label") if self._reads_trigrams else ("softmax",)
+        one_of("lm_loss", self.lm_loss, losses)
         if self.backbone_head is not None:
             one_of("backbone_head", self.backbone_head, [name for name in AUTO_CLASSES if "Classification" in name])
         whole_number("max_code_point", self.max_code_point, 0, CODE_POINTS - 1)
 
-    def check_tokenizer(self, tokenizer: Any) -> None:
-        """Raise a ValueError that names the difference, unless this model was made for such a tokenizer."""
-        check_match(hashed_engine_of(tokenizer), vars(self))
+    def check_tokenizer(self, tokenizer: HashedTokenizer) -> None:
+        """Check that this model was made for such a tokenizer.
+
+        Args:
+            tokenizer: The tokenizer whose ids the model is to read.
+
+        Raises:
+            ValueError: If its class, hash settings, pre-tokenizer's name, `max_word_length` or lexicon differs. The
+                message names the difference.
+        """
+        check_match(hashed_engine_of(tokenizer), self.__dict__)
 
     @property
     def _reads_trigrams(self) -> bool:
         return self.tokenizer_settings["class"] == "TrigramTokenizer"
 
     @property
+    def _reserved_logits(self) -> int:
+        """How many of the first logits belong to reserved ids. CANINE's reserved ids come last, and have none."""
+        return 0 if self.tokenizer_settings["hash"]["scheme"] == "canine" else RESERVED_IDS
+
+    @property
+    def _unused_ids(self) -> set[int]:
+        """The ids that have a logit but, as far as the model knows, no token."""
+        if self.added_token_ids is None:
+            return set()
+        return set(range(self._reserved_logits)) - set(self.added_token_ids)
+
+    @property
     def vocab_size(self) -> int:
         """The width of a language model's logits, whose index is a token id."""
-        if self._reads_trigrams:
-            return RESERVED_IDS + len(self.lexicon)
-        return self.max_code_point + 1 + RESERVED_IDS * (self.tokenizer_settings["hash"]["scheme"] != "canine")
+        text_ids = len(self.lexicon) if self._reads_trigrams else self.max_code_point + 1
+        return self._reserved_logits + text_ids
 
     @property
     def hidden_size(self) -> int:
+        """The width of the backbone's hidden states."""
         return self.backbone_config.hidden_size
 
     @property
     def max_position_embeddings(self) -> int:
+        """The backbone's own setting. It counts words or characters, not ids."""
         return self.backbone_config.max_position_embeddings
 
-    def get_text_config(self, *args: Any, **kwargs: Any) -> Any:
-        """The backbone's shape with our ids.
+    def get_text_config(self, *args: object, **kwargs: object) -> PreTrainedConfig:
+        """Give `generate` and Trainer the backbone's shape with our ids.
 
-        It is a copy because Trainer writes the tokenizer's padding id into it, from which RoBERTa counts positions.
+        Args:
+            *args: Ignored: there is one backbone.
+            **kwargs: Ignored.
+
+        Returns:
+            A copy, because Trainer writes the tokenizer's padding id into it, from which RoBERTa counts positions.
         """
         if self.backbone_config is None:
             return self
@@ -130,33 +187,67 @@ class HashedConfig(PreTrainedConfig):
         return view
 
     @classmethod
-    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+    def from_dict(cls, config_dict: JsonObject, **kwargs: Any) -> Self | tuple[Self, JsonObject]:
+        """Read the contents of a config.json, in any format up to this release's.
+
+        Args:
+            config_dict: The contents.
+            **kwargs: Settings that replace the saved ones.
+
+        Returns:
+            The configuration, or with `return_unused_kwargs` the configuration and those arguments.
+
+        Raises:
+            ValueError: If the format is newer than this release's, or a setting is missing.
+        """
+        if config_dict.get("tokplug_format") == 1:  # it did not record which reserved ids are in use
+            config_dict = {"added_token_ids": None} | config_dict
         config_dict = upgrade_model(config_dict)
-        ours = {field.name for field in fields(HashedConfig)} - {field.name for field in fields(PreTrainedConfig)}
-        if missing := ours - config_dict.keys():
+        missing = _field_names(HashedConfig) - _field_names(PreTrainedConfig) - config_dict.keys()
+        if missing:
             raise ValueError(f"The saved model is damaged: config.json lacks {', '.join(sorted(missing))}.")
         return super().from_dict(config_dict, **kwargs)
 
-    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
-        """Also writes the line of code with which `trust_remote_code=True` finds the installed package."""
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        """Save config.json, and the line of code with which `trust_remote_code=True` finds the installed package.
+
+        Args:
+            save_directory: The folder, which is made if need be.
+            *args: As in transformers.
+            **kwargs: As in transformers. With `push_to_hub`, both files are uploaded.
+
+        Raises:
+            OSError: If the folder cannot be written.
+        """
         names = {"AutoConfig": "HashedConfig", **AUTO_CLASSES}
         self.auto_map = {auto: f"{_SHIM}.{name}" for auto, name in names.items()}
         Path(save_directory).mkdir(parents=True, exist_ok=True)
         Path(save_directory, f"{_SHIM}.py").write_text(f"from hf_tokplug import {', '.join(names.values())}  # noqa\n")
-        super().save_pretrained(save_directory, *args, **kwargs)
+        super().save_pretrained(str(Path(save_directory)), *args, **kwargs)  # a push splits it as a string
+
+    def _get_files_timestamps(self, working_dir: str | os.PathLike[str]) -> dict[str, float]:
+        """A push leaves out the files listed here unless they change later, and ours is written first."""
+        timestamps = super()._get_files_timestamps(working_dir)
+        timestamps.pop(f"{_SHIM}.py", None)
+        return timestamps
 
     @classmethod
-    def register_for_auto_class(cls, auto_class: Any = "AutoConfig") -> None:
+    def register_for_auto_class(cls, auto_class: str | type = "AutoConfig") -> None:
         """Does nothing: after a load with `trust_remote_code`, the stock method makes saving copy our source files."""
 
 
-def _without_vocabulary(backbone: Any) -> Any:
+def _field_names(config_class: type) -> set[str]:
+    return {field.name for field in fields(config_class)}
+
+
+def _without_vocabulary(backbone: PreTrainedConfig) -> PreTrainedConfig:
     """A copy whose table is small, since it is built only to be thrown away."""
     if backbone.is_encoder_decoder or not hasattr(backbone, "vocab_size"):
         reason = "it is an encoder-decoder" if backbone.is_encoder_decoder else "it has no vocabulary to replace"
         raise ValueError(f"{type(backbone).__name__} cannot be the backbone of a hashed model: {reason}.")
     backbone = copy.deepcopy(backbone)
-    backbone.vocab_size, backbone.dtype = RESERVED_IDS, None
+    backbone.vocab_size = RESERVED_IDS
+    backbone.dtype = None
     for name, value in list(vars(backbone).items()):
         if name.endswith("_token_id") and isinstance(value, int) and value >= RESERVED_IDS:
             setattr(backbone, name, 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -27,6 +27,15 @@ class HashCharEmbedding(nn.Module):
     """A character's vector is its row from each of `num_hashes` narrow tables, joined end to end.
 
     `weight` is [num_hashes, num_buckets, embedding_dim // num_hashes].
+
+    Args:
+        embedding_dim: The width of a vector, a multiple of `num_hashes`.
+        num_buckets: The height of each table.
+        num_hashes: The number of tables.
+        scheme: "independent" or "canine", as in the tokenizer.
+
+    Raises:
+        ValueError: If a setting is out of range, or the width does not divide by `num_hashes`.
     """
 
     def __init__(
@@ -41,13 +50,38 @@ class HashCharEmbedding(nn.Module):
         nn.init.normal_(self.weight, std=_INITIAL_STD)
 
     @classmethod
-    def for_tokenizer(cls, tokenizer: Any, embedding_dim: int) -> Self:
+    def for_tokenizer(cls, tokenizer: HashCharTokenizer, embedding_dim: int) -> Self:
+        """Make an embedding with a tokenizer's hash settings.
+
+        Args:
+            tokenizer: The tokenizer whose ids it will read.
+            embedding_dim: The width of a vector, a multiple of the tokenizer's `num_hashes`.
+
+        Returns:
+            An embedding with random weights.
+
+        Raises:
+            TypeError: If the tokenizer is of another kind.
+            ValueError: If the width does not divide by `num_hashes`.
+        """
         return cls(embedding_dim, **_hash_settings(tokenizer, HashCharTokenizer, cls))
 
     def forward(self, input_ids: Tensor) -> Tensor:
-        """[...] ids to [..., embedding_dim]."""
+        """Embed each character.
+
+        Args:
+            input_ids: Ids of int64, in any shape.
+
+        Returns:
+            [..., embedding_dim]: a vector for each id.
+
+        Raises:
+            TypeError: If the ids are not a tensor of int64.
+            ValueError: If an integer is no id of a character tokenizer.
+        """
         check_int64(input_ids)
-        if (unreadable := (input_ids < 0) | (input_ids >= CODE_POINTS + RESERVED_IDS)).any():
+        unreadable = (input_ids < 0) | (input_ids >= CODE_POINTS + RESERVED_IDS)
+        if unreadable.any():
             raise ValueError(
                 f"This character embedding cannot read the id {input_ids[unreadable][0]}. Is it from another tokenizer?"
             )
@@ -62,7 +96,18 @@ class HashCharEmbedding(nn.Module):
 class TrigramEmbedding(nn.Module):
     """A word's vector is the sum of its set of rows, plus the vector `space` if the word follows a space.
 
-    `scaling` divides the sum by 1 ("sum"), by the root of the number of rows ("sqrt"), or by that number ("mean").
+    Args:
+        embedding_dim: The width of a vector.
+        num_buckets: The height of the table. This and the next five settings must be the tokenizer's.
+        scheme: "independent" or "polynomial". A count below that is None takes the scheme's own.
+        num_hashes: How many times each trigram is hashed.
+        lowercase_hashes: How many of those hashes read the trigram in lower case.
+        word_hashes: How many further hashes read the whole word.
+        lexicon: The words that have small ids.
+        scaling: Divide the sum by 1 ("sum"), by the root of the number of rows ("sqrt"), or by that number ("mean").
+
+    Raises:
+        ValueError: If a setting is out of range.
 
     >>> from hf_tokplug import TrigramTokenizer
     >>> tokenizer = TrigramTokenizer()
@@ -93,13 +138,37 @@ class TrigramEmbedding(nn.Module):
         nn.init.normal_(self.weight, std=_INITIAL_STD)
 
     @classmethod
-    def for_tokenizer(cls, tokenizer: Any, embedding_dim: int, **options: Any) -> Self:
-        return cls(
-            embedding_dim, **_hash_settings(tokenizer, TrigramTokenizer, cls), lexicon=tokenizer.lexicon, **options
-        )
+    def for_tokenizer(cls, tokenizer: TrigramTokenizer, embedding_dim: int, **options: str) -> Self:
+        """Make an embedding with a tokenizer's hash settings and lexicon.
+
+        Args:
+            tokenizer: The tokenizer whose ids it will read.
+            embedding_dim: The width of a vector.
+            **options: `scaling`, the one setting that the tokenizer does not decide.
+
+        Returns:
+            An embedding with random weights.
+
+        Raises:
+            TypeError: If the tokenizer is of another kind.
+            ValueError: If the width or the scaling is out of range.
+        """
+        settings = _hash_settings(tokenizer, TrigramTokenizer, cls)
+        return cls(embedding_dim, **settings, lexicon=tokenizer.lexicon, **options)  # type: ignore[arg-type]
 
     def forward(self, input_ids: Tensor) -> Tensor:
-        """[..., length] ids to [..., length, embedding_dim]. Each id of a long word gets the whole word's vector."""
+        """Embed each word.
+
+        Args:
+            input_ids: [..., length] ids of int64. A word's ids follow each other along the last axis.
+
+        Returns:
+            [..., length, embedding_dim]. Each id of a long word gets the whole word's vector.
+
+        Raises:
+            TypeError: If the ids are not a tensor of int64.
+            ValueError: If an integer is no id of a trigram tokenizer with this lexicon.
+        """
         check_int64(input_ids)
         starts = starts_word(torch.atleast_1d(input_ids)).flatten()
         ids, starts, bag_of_id = distinct_words(input_ids.flatten(), starts)
@@ -112,7 +181,8 @@ class TrigramEmbedding(nn.Module):
         return f"{self.embedding_dim}, {self._reader.hashes}, scaling={self.scaling!r}"
 
 
-def check_int64(ids: Any) -> None:
+def check_int64(ids: object) -> None:
+    """Raise a TypeError unless these are a tensor of int64."""
     if not isinstance(ids, Tensor) or ids.dtype != torch.int64:
         kind = ids.dtype if isinstance(ids, Tensor) else type(ids).__name__
         raise TypeError(

@@ -2,19 +2,19 @@
 
 import copy
 import math
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from transformers import initialization
-from transformers.generation import GenerationMixin
+from transformers.cache_utils import Cache
 from transformers.modeling_outputs import CausalLMOutputWithPast, MaskedLMOutput
 from transformers.utils import can_return_tuple, logging
-from transformers.utils.deprecation import deprecate_kwarg
 
 from hf_tokplug.hashing.packing import starts_word
-from hf_tokplug.modeling.backbone import can_be_causal
+from hf_tokplug.modeling.backbone import cache_argument, can_be_causal
 from hf_tokplug.modeling.config import HashedConfig
+from hf_tokplug.modeling.generation import HashedGenerationMixin
 from hf_tokplug.modeling.losses import IGNORED, cross_entropy
 from hf_tokplug.modeling.model import HashedModel, HashedPreTrainedModel
 from hf_tokplug.modeling.positions import Positions
@@ -22,12 +22,14 @@ from hf_tokplug.modeling.prediction import BucketScores
 
 logger = logging.get_logger(__name__)
 _USUAL_BAG_SIZE = 12
+_FEWEST_LABELS_TO_JUDGE = 8
 
 
 class _LanguageModel(HashedPreTrainedModel):
     def __init__(self, config: HashedConfig, causal: bool) -> None:
         config._check_settings()
-        super().__init__(config := _with_direction(config, causal))
+        config = _with_direction(config, causal)
+        super().__init__(config)
         self.model = HashedModel(config, _causal=causal)
         if config._reads_trigrams:
             num_buckets = config.tokenizer_settings["hash"]["num_buckets"]
@@ -37,10 +39,22 @@ class _LanguageModel(HashedPreTrainedModel):
         self.post_init()
 
     @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        """The checkpoint may be another head's, and a backbone cannot be tried before it has weights."""
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Self | tuple[Self, dict[str, object]]:
+        """Load a checkpoint, which may be another head's, and try its backbone in this head's direction.
+
+        Args:
+            *args: As in transformers.
+            **kwargs: As in transformers.
+
+        Returns:
+            The model, or with `output_loading_info` the model and that information.
+
+        Raises:
+            ValueError: If a causal model's backbone reads later words, or a masked model's cannot.
+        """
         loaded = super().from_pretrained(*args, **kwargs)
-        (loaded[0] if isinstance(loaded, tuple) else loaded)._after_loading()
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        model._after_loading()
         return loaded
 
     def _after_loading(self) -> None:
@@ -60,35 +74,45 @@ class _LanguageModel(HashedPreTrainedModel):
     def _logits(self, states: Tensor) -> Tensor:
         if not self.config._reads_trigrams:
             return self.lm_head(states)
-        return self.lm_head.word_logits(states, self.model.embeddings._reader)
+        return self.lm_head(states, self.model.embeddings._reader.of_small_ids(states.device))
 
     def _loss(self, states: Tensor, logits: Tensor, predictors: Tensor, targets: Tensor, text: Positions) -> Tensor:
         """The n-th flag in `predictors` predicts the word of `text` that starts at the n-th flag in `targets`."""
-        if self.config.lm_loss == "multi-label":
-            starts = starts_word(text.ids)
-            bags = self.model.embeddings._reader.read(text.ids.flatten(), starts.flatten())
-            self.lm_head.note_targets(text.ids[targets])
-            return self.lm_head.multi_label_loss(states[predictors], bags, targets[starts])
+        labels = text.ids[targets]
+        if self.config.lm_loss == "softmax":
+            return self._softmax_loss(logits[predictors], labels)
+        starts = starts_word(text.ids)
+        bags = self.model.embeddings._reader.read(text.ids.flatten(), starts.flatten())
+        self.lm_head.note_targets(labels)
+        return self.lm_head.multi_label_loss(states[predictors], bags, targets[starts])
+
+    def _softmax_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         if self.config._reads_trigrams and not self.config.lexicon:
             raise ValueError(
                 "The softmax loss needs words to choose from. Give the tokenizer a lexicon "
                 "(tokenizer.with_lexicon(build_lexicon(texts, size))), or set lm_loss='multi-label'."
             )
-        unknown = IGNORED if self.config.unk_token_id is None else self.config.unk_token_id
-        labels = text.ids[targets]
         is_beyond = labels >= self.config.vocab_size
-        if len(labels) >= 8 and is_beyond.float().mean() > 0.5:
+        if len(labels) >= _FEWEST_LABELS_TO_JUDGE and is_beyond.float().mean() > 0.5:
             remedy = "a larger lexicon" if self.config._reads_trigrams else "a higher max_code_point"
             logger.warning_once(
                 f"Most labels lie beyond what the model can predict, so it learns little. Use {remedy}."
             )
-        return cross_entropy(logits[predictors], labels.masked_fill(is_beyond, unknown))
+        unknown = IGNORED if self.config.unk_token_id is None else self.config.unk_token_id
+        return cross_entropy(logits, labels.masked_fill(is_beyond, unknown))
 
 
 class HashedForMaskedLM(_LanguageModel):
-    """The stock collator masks single ids, and a word's other ids would give it away.
+    """Predicts masked words or characters from both sides.
 
-    So, given labels, a word counts only if its first id is labelled, and all of it is hidden if that id was replaced.
+    The stock collator masks single ids, and a word's other ids would give it away. So, given labels, a word counts only
+    if its first id is labelled, and all of it is hidden if that id was replaced.
+
+    Args:
+        config: From `HashedConfig.for_tokenizer`. The model keeps a copy.
+
+    Raises:
+        ValueError: If the backbone cannot be wrapped, or cannot read later words.
     """
 
     def __init__(self, config: HashedConfig) -> None:
@@ -103,22 +127,43 @@ class HashedForMaskedLM(_LanguageModel):
         labels: Tensor | None = None,
         **kwargs: Any,
     ) -> MaskedLMOutput:
-        text = shown = Positions(_restored(input_ids, labels), attention_mask)
-        if labels is not None:
-            is_replaced = text.starts & (text.ids != input_ids)
-            first_of_word = (text.starts * torch.arange(input_ids.shape[1], device=input_ids.device)).cummax(1).values
-            is_hidden = is_replaced.gather(1, first_of_word) & ~text.starts
-            shown = Positions(torch.where(is_replaced, input_ids, text.ids), text.is_real & ~is_hidden)
+        """Score each word of the lexicon, or each character, at each id.
+
+        Args:
+            input_ids: [batch, ids] of int64.
+            attention_mask: [batch, ids], 0 at padding.
+            token_type_ids: [batch, ids], for a backbone that has token types.
+            labels: [batch, ids]: the original id wherever there is one to predict, and -100 elsewhere.
+            **kwargs: `output_hidden_states`, `output_attentions` and `return_dict`.
+
+        Returns:
+            `logits` of [batch, ids, vocab_size], and given labels the mean `loss` of a word.
+
+        Raises:
+            TypeError: If the ids are not int64.
+            ValueError: For a wrong shape, an id of another tokenizer, a text that is too long, or a softmax loss
+                without a lexicon.
+        """
+        text = Positions(_restored(input_ids, labels), attention_mask)
+        shown = text if labels is None else _with_whole_words_hidden(text, input_ids)
         output = self.model._run(shown, token_type_ids, **kwargs)
-        logits, loss = self._logits(output.last_hidden_state), None
+        logits = self._logits(output.last_hidden_state)
+        loss = None
         if labels is not None:
             selected = text.starts & (labels != IGNORED)
             loss = self._loss(output.last_hidden_state, logits, selected, selected, text)
         return MaskedLMOutput(loss, logits, output.hidden_states, output.attentions)
 
 
-class HashedForCausalLM(_LanguageModel, GenerationMixin):
-    """The logits at each id of a word predict the next word."""
+class HashedForCausalLM(_LanguageModel, HashedGenerationMixin):
+    """Predicts the next word or character. The logits at each id of a word predict the word after it.
+
+    Args:
+        config: From `HashedConfig.for_tokenizer`. The model keeps a copy.
+
+    Raises:
+        ValueError: If the backbone cannot be wrapped, or cannot be kept from reading later words.
+    """
 
     def __init__(self, config: HashedConfig) -> None:
         super().__init__(config, causal=True)
@@ -136,7 +181,6 @@ class HashedForCausalLM(_LanguageModel, GenerationMixin):
         if self.generation_config.suppress_tokens is None and unknown not in (None, self.config.eos_token_id):
             self.generation_config.suppress_tokens = [unknown]
 
-    @deprecate_kwarg("past_key_values", "6.0.0", new_name="cache")
     @can_return_tuple
     def forward(
         self,
@@ -144,11 +188,33 @@ class HashedForCausalLM(_LanguageModel, GenerationMixin):
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         labels: Tensor | None = None,
-        cache: Any = None,
+        cache: Cache | None = None,
         use_cache: bool | None = None,
         logits_to_keep: int | Tensor = 0,
         **kwargs: Any,
     ) -> CausalLMOutputWithPast:
+        """Score each word of the lexicon, or each character, as the next one.
+
+        Args:
+            input_ids: [batch, ids] of int64. With a cache, only the new ids, which must start a word.
+            attention_mask: [batch, ids], 0 at padding. With a cache it may cover the earlier ids too.
+            token_type_ids: [batch, ids], for a backbone that has token types.
+            labels: [batch, ids]: the ids again, with -100 wherever there is nothing to predict. The model shifts them.
+            cache: From the output of an earlier call on this batch. It may also be passed as `past_key_values`.
+            use_cache: Whether to return a cache. By default, only outside training and without labels.
+            logits_to_keep: How many of the last ids to score, or their indices. With 0, or with labels, it is all.
+            **kwargs: `output_hidden_states`, `output_attentions` and `return_dict`.
+
+        Returns:
+            `logits` of [batch, ids, vocab_size], the cache, and given labels the mean `loss` of a word.
+
+        Raises:
+            TypeError: If the ids are not int64.
+            ValueError: For a wrong shape, an id of another tokenizer, a text that is too long, a cache of another
+                batch, or a softmax loss without a lexicon.
+        """
+        if cache is None:
+            cache = kwargs.pop("past_key_values", None)
         if use_cache is None:
             use_cache = labels is None and not self.training
         use_cache = self.model._can_cache and (use_cache or cache is not None)
@@ -156,61 +222,34 @@ class HashedForCausalLM(_LanguageModel, GenerationMixin):
             attention_mask = attention_mask[:, -input_ids.shape[1] :]
         positions = Positions(input_ids, attention_mask, for_cache=use_cache)
         if use_cache:
-            kwargs |= {"use_cache": True, "cache": cache, "history": _history(cache, positions)}
-        output = self.model._run(positions, token_type_ids, **kwargs)
-        if use_cache:
-            output.cache.word_mask = kwargs["history"]
+            history = _history(cache, positions)
+            output = self.model._run(positions, token_type_ids, cache=cache, history=history, **kwargs)
+            cache = output[cache_argument()]
+            cache.word_mask = history
+        else:
+            output = self.model._run(positions, token_type_ids, **kwargs)
+            cache = None
 
         states = output.last_hidden_state
+        text = positions if labels is None else Positions(_restored(input_ids, labels), attention_mask)
+        if torch.is_grad_enabled():
+            self._note_added_tokens(text.ids[text.is_real])
         if labels is None:
             kept = slice(-logits_to_keep, None) if isinstance(logits_to_keep, int) else logits_to_keep
-            logits, loss = self._logits(states[:, kept]), None
+            logits = self._logits(states[:, kept])
+            loss = None
         else:
-            logits, text = self._logits(states), Positions(_restored(input_ids, labels), attention_mask)
-            targets = positions.starts & (positions.starts.cumsum(1) > 1) & (labels != IGNORED)
-            # The last id before a word belongs to the word before it, unless padding lies between.
-            before = (positions.is_real * torch.arange(input_ids.shape[1], device=input_ids.device)).cummax(1).values
-            rows, columns = targets.nonzero(as_tuple=True)
-            predictors = torch.zeros_like(targets)
-            predictors[rows, before[rows, columns - 1]] = True
-            loss = self._loss(states, logits, predictors, targets, text)
-        return CausalLMOutputWithPast(loss, logits, output.cache, output.hidden_states, output.attentions)
+            logits = self._logits(states)
+            follows_a_word = positions.starts.cumsum(1) > 1
+            targets = positions.starts & follows_a_word & (labels != IGNORED)
+            loss = self._loss(states, logits, _predictors_of(targets, positions.is_real), targets, text)
+        return CausalLMOutputWithPast(loss, logits, cache, output.hidden_states, output.attentions)
 
-    def prepare_inputs_for_generation(
-        self,
-        input_ids: Tensor,
-        next_sequence_length: int | None = None,
-        is_first_iteration: bool = False,
-        **kwargs: Any,
-    ) -> dict[str, Any]:
-        """Unlike the stock method, this leaves masks and positions to `forward`, which counts words."""
-        if is_first_iteration and input_ids.shape[1] > 1 and (input_ids[:, -1] == self.config.eos_token_id).any():
-            logger.warning_once(
-                "A prompt ends with the end-of-text token. For a causal model, make the tokenizer with "
-                "special_tokens_pattern='bos'."
-            )
-        if next_sequence_length is not None and self.model._can_cache:
-            input_ids = input_ids[:, -next_sequence_length:]
-        if kwargs.get("token_type_ids") is not None:
-            kwargs["token_type_ids"] = kwargs["token_type_ids"][:, -input_ids.shape[1] :]
-        return {name: value for name, value in kwargs.items() if name != "position_ids"} | {"input_ids": input_ids}
-
-    def _prepare_generation_config(self, *args: Any, **kwargs: Any) -> Any:
-        config, others = super()._prepare_generation_config(*args, **kwargs)
-        if config.prefill_chunk_size is not None:
-            raise ValueError("A hashed model cannot use prefill_chunk_size: a chunk could end inside a word.")
-        if config.prompt_lookup_num_tokens is not None:
-            raise ValueError("A hashed model cannot use prompt_lookup_num_tokens: a prompt's ids may have no logit.")
-        if config.bad_words_ids:  # a word outside the lexicon cannot be generated anyway
-            config.bad_words_ids = [ids for ids in config.bad_words_ids if ids[-1] < self.config.vocab_size] or None
-        return config, others
-
-    def generate(self, *args: Any, **kwargs: Any) -> Any:
-        if kwargs.get("tokenizer") is not None:
-            self.config.check_tokenizer(kwargs["tokenizer"])
-        if self.config._reads_trigrams and not self.config.lexicon:
-            raise ValueError("There are no words to generate. Give the model a lexicon with use_lexicon_of(tokenizer).")
-        return super().generate(*args, **kwargs)
+    def _note_added_tokens(self, ids: Tensor) -> None:
+        """A token may be added after the model is made. Once the model is trained on it, it may generate it."""
+        if self.config.added_token_ids is not None:
+            reserved = ids[ids < self.config._reserved_logits]
+            self.config.added_token_ids = sorted({*self.config.added_token_ids, *reserved.tolist()})
 
 
 def _with_direction(config: HashedConfig, causal: bool) -> HashedConfig:
@@ -225,6 +264,7 @@ def _with_direction(config: HashedConfig, causal: bool) -> HashedConfig:
 
 
 def _restored(input_ids: Tensor, labels: Tensor | None) -> Tensor:
+    """The ids as they were before any were masked."""
     if labels is None:
         return input_ids
     if labels.shape != input_ids.shape or labels.dtype != torch.int64:
@@ -232,12 +272,36 @@ def _restored(input_ids: Tensor, labels: Tensor | None) -> Tensor:
     return torch.where(labels == IGNORED, input_ids, labels)
 
 
-def _history(cache: Any, new: Positions) -> Tensor:
+def _with_whole_words_hidden(text: Positions, masked_ids: Tensor) -> Positions:
+    """Where a word's first id was replaced, the replacement stands for the whole word."""
+    is_replaced = text.starts & (text.ids != masked_ids)
+    in_replaced_word = is_replaced.gather(1, _latest(text.starts))
+    is_hidden = in_replaced_word & ~text.starts
+    return Positions(torch.where(is_replaced, masked_ids, text.ids), text.is_real & ~is_hidden)
+
+
+def _predictors_of(targets: Tensor, is_real: Tensor) -> Tensor:
+    """Flags on the last id before each target, with any padding between them skipped."""
+    rows, columns = targets.nonzero(as_tuple=True)
+    predictors = torch.zeros_like(targets)
+    predictors[rows, _latest(is_real)[rows, columns - 1]] = True
+    return predictors
+
+
+def _latest(flags: Tensor) -> Tensor:
+    """[batch, ids]: for each id, the column of the last flag up to it."""
+    columns = torch.arange(flags.shape[1], device=flags.device)
+    return (flags * columns).cummax(1).values
+
+
+def _history(cache: Cache | None, new: Positions) -> Tensor:
     """Which cached positions hold a word, and which new ones. The ids alone do not tell, so the cache remembers."""
     length = 0 if cache is None else int(cache.get_seq_length())  # assisted generation crops the cache
     if not length:
         return new.mask
-    if getattr(cache, "word_mask", None) is None or len(new.mask) % len(cache.word_mask):
+    word_mask = getattr(cache, "word_mask", None)
+    if word_mask is None or len(new.mask) % len(word_mask):
         raise ValueError("This cache was not filled by a hashed model on this batch.")
-    earlier = cache.word_mask[:, :length].repeat_interleave(len(new.mask) // len(cache.word_mask), 0)
+    beams = len(new.mask) // len(word_mask)
+    earlier = word_mask[:, :length].repeat_interleave(beams, 0)
     return torch.cat([earlier, new.mask], 1)

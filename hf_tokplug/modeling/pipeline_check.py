@@ -1,7 +1,7 @@
 """Importing this module makes `pipeline()` refuse a hashed model with a tokenizer that is not its own.
 
 Ids from another lexicon are valid ids of other words, so the model cannot tell. The task registry is transformers' one
-hook that sees both. What we register there checks the pair and then builds the stock pipeline, so no class changes.
+hook that sees both. What we register there builds the stock pipeline and checks the pair, so no class changes.
 """
 
 from pkgutil import resolve_name
@@ -11,7 +11,9 @@ from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 
 from hf_tokplug.modeling.config import HashedConfig
 
+# The tasks that can run a hashed model. Not every release of transformers has them all.
 _TASKS = (
+    "decision",
     "feature-extraction",
     "fill-mask",
     "text-classification",
@@ -36,9 +38,15 @@ def _with_check(stock: type[Pipeline]) -> type[Pipeline]:
     return checked
 
 
-for task in _TASKS:
-    entry = PIPELINE_REGISTRY.supported_tasks.pop(task)  # or registering would log a warning
-    stock_class = resolve_name(entry["impl"]) if isinstance(entry["impl"], str) else entry["impl"]
+def _register_check(task: str) -> None:
+    entry = PIPELINE_REGISTRY.supported_tasks[task]
+    stock = resolve_name(entry["impl"]) if isinstance(entry["impl"], str) else entry["impl"]
+    del PIPELINE_REGISTRY.supported_tasks[task]  # or registering would log a warning
     PIPELINE_REGISTRY.register_pipeline(
-        task, _with_check(stock_class), entry["pt"], default=entry.get("default"), type=entry.get("type")
+        task, _with_check(stock), entry["pt"], default=entry.get("default"), type=entry.get("type")
     )
+
+
+for _task in _TASKS:
+    if _task in PIPELINE_REGISTRY.supported_tasks:
+        _register_check(_task)

@@ -42,3 +42,15 @@ class Positions:
         """[batch, positions, width] to [batch, ids, width], with zeros at padding."""
         index = self._position_of_id[..., None].expand(-1, -1, by_position.shape[-1])
         return by_position.gather(1, index).masked_fill(~self.is_real[..., None], 0)
+
+    def spread_layers(self, layers: tuple[Tensor, ...] | None) -> tuple[Tensor, ...] | None:
+        """`spread` for each layer's hidden states, if a backbone has returned them."""
+        return None if layers is None else tuple(map(self.spread, layers))
+
+
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    """[batch, length, width] to [batch, width]: the mean where `mask` is true, or zeros if it never is."""
+    wide = torch.promote_types(states.dtype, torch.float32)  # a long sum overflows half precision
+    totals = (states * mask[..., None]).sum(1, dtype=wide)
+    counts = mask.sum(1, keepdim=True).clamp(min=1)
+    return (totals / counts).to(states.dtype)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, linear, logsigmoid
 
 from hf_tokplug.hashing.mixing import RESERVED_IDS
-from hf_tokplug.modeling.bags import BagReader, Bags
+from hf_tokplug.modeling.bags import Bags
 
 _NEVER = -1e4
 
@@ -20,32 +20,46 @@ class BucketScores(nn.Linear):
             # This loss never scores whole ids, so nothing else would keep the unused reserved ones down.
             self.has_been_target = nn.Buffer(torch.zeros(RESERVED_IDS, dtype=torch.bool))
 
+    def forward(self, states: Tensor, words: Bags | None = None) -> Tensor:
+        """[..., hidden] to a score for each of the words, or without words for each bucket.
+
+        Both are one method because offloaded weights are in memory only during a call of the module.
+        """
+        if words is None:
+            return super().forward(states)
+        flat = states.flatten(0, -2)
+        if self.multi_label:
+            logits = self._mean_log_probabilities(super().forward(flat), words)
+        elif len(flat) < self.in_features:  # the same product as below, in the order that is cheaper for few states
+            logits = _add_up(words, super().forward(flat).T).T
+        else:
+            word_weights = _add_up(words, self.weight)
+            word_biases = _add_up(words, self.bias[:, None])[:, 0]
+            logits = linear(flat, word_weights, word_biases)
+        return logits.unflatten(0, states.shape[:-1])
+
+    def _mean_log_probabilities(self, scores: Tensor, words: Bags) -> Tensor:
+        """A word's rarest buckets are about as likely as the word, so this mean is near its log-probability."""
+        of_buckets = words.sum(logsigmoid(scores.T), "mean")  # [words, states]
+        space = scores[:, -1]
+        of_space = torch.where(words.after_space[:, None], logsigmoid(space), logsigmoid(-space))
+        logits = (of_buckets + of_space).T
+        is_unused = nn.functional.pad(~self.has_been_target, (0, logits.shape[1] - RESERVED_IDS))
+        return logits.masked_fill(is_unused, _NEVER)
+
     def note_targets(self, ids: Tensor) -> None:
+        """Remember which reserved ids training has asked for."""
         if torch.is_grad_enabled():
             self.has_been_target[ids[ids < RESERVED_IDS]] = True
-
-    def word_logits(self, states: Tensor, reader: BagReader) -> Tensor:
-        """[..., hidden] to [..., vocab_size]."""
-        bags, flat = reader.of_small_ids(states.device), states.flatten(0, -2)
-        if self.multi_label:
-            # A word's rarest buckets are about as likely as the word, so this mean is near its log-probability.
-            scores = self(flat).T
-            space = torch.where(bags.after_space[:, None], logsigmoid(scores[-1]), logsigmoid(-scores[-1]))
-            logits = (bags.sum(logsigmoid(scores).contiguous(), "mean") + space).T
-            is_unused = nn.functional.pad(~self.has_been_target, (0, logits.shape[1] - RESERVED_IDS))
-            logits = logits.masked_fill(is_unused, _NEVER)
-        elif len(flat) < self.in_features:  # the same product as below, in the order that is cheaper for few states
-            logits = _add_up(bags, self(flat).T.contiguous()).T
-        else:
-            logits = linear(flat, _add_up(bags, self.weight), _add_up(bags, self.bias[:, None])[:, 0])
-        return logits.unflatten(0, states.shape[:-1])
 
     def multi_label_loss(self, states: Tensor, bags: Bags, wanted: Tensor) -> Tensor:
         """T-FREE's loss: whether each bucket is in the word, for the `wanted` words of `bags`, one for each state."""
         scores = self(states).float()
+        state_of_word = wanted.cumsum(0) - 1
+        word_of_bucket = bags.words
+        is_wanted = wanted[word_of_bucket]
         targets = torch.zeros_like(scores)
-        is_wanted = wanted[bags.words]
-        targets[(wanted.cumsum(0) - 1)[bags.words[is_wanted]], bags.buckets[is_wanted]] = 1
+        targets[state_of_word[word_of_bucket[is_wanted]], bags.buckets[is_wanted]] = 1
         targets[:, -1] = bags.after_space[wanted]
         return binary_cross_entropy_with_logits(scores, targets, reduction="sum") / max(len(states), 1)
 

@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import torch
 from hypothesis import given
@@ -5,6 +7,7 @@ from transformers import CanineConfig, CanineTokenizer
 from transformers.models.canine.modeling_canine import CanineEmbeddings
 
 from hf_tokplug import HashCharEmbedding, HashCharTokenizer, TrigramEmbedding, TrigramTokenizer
+from hf_tokplug.modeling.row_sums import RowSums
 from tests import strategies, suite
 
 
@@ -39,6 +42,77 @@ def test_scaling(scaling, expected):
     embedding = TrigramEmbedding.for_tokenizer(tokenizer, 1, scaling=scaling)
     torch.nn.init.ones_(embedding.weight)
     assert embedding(ids_of(tokenizer, "cats")).item() == expected
+
+
+def plain_vectors(embedding, tokenizer, text):
+    """One word at a time, with torch's own gradients."""
+    encoding = tokenizer(text, add_special_tokens=False)
+    words = tokenizer.words(text)
+    power = {"sum": 0, "sqrt": 0.5, "mean": 1}[embedding.scaling]
+    for word in encoding.word_ids():
+        rows = list(tokenizer.fingerprint(words[word]))
+        after_space = encoding.tokens()[encoding.word_to_tokens(word).start].startswith("▁")
+        yield embedding.weight[rows].sum(0) / len(rows) ** power + after_space * embedding.space
+
+
+@pytest.mark.parametrize("scaling", ["sum", "sqrt", "mean"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float16, 0.02), (torch.bfloat16, 0.1)])
+def test_vectors_and_gradients_are_those_of_plain_indexing(scaling, dtype, tolerance):
+    torch.manual_seed(0)
+    tokenizer = TrigramTokenizer(num_buckets=97, lexicon=[" cat"])
+    text = "the cat, the cat and the internationalization of internationalization in 東京"
+    plain = TrigramEmbedding.for_tokenizer(tokenizer, 5, scaling=scaling)
+    torch.nn.init.normal_(plain.space)
+    fast = copy.deepcopy(plain).to(dtype)
+    expected = torch.stack(list(plain_vectors(plain, tokenizer, text)))
+    found = fast(ids_of(tokenizer, text))
+    gradient = torch.randn_like(expected)
+    expected.backward(gradient)
+    found.backward(gradient.to(dtype))
+    for ours, theirs in [(found, expected), (fast.weight.grad, plain.weight.grad), (fast.space.grad, plain.space.grad)]:
+        assert ours.dtype == dtype
+        torch.testing.assert_close(ours.float(), theirs, atol=tolerance, rtol=tolerance)
+
+
+@pytest.mark.parametrize("weights", [None, torch.tensor([0.5, -2.0, 3.0, 1.0, 7.0])])
+def test_row_sums_have_the_right_first_and_second_derivatives(weights):
+    sums = RowSums(torch.tensor([3, 0, 3, 3, 1]), torch.tensor([2, 0, 3]), weights)
+    table = torch.arange(10.0, dtype=torch.float64).view(5, 2).requires_grad_()
+    assert torch.autograd.gradcheck(sums.of, table)
+    assert torch.autograd.gradgradcheck(sums.of, table)
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (2, 0), (2, 1, 3)])
+def test_ids_of_any_shape_are_embedded_and_the_result_can_be_changed_in_place(shape):
+    embedding = TrigramEmbedding(4)
+    ids = torch.full(shape, 7)
+    vectors = embedding(ids)
+    assert vectors.shape == (*shape, 4)
+    vectors *= 2
+    vectors.sum().backward()
+    assert embedding.weight.grad.max() == 2 * ids.numel()
+
+
+def test_the_path_for_other_devices_gives_the_same_without_torch_unique(monkeypatch):
+    """The inverse of `torch.unique` has been wrong for large int64 on Apple's MPS."""
+    tokenizer = suite.shared("trigram-lexicon")
+    embedding = TrigramEmbedding.for_tokenizer(tokenizer, 4, scaling="sqrt")
+    ids = tokenizer(["the cat and the cat", "internationalization 東京"], padding=True, return_tensors="pt")[
+        "input_ids"
+    ]
+
+    def vectors_and_gradients():
+        vectors = embedding(ids)
+        return vectors, *torch.autograd.grad(vectors.square().sum(), list(embedding.parameters()))
+
+    expected = vectors_and_gradients()
+    with monkeypatch.context() as patch, torch.profiler.profile() as profile:
+        patch.setattr(torch.Tensor, "is_cpu", False)
+        found = vectors_and_gradients()
+    operations = {event.name for event in profile.events()}
+    assert "aten::embedding_dense_backward" in operations
+    assert not [name for name in operations if "unique" in name]
+    torch.testing.assert_close(found, expected)
 
 
 def test_every_reserved_id_has_its_own_vector():

@@ -2,12 +2,19 @@ import copy
 
 import pytest
 import torch
+from transformers import StopStringCriteria, pipeline
 
 from hf_tokplug import build_lexicon
+from hf_tokplug.modeling.backbone import cache_argument
+from hf_tokplug.modeling.generation import StopStrings
 from tests.modeling import tiny
 
 every_backbone = pytest.mark.parametrize("backbone", tiny.BACKBONES)
-TOKENIZER = tiny.tokenizer(special_tokens_pattern="bos", padding_side="left")
+FOR_GENERATION = {"special_tokens_pattern": "bos", "padding_side": "left"}
+# Among a dozen words, a random model would soon repeat itself whatever the context.
+TOKENIZER = tiny.tokenizer(**FOR_GENERATION, lexicon=[*tiny.tokenizer().lexicon, *(f" w{n}" for n in range(300))])
+TOKENIZERS = {"trigram": TOKENIZER, "hash-char": tiny.tokenizer("hash-char", **FOR_GENERATION)}
+both_kinds = pytest.mark.parametrize("kind", TOKENIZERS)
 SIX = {"max_new_tokens": 6, "min_new_tokens": 6}
 
 
@@ -17,10 +24,10 @@ def lively(backbone, tokenizer=TOKENIZER, **options):
 
 
 @every_backbone
-@pytest.mark.parametrize("kind", ["trigram", "hash-char"])
+@both_kinds
 @pytest.mark.parametrize("options", [{}, {"num_beams": 3}, {"do_sample": True}, {"repetition_penalty": 1.5}])
 def test_cached_equals_uncached_and_a_batch_its_prompts(backbone, kind, options):
-    tokenizer = tiny.tokenizer(kind, special_tokens_pattern="bos", padding_side="left")
+    tokenizer = TOKENIZERS[kind]
     model = lively(backbone, tokenizer)
 
     def continuations(texts, **more):
@@ -47,19 +54,21 @@ def test_static_cache_and_assistants(backbone, options):
 
 
 @pytest.mark.parametrize("backbone", ["llama", "gpt2", "roberta"])
-def test_a_batch_resumes_from_its_cache(backbone):
+@pytest.mark.parametrize("argument", ["cache", "past_key_values"])
+def test_a_batch_resumes_from_its_cache(backbone, argument):
     model, batch = lively(backbone), tiny.encode(TOKENIZER)
     first = model.generate(**batch, **SIX, return_dict_in_generate=True)
     more = tiny.encode(TOKENIZER, [" a cat", " internationalization there", " sat"], add_special_tokens=False)
     ids = torch.cat([first.sequences, more["input_ids"]], 1)
     mask = torch.cat([batch["attention_mask"], torch.ones(3, 6, dtype=torch.int64), more["attention_mask"]], 1)
-    resumed = model.generate(ids, attention_mask=mask, cache=copy.deepcopy(first.cache), **SIX)
+    resumed = model.generate(ids, attention_mask=mask, **{argument: first[cache_argument()]}, **SIX)
     assert resumed.tolist() == model.generate(ids, attention_mask=mask, use_cache=False, **SIX).tolist()
 
 
-def test_a_hand_written_loop_gets_a_cache():
+@pytest.mark.parametrize("argument", ["cache", "past_key_values"])
+def test_a_hand_written_loop_gets_a_cache(argument):
     model, ids = lively("gpt2"), tiny.encode(TOKENIZER, "a hippopotamus sat")["input_ids"]
-    step = model(ids[:, -1:], cache=model(ids[:, :-1]).cache)
+    step = model(ids[:, -1:], **{argument: model(ids[:, :-1])[cache_argument()]})
     torch.testing.assert_close(step.logits[:, -1], model(ids, use_cache=False).logits[:, -1], atol=1e-4, rtol=1e-4)
 
 
@@ -119,3 +128,74 @@ def test_word_scores_do_not_depend_on_how_many_states_are_scored():
 def test_chunked_prefill_is_refused():
     with pytest.raises(ValueError, match="prefill_chunk_size"):
         lively("llama").generate(**tiny.encode(TOKENIZER), **SIX, prefill_chunk_size=2)
+
+
+def possible_reserved_ids(model, tokenizer, **options):
+    first_step = {"max_new_tokens": 1, "output_scores": True, "return_dict_in_generate": True}
+    scores = model.generate(**tiny.encode(tokenizer, "a"), **first_step, **options).scores[0][0]
+    assert scores[1024:].isfinite().all()
+    return scores[:1024].isfinite().nonzero().flatten().tolist()
+
+
+@both_kinds
+def test_an_untrained_model_generates_only_assigned_ids(kind, tmp_path):
+    tokenizer = tiny.tokenizer(kind, **FOR_GENERATION, extra_special_tokens=["<tool>"])
+    lively("llama", tokenizer).save_pretrained(tmp_path)
+    model = tiny.HEADS["causal"].from_pretrained(tmp_path)
+    assigned = tokenizer.convert_tokens_to_ids(["[PAD]", "[CLS]", "[SEP]", "[MASK]", "<tool>"])
+    assert possible_reserved_ids(model, tokenizer) == assigned
+    assert possible_reserved_ids(model, tokenizer, suppress_tokens=[0, 1]) == assigned[1:]
+    assert model.generation_config.suppress_tokens == [tokenizer.unk_token_id]
+    sampled = model.generate(**tiny.encode(tokenizer), max_new_tokens=20, do_sample=True, top_k=0)
+    assert not any("[unused" in text for text in tokenizer.batch_decode(sampled))
+
+
+@both_kinds
+@pytest.mark.parametrize("with_labels", [True, False])
+def test_a_token_added_later_can_be_generated_once_it_is_trained_on(kind, with_labels, tmp_path):
+    tokenizer = tiny.tokenizer(kind, **FOR_GENERATION)
+    model = lively("gpt2", tokenizer)
+    tokenizer.add_tokens(["<x>"])
+    added = tokenizer.convert_tokens_to_ids("<x>")
+    assert added not in possible_reserved_ids(model, tokenizer)
+    ids = tiny.encode(tokenizer, "a<x>")["input_ids"]
+    model(ids, labels=ids if with_labels else None)
+    model.save_pretrained(tmp_path)
+    assert possible_reserved_ids(tiny.HEADS["causal"].from_pretrained(tmp_path), tokenizer)[-1] == added
+
+
+def test_a_canine_model_can_generate_every_code_point():
+    tokenizer = tiny.tokenizer("hash-char", scheme="canine", **FOR_GENERATION)
+    assert possible_reserved_ids(lively("gpt2", tokenizer), tokenizer) == list(range(256))
+
+
+@pytest.mark.parametrize("options", [{}, {"num_beams": 2}])
+def test_stop_strings_stop_a_character_model_without_listing_unicode(options, monkeypatch):
+    tokenizer = TOKENIZERS["hash-char"]
+    model = tiny.model("causal", "llama", tokenizer)
+    batch = tiny.encode(tokenizer, "the cat sat on[SEP]")
+    tiny.train(model, {**batch, "labels": batch["input_ids"]}, steps=40, rate=1e-2)
+    monkeypatch.setattr(type(tokenizer), "get_vocab", lambda self: pytest.fail("This takes minutes."))
+    stops = {"stop_strings": ["dog", "e ca"], "tokenizer": tokenizer}
+    assert complete(model, tokenizer, "the", **stops, **options, length_penalty=0.0) == "[CLS]the ca"
+    generate = pipeline("text-generation", model, tokenizer=tokenizer)
+    assert generate("the", **stops, max_new_tokens=9, do_sample=False) == [{"generated_text": "the ca"}]
+    with pytest.raises(ValueError, match="could not locate a tokenizer"):
+        complete(model, tokenizer, "the", stop_strings="cat")
+
+
+@pytest.mark.parametrize("strings", [" cat", ["t s"], ["a", "saw"], ["ca", "sat there a"], ["t"]])
+def test_stop_strings_match_where_the_stock_criterion_does(strings):
+    tokenizer = tiny.tokenizer()
+    words = tokenizer.convert_tokens_to_ids(["▁cat", "▁sat", "▁saw", "▁there", "▁a"])
+    rows = torch.cartesian_prod(*[torch.tensor(words)] * 4)
+    expected = StopStringCriteria(tokenizer, strings)(rows, None)
+    assert 0 < expected.sum() < len(rows)
+    assert torch.equal(StopStrings(tokenizer, strings)(rows, None), expected)
+
+
+def test_a_stop_string_may_begin_in_a_word_outside_the_lexicon():
+    rows = tiny.encode(TOKENIZER, ["a hippopotamus sat", "a cat sat"])["input_ids"]
+    assert StopStrings(TOKENIZER, "potamus s")(rows, None).tolist() == [True, False]
+    with pytest.raises(ValueError, match="no empty one"):
+        StopStrings(TOKENIZER, ["a", ""])

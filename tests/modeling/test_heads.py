@@ -170,6 +170,15 @@ def test_pooling(pooling, rows):
     torch.testing.assert_close(model(**batch).logits[0], model.classifier(model.model(**batch)[0][0, rows].mean(0)))
 
 
+def test_the_mean_of_a_long_text_does_not_overflow_half_precision():
+    tokenizer = tiny.tokenizer()
+    model = tiny.model("sequence", "gpt2", tokenizer, {"max_position_embeddings": 3002, "num_hidden_layers": 0})
+    model.model.backbone.ln_f.bias.data.fill_(30)
+    batch = tiny.encode(tokenizer, [" a" * 3000, "a cat"])
+    expected = model(**batch).logits
+    torch.testing.assert_close(model.half()(**batch).logits, expected.half(), atol=0.02, rtol=0.01)
+
+
 @pytest.mark.parametrize("head", ["sequence", "token"])
 def test_a_backbones_own_head_is_kept_on_request(head, tmp_path):
     tokenizer, auto = tiny.tokenizer(), tiny.HEADS[head]

@@ -1,5 +1,7 @@
 """Pipelines, collators and Trainer, unchanged."""
 
+import pickle
+
 import datasets
 import pytest
 import torch
@@ -57,6 +59,26 @@ def test_entities_come_back_whole_with_exact_offsets(tagger):
     assert entities(tag("we saw Copenhagen today")) == [("Copenhagen", 7, 17)]
     assert entities(tag("we saw (Oslo) today")) == [("Oslo", 8, 12)]
     assert entities(tag(["we", "saw", "Copenhagen", "today"], is_split_into_words=True)[0])[0][1:] == (7, 17)
+
+
+@pytest.mark.filterwarnings("ignore:Tokenizer does not support real words")
+@both_kinds
+@pytest.mark.parametrize("strategy", ["simple", "first", "max", "average"])
+def test_every_strategy_gives_an_entity_as_the_text_spells_it(kind, strategy):
+    tokenizer = tiny.tokenizer(kind)
+    model = tiny.model("token", "bert", tokenizer, id2label={0: "O", 1: "I-ORG"})
+    model.classifier.bias.data[1] = 100  # all of the text is one entity
+    tag = pipeline("token-classification", model, tokenizer=tokenizer, aggregation_strategy=strategy)
+    for text in ["Internationalization", "New York Internationalization (Oslo) cat", "##1 ▁a  ␛b [unused9] 東京"]:
+        assert entities(tag(text)) == [(text, 0, len(text))]
+
+
+def test_a_joined_word_is_a_string_like_any_other():
+    tokenizer = tiny.tokenizer()
+    word = tokenizer.convert_tokens_to_string(["▁Copenhag", "##en"])
+    assert tokenizer.encode(word) == tokenizer.encode("Copenhagen")
+    assert tokenizer.fingerprint(word) == tokenizer.fingerprint("Copenhagen")
+    assert type(pickle.loads(pickle.dumps(word))) is str
 
 
 @pytest.mark.parametrize("tagger", ["trigram"], indirect=True)

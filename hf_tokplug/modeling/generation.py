@@ -1,0 +1,128 @@
+"""Where `generate` needs help: ids that are not positions, and a vocabulary that is too large to list."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers.cache_utils import Cache
+from transformers.generation import GenerationConfig, GenerationMixin, StoppingCriteria, StoppingCriteriaList
+from transformers.tokenization_utils_base import PreTrainedTokenizerBase
+from transformers.utils import ModelOutput, logging
+
+from hf_tokplug.modeling.backbone import cache_argument
+from hf_tokplug.modeling.config import HashedConfig
+from hf_tokplug.modeling.model import HashedModel
+
+logger = logging.get_logger(__name__)
+
+
+class StopStrings(StoppingCriteria):
+    """Stops a row once its last token completes one of the strings.
+
+    The stock criterion gives the same answers from a table over the vocabulary, which for characters is all of Unicode.
+    """
+
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, stop_strings: str | Sequence[str]) -> None:
+        self._tokenizer = tokenizer
+        self._strings = [stop_strings] if isinstance(stop_strings, str) else list(stop_strings)
+        if not self._strings or not all(self._strings):
+            raise ValueError("stop_strings must hold at least one string, and no empty one.")
+
+    def __call__(self, input_ids: Tensor, scores: Tensor | None, **kwargs: object) -> Tensor:
+        most_ids = max(map(len, self._strings))  # an id spells at least one character
+        tails = self._tokenizer.batch_decode(input_ids[:, -most_ids:], clean_up_tokenization_spaces=False)
+        last_tokens = self._tokenizer.batch_decode(input_ids[:, -1:], clean_up_tokenization_spaces=False)
+        is_done = [self._completes(tail, token) for tail, token in zip(tails, last_tokens, strict=True)]
+        return torch.tensor(is_done, device=input_ids.device)
+
+    def _completes(self, tail: str, last_token: str) -> bool:
+        """A match must take at least one character from the last token."""
+        return any(string in tail[-(len(last_token) + len(string) - 1) :] for string in self._strings)
+
+
+class HashedGenerationMixin(GenerationMixin):
+    """The generating half of `HashedForCausalLM`."""
+
+    config: HashedConfig
+    model: HashedModel
+
+    def generate(self, *args: Any, **kwargs: Any) -> Tensor | ModelOutput:
+        """Continue prompts, with words of the lexicon or with characters.
+
+        Args:
+            *args: As in transformers.
+            **kwargs: As in transformers. A `tokenizer` among them is checked against the model.
+
+        Returns:
+            The ids of the prompts and their continuations, or the usual output with `return_dict_in_generate`.
+
+        Raises:
+            ValueError: If a trigram model has no lexicon, if the tokenizer is not the model's, or for an option that
+                cannot work on spelled ids.
+        """
+        if kwargs.get("tokenizer") is not None:
+            self.config.check_tokenizer(kwargs["tokenizer"])
+        if self.config._reads_trigrams and not self.config.lexicon:
+            raise ValueError("There are no words to generate. Give the model a lexicon with use_lexicon_of(tokenizer).")
+        if "cache" in kwargs:
+            kwargs[cache_argument()] = kwargs.pop("cache")
+        return super().generate(*args, **kwargs)
+
+    def prepare_inputs_for_generation(
+        self,
+        input_ids: Tensor,
+        next_sequence_length: int | None = None,
+        is_first_iteration: bool = False,
+        past_key_values: Cache | None = None,
+        **kwargs: Any,
+    ) -> dict[str, object]:
+        """Choose the inputs of one step. Unlike the stock method, this leaves masks and positions to `forward`.
+
+        Args:
+            input_ids: [batch, ids]: all ids so far.
+            next_sequence_length: How many of them the cache has not seen.
+            is_first_iteration: Whether these are the prompts.
+            past_key_values: The cache, under its name in older releases of transformers.
+            **kwargs: The other arguments of `forward`.
+
+        Returns:
+            The arguments of `forward`.
+        """
+        if is_first_iteration and input_ids.shape[1] > 1 and (input_ids[:, -1] == self.config.eos_token_id).any():
+            logger.warning_once(
+                "A prompt ends with the end-of-text token. For a causal model, make the tokenizer with "
+                "special_tokens_pattern='bos'."
+            )
+        if next_sequence_length is not None and self.model._can_cache:
+            input_ids = input_ids[:, -next_sequence_length:]
+        if kwargs.get("token_type_ids") is not None:
+            kwargs["token_type_ids"] = kwargs["token_type_ids"][:, -input_ids.shape[1] :]
+        kwargs.pop("position_ids", None)
+        return {"input_ids": input_ids, "cache": past_key_values} | kwargs
+
+    def _prepare_generation_config(self, *args: Any, **kwargs: Any) -> tuple[GenerationConfig, dict[str, object]]:
+        config, others = super()._prepare_generation_config(*args, **kwargs)  # a copy, for this call
+        if config.prefill_chunk_size is not None:
+            raise ValueError("A hashed model cannot use prefill_chunk_size: a chunk could end inside a word.")
+        if config.prompt_lookup_num_tokens is not None:
+            raise ValueError("A hashed model cannot use prompt_lookup_num_tokens: a prompt's ids may have no logit.")
+        if config.bad_words_ids:  # a word outside the lexicon cannot be generated anyway
+            config.bad_words_ids = [ids for ids in config.bad_words_ids if ids[-1] < self.config.vocab_size] or None
+        config.suppress_tokens = sorted({*(config.suppress_tokens or ()), *self.config._unused_ids}) or None
+        return config, others
+
+    def _get_stopping_criteria(
+        self,
+        generation_config: GenerationConfig,
+        stopping_criteria: StoppingCriteriaList | None,
+        tokenizer: PreTrainedTokenizerBase | None = None,
+    ) -> StoppingCriteriaList:
+        if generation_config.stop_strings is None or tokenizer is None:  # the stock method asks for a tokenizer
+            return super()._get_stopping_criteria(generation_config, stopping_criteria, tokenizer)
+        without_strings = copy.copy(generation_config)
+        without_strings.stop_strings = None
+        criteria = super()._get_stopping_criteria(without_strings, stopping_criteria, tokenizer)
+        criteria.append(StopStrings(tokenizer, generation_config.stop_strings))
+        return criteria
