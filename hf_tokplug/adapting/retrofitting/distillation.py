@@ -4,11 +4,12 @@ import copy
 import random
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, islice
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from hf_tokplug.adapting.retrofitting.reading import Reader, in_common
+from hf_tokplug.adapting.retrofitting.reading import Reader, Reading, in_common
 from hf_tokplug.adapting.retrofitting.texts import batches_by_length, misspell, passages
 from hf_tokplug.adapting.retrofitting.words import Words
 from hf_tokplug.hashing.packing import starts_word
@@ -26,7 +27,10 @@ SALAD_WEIGHT = 2
 CHECK_EVERY = 100  # steps
 CHECK_BATCHES = 8
 
-Lesson = tuple[list[str], list[str]]  # a batch as the student reads it, and as the teacher does
+
+class _Lesson(NamedTuple):
+    texts: list[str]  # as the student gets them
+    answer: Reading  # the teacher's, of the clean texts
 
 
 def distil(reader: Reader, texts: list[str], vocabulary: Words, steps: int, progress: Iterable[int], seed: int) -> bool:
@@ -36,9 +40,11 @@ def distil(reader: Reader, texts: list[str], vocabulary: Words, steps: int, prog
     """
     embedding = reader.student.get_input_embeddings()
     sample = list(islice(_lessons(reader, texts, random.Random(seed + 1)), CHECK_BATCHES))
-    first_table, first_loss = copy.deepcopy(embedding.state_dict()), _total_loss(reader, sample)
+    first_table = copy.deepcopy(embedding.state_dict())
+    first_loss = _total_loss(reader, sample)
     for done in _train(reader, texts, vocabulary, steps, progress, seed):
-        if (done % CHECK_EVERY == 0 or done == steps) and not _total_loss(reader, sample) < first_loss:
+        is_due = done % CHECK_EVERY == 0 or done == steps
+        if is_due and not _total_loss(reader, sample) < first_loss:  # NaN is no gain either
             embedding.load_state_dict(first_table)
             return False
     return True
@@ -48,14 +54,16 @@ def _train(
     reader: Reader, texts: list[str], vocabulary: Words, steps: int, progress: Iterable[int], seed: int
 ) -> Iterator[int]:
     """Yields the number of steps done after each."""
-    embedding, generator = reader.student.get_input_embeddings(), random.Random(seed)
+    embedding = reader.student.get_input_embeddings().requires_grad_()
+    generator = random.Random(seed)
     rate = LEARNING_RATE * float(vocabulary.targets.square().mean().sqrt())
-    optimizer = torch.optim.Adam(embedding.requires_grad_().parameters(), rate, fused=True)
-    vocabulary_losses, salads = _vocabulary_losses(reader, vocabulary, seed), _salads(vocabulary, generator)
+    optimizer = torch.optim.Adam(embedding.parameters(), rate, fused=True)
+    vocabulary_losses = _vocabulary_losses(reader, vocabulary, seed)
+    salads = _salads(vocabulary, generator)
     for step, lesson in zip(progress, _lessons(reader, texts, generator), strict=False):
-        loss = _imitation_loss(reader, *lesson) + HELD_WEIGHT * next(vocabulary_losses)
+        loss = _imitation_loss(reader, lesson) + HELD_WEIGHT * next(vocabulary_losses)
         if salad := next(salads, None):
-            loss = loss + SALAD_WEIGHT * _imitation_loss(reader, salad, salad)
+            loss = loss + SALAD_WEIGHT * _imitation_loss(reader, _Lesson(salad, reader.by_teacher(salad)))
         optimizer.param_groups[0]["lr"] = rate * (1 - step / steps)
         loss.backward()
         optimizer.step()
@@ -63,14 +71,16 @@ def _train(
         yield step + 1
 
 
-def _lessons(reader: Reader, texts: list[str], generator: random.Random) -> Iterator[Lesson]:
+def _lessons(reader: Reader, texts: list[str], generator: random.Random) -> Iterator[_Lesson]:
     for batch in _endless_batches(reader, texts, generator):
         clean = round(len(batch) * CLEAN_SHARE)
-        yield batch[:clean] + misspell(batch[clean:], reader.tokenizer, TYPO_RATE, generator.getrandbits(32)), batch
+        misspelt = misspell(batch[clean:], reader.tokenizer, TYPO_RATE, generator.getrandbits(32))
+        yield _Lesson(batch[:clean] + misspelt, reader.by_teacher(batch))
 
 
 def _endless_batches(reader: Reader, texts: list[str], generator: random.Random) -> Iterator[list[str]]:
-    parts = list(passages(texts, reader.tokenizer, min(PASSAGE_WORDS, reader.teacher.max_length // 2)))
+    max_words = min(PASSAGE_WORDS, reader.teacher.max_length // 2)
+    parts = list(passages(texts, reader.tokenizer, max_words))
     while True:
         generator.shuffle(parts)
         batches = batches_by_length(parts, reader.tokenizer, BATCH_SIZE)
@@ -81,18 +91,20 @@ def _salads(vocabulary: Words, generator: random.Random) -> Iterator[list[str]]:
     """Stand-ins for text from outside the domain. They show which errors in a word's vector the backbone minds."""
     entries = zip(vocabulary.spellings, vocabulary.weights.tolist(), strict=True)
     weight_of = {word: weight for word, weight in entries if word.startswith(" ")}
-    words, weights = list(weight_of), list(accumulate(weight_of.values()))
+    words = list(weight_of)
+    totals = list(accumulate(weight_of.values()))
     while words:  # a vocabulary of characters may have none
-        yield ["".join(generator.choices(words, cum_weights=weights, k=SALAD_WORDS)).lstrip() for _ in range(SALADS)]
+        draws = [generator.choices(words, cum_weights=totals, k=SALAD_WORDS) for _ in range(SALADS)]
+        yield ["".join(draw).lstrip() for draw in draws]
 
 
 @torch.no_grad()
-def _total_loss(reader: Reader, lessons: list[Lesson]) -> float:
-    return sum(float(_imitation_loss(reader, *lesson)) for lesson in lessons)
+def _total_loss(reader: Reader, lessons: list[_Lesson]) -> float:
+    return sum(float(_imitation_loss(reader, lesson)) for lesson in lessons)
 
 
-def _imitation_loss(reader: Reader, students_texts: list[str], teachers_texts: list[str]) -> Tensor:
-    student, teacher = in_common(reader.by_student(students_texts), reader.by_teacher(teachers_texts))
+def _imitation_loss(reader: Reader, lesson: _Lesson) -> Tensor:
+    student, teacher = in_common(reader.by_student(lesson.texts), lesson.answer)
     # Some encoders' states all point much the same way. What tells texts apart is the rest.
     centre = teacher.words.mean(0)
     loss = _distance(student.sentences - centre, teacher.sentences - centre)
@@ -104,13 +116,15 @@ def _imitation_loss(reader: Reader, students_texts: list[str], teachers_texts: l
 
 def _vocabulary_losses(reader: Reader, vocabulary: Words, seed: int) -> Iterator[Tensor]:
     """Holds words that the domain lacks to their teacher vectors. This is cheap: the backbone does not run."""
-    embedding, generator = reader.student.get_input_embeddings(), torch.Generator().manual_seed(seed)
+    embedding = reader.student.get_input_embeddings()
+    generator = torch.Generator().manual_seed(seed)
     spelled = reader.tokenizer(vocabulary.spellings, add_special_tokens=False, verbose=False)["input_ids"]
     weights = vocabulary.weights.cpu()
     while True:
         drawn = torch.multinomial(weights, HELD_WORDS, replacement=True, generator=generator).tolist()
         ids = torch.tensor([index for word in drawn for index in spelled[word]], device=reader.teacher.device)
-        yield _distance(embedding(ids)[starts_word(ids)], vocabulary.targets[vocabulary.target_of[drawn]])
+        vectors = embedding(ids)[starts_word(ids)]
+        yield _distance(vectors, vocabulary.targets[vocabulary.target_of[drawn]])
 
 
 def _distance(ours: Tensor, theirs: Tensor) -> Tensor:

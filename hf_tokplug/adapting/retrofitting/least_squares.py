@@ -6,12 +6,14 @@ Conjugate gradients need only sums over bags, so time and memory do not grow wit
 from collections.abc import Callable, Iterable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from hf_tokplug.adapting.retrofitting.words import Words
+from hf_tokplug.hashing.lexicon import split_entry
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.modeling.bags import SCALINGS
 from hf_tokplug.modeling.embeddings import TrigramEmbedding
+from hf_tokplug.modeling.row_sums import RowSums
 
 ITERATIONS = 30
 RIDGE = 1e-3  # as a share of the weight that the average row carries
@@ -22,18 +24,19 @@ def fit_table(
     embedding: TrigramEmbedding, tokenizer: TrigramTokenizer, words: Words, iterations: Iterable[int]
 ) -> None:
     """Set `embedding.weight` and `embedding.space`. The space vector is solved for as one more row."""
+    height = len(embedding.weight) + 1
     word, row, value = _design_matrix(embedding, tokenizer, words.spellings)
-    rows, weighted = len(embedding.weight) + 1, value * words.weights[word]
-    predict = _multiplier(word, row, value, len(words.spellings))
-    gather = _multiplier(row, word, weighted, rows)
-    diagonal = value.new_zeros(rows).index_add_(0, row, weighted * value)
+    weighted = value * words.weights[word]
+    table_to_words = _as_row_sums(word, row, value, len(words.spellings))
+    words_to_table = _as_row_sums(row, word, weighted, height)
+    diagonal = value.new_zeros(height).index_add_(0, row, weighted * value)
     ridge = RIDGE * diagonal[:-1].mean()
-    solution = conjugate_gradients(
-        lambda table: gather(predict(table)) + ridge * table,
-        gather(words.targets[words.target_of]),
-        diagonal + ridge,
-        iterations,
-    )
+
+    def multiply(table: Tensor) -> Tensor:
+        return words_to_table.of(table_to_words.of(table)) + ridge * table
+
+    right_side = words_to_table.of(words.targets[words.target_of])
+    solution = conjugate_gradients(multiply, right_side, diagonal + ridge, iterations)
     embedding.weight.copy_(solution[:-1])
     embedding.space.copy_(solution[-1])
 
@@ -42,7 +45,8 @@ def conjugate_gradients(
     multiply: Callable[[Tensor], Tensor], right_side: Tensor, diagonal: Tensor, iterations: Iterable[int]
 ) -> Tensor:
     """Approach the x with multiply(x) == right_side, each column by itself. The matrix's diagonal preconditions it."""
-    solution, residual = torch.zeros_like(right_side), right_side.clone()
+    solution = torch.zeros_like(right_side)
+    residual = right_side.clone()
     direction = residual / diagonal[:, None]
     error = (residual * direction).sum(0)
     for _ in iterations:
@@ -51,7 +55,8 @@ def conjugate_gradients(
         solution += length * direction
         residual -= length * image
         scaled = residual / diagonal[:, None]
-        previous, error = error, (residual * scaled).sum(0)
+        previous = error
+        error = (residual * scaled).sum(0)
         direction = scaled + error / previous.clamp(min=_TINY) * direction
     return solution
 
@@ -61,19 +66,23 @@ def _design_matrix(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """What the embedding computes, as the entries (word, row, value) of a sparse matrix."""
     device = embedding.weight.device
-    buckets, offsets, _ = (torch.tensor(array, device=device) for array in tokenizer.bucket_bags(spellings))
-    sizes = offsets.diff(append=offsets.new_tensor([len(buckets)]))
-    word = torch.repeat_interleave(sizes)
-    spaced = offsets.new_tensor([n for n, text in enumerate(spellings) if text[0] == " " and not text.isspace()])
+    all_buckets, word_starts, _ = tokenizer.bucket_bags(spellings)
+    buckets = torch.tensor(all_buckets, device=device)
+    sizes = torch.tensor([*word_starts.tolist(), len(buckets)], device=device).diff()
+    word_of_bucket = torch.repeat_interleave(sizes)
+    scales = sizes[word_of_bucket] ** -SCALINGS[embedding.scaling]
+
+    has_space = torch.tensor([split_entry(spelling)[0] for spelling in spellings], device=device)
+    spaced_words = has_space.nonzero().flatten()
+    space_rows = torch.full_like(spaced_words, len(embedding.weight))
     return (
-        torch.cat([word, spaced]),
-        torch.cat([buckets, torch.full_like(spaced, len(embedding.weight))]),
-        torch.cat([sizes[word] ** -SCALINGS[embedding.scaling], torch.ones(len(spaced), device=device)]),
+        torch.cat([word_of_bucket, spaced_words]),
+        torch.cat([buckets, space_rows]),
+        torch.cat([scales, scales.new_ones(len(spaced_words))]),
     )
 
 
-def _multiplier(rows: Tensor, columns: Tensor, values: Tensor, height: int) -> Callable[[Tensor], Tensor]:
-    """A sparse matrix times a dense one, as an `embedding_bag`, which is fast on every device."""
-    order, counts = rows.argsort(stable=True), rows.bincount(minlength=height)
-    columns, values, offsets = columns[order], values[order], counts.cumsum(0) - counts
-    return lambda dense: nn.functional.embedding_bag(columns, dense, offsets, mode="sum", per_sample_weights=values)
+def _as_row_sums(results: Tensor, rows: Tensor, values: Tensor, height: int) -> RowSums:
+    """A sparse matrix of this height, from its entries in any order."""
+    order = results.argsort(stable=True)
+    return RowSums(rows[order], results.bincount(minlength=height), values[order])

@@ -1,13 +1,15 @@
 """What a teacher and its student make of the same texts, lined up word by word."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from transformers.modeling_utils import PreTrainedModel
+from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.retrofitting.teacher import TOKEN_HEAD, Teacher
 from hf_tokplug.hf.trigram import TrigramTokenizer
-from hf_tokplug.modeling.positions import Positions
+from hf_tokplug.modeling.positions import Positions, masked_mean
 
 _AFTER_THE_TEXT = 2**40
 
@@ -25,10 +27,13 @@ class Reading(NamedTuple):
 class Reader:
     """Runs both models as their users do: truncated, and pooled over ids, so that a long word counts more than once."""
 
-    def __init__(self, teacher: Teacher, student: Any, tokenizer: TrigramTokenizer) -> None:
-        self.teacher, self.student, self.tokenizer = teacher, student, tokenizer
+    def __init__(self, teacher: Teacher, student: PreTrainedModel, tokenizer: TrigramTokenizer) -> None:
+        self.teacher = teacher
+        self.student = student
+        self.tokenizer = tokenizer
 
     def by_student(self, texts: list[str]) -> Reading:
+        """A word has the state and the logits of its position."""
         inputs, _ = self._encode(self.tokenizer, texts)
         positions = Positions(inputs["input_ids"], inputs["attention_mask"])
         sentences, states, logits = self._run(self.student, inputs)
@@ -41,20 +46,24 @@ class Reader:
         """A word has the mean state of the pieces that end in it, and the logits of the first."""
         inputs, pieces = self._encode(self.teacher.tokenizer, texts)
         sentences, states, logits = self._run(self.teacher.model, inputs)
-
-        spelled, spans = self._encode(self.tokenizer, texts)
-        positions = Positions(spelled["input_ids"], spelled["attention_mask"])
-        starts = positions.compact(spans[..., 0]).masked_fill(~positions.mask, 2 * _AFTER_THE_TEXT)  # [texts, words]
-        word_of_piece = torch.searchsorted(starts, pieces[..., 1] - 1, right=True) - 1  # [texts, pieces]
-        numbers = torch.arange(starts.shape[1], device=starts.device)[:, None]
-        owns = (word_of_piece[:, None] == numbers) & inputs["attention_mask"][:, None].bool()  # [texts, words, pieces]
-
-        words = owns.float() @ states / owns.sum(2, keepdim=True).clamp(min=1)
+        has_piece = self._pieces_of_words(texts, pieces) & inputs["attention_mask"][:, None].bool()
+        words = has_piece.float() @ states / has_piece.sum(2, keepdim=True).clamp(min=1)
         if self.teacher.head == TOKEN_HEAD:
-            logits = (owns & (owns.cumsum(2) == 1)).float() @ logits
-        return Reading(sentences, words, logits, owns.any(2), int(inputs["attention_mask"].sum()))
+            is_first_piece = has_piece & (has_piece.cumsum(2) == 1)
+            logits = is_first_piece.float() @ logits
+        return Reading(sentences, words, logits, has_piece.any(2), int(inputs["attention_mask"].sum()))
 
-    def _encode(self, tokenizer: Any, texts: list[str]) -> tuple[dict[str, Tensor], Tensor]:
+    def _pieces_of_words(self, texts: list[str], piece_spans: Tensor) -> Tensor:
+        """[texts, words, pieces]: whether the teacher's piece ends in the student's word."""
+        inputs, spans = self._encode(self.tokenizer, texts)
+        positions = Positions(inputs["input_ids"], inputs["attention_mask"])
+        word_starts = positions.compact(spans[..., 0]).masked_fill(~positions.mask, 2 * _AFTER_THE_TEXT)
+        last_characters = piece_spans[..., 1] - 1
+        word_of_piece = torch.searchsorted(word_starts, last_characters, right=True) - 1
+        words = torch.arange(word_starts.shape[1], device=word_starts.device)
+        return word_of_piece[:, None, :] == words[:, None]
+
+    def _encode(self, tokenizer: PreTrainedTokenizerBase, texts: list[str]) -> tuple[dict[str, Tensor], Tensor]:
         """The model's inputs, and each id's span. The special tokens get spans before and after the text."""
         inputs = tokenizer(
             texts,
@@ -67,25 +76,28 @@ class Reader:
             return_special_tokens_mask=True,
             return_tensors="pt",
         ).to(self.teacher.device)
-        spans, is_special = inputs.pop("offset_mapping"), inputs.pop("special_tokens_mask").bool()
+        spans = inputs.pop("offset_mapping")
+        is_special = inputs.pop("special_tokens_mask").bool()
         follows_text = (~is_special).cumsum(1) > 0
         spans[is_special & ~follows_text] = spans.new_tensor([-1, 0])
         spans[is_special & follows_text] = spans.new_tensor([_AFTER_THE_TEXT, _AFTER_THE_TEXT + 1])
         return inputs, spans
 
-    def _run(self, model: Any, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor, Any]:
+    def _run(self, model: PreTrainedModel, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Each text's pooled vector, each id's state, and the logits if there is a head."""
         output = model(**inputs, output_hidden_states=self.teacher.head is not None, return_dict=True)
         states = output.hidden_states[-1] if self.teacher.head else output.last_hidden_state
         return pool(states, inputs["attention_mask"], self.teacher.modules.pooling), states, output.get("logits")
 
 
 def pool(states: Tensor, attention_mask: Tensor, pooling: str) -> Tensor:
-    is_real = attention_mask.bool()[..., None]
+    """[texts, ids, hidden] to [texts, hidden], as sentence-transformers pools."""
+    is_real = attention_mask.bool()
     if pooling == "cls":
         return states[:, 0]
     if pooling == "max":
-        return states.masked_fill(~is_real, -torch.inf).amax(1)
-    return (states * is_real).sum(1) / is_real.sum(1).clamp(min=1)
+        return states.masked_fill(~is_real[..., None], -torch.inf).amax(1)
+    return masked_mean(states, is_real)
 
 
 def in_common(ours: Reading, theirs: Reading) -> tuple[Reading, Reading]:

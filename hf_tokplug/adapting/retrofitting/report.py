@@ -3,13 +3,15 @@
 import json
 import random
 from collections.abc import Iterable, Iterator
-from typing import Any
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
+from transformers.configuration_utils import PreTrainedConfig
 
 from hf_tokplug.adapting.retrofitting.reading import Reader, Reading, in_common
 from hf_tokplug.adapting.retrofitting.texts import misspell
+from hf_tokplug.files import JsonObject
 
 FORMAT = 1
 TYPO_RATE = 0.3
@@ -19,21 +21,22 @@ _IDS_AT_ONCE = 8192
 _COLUMNS = {"clean": "clean", "typos": "typos", "teacher_typos": "teacher, typos"}
 
 
-class Report(dict[str, Any]):
+class Report(JsonObject):
     """A dict of plain values that prints as a table. docs/retrofit.md lists its keys."""
 
     def to_json(self) -> str:
+        """The report as indented JSON, as `save_pretrained` writes it."""
         return json.dumps(self, indent=2)
 
     def __str__(self) -> str:
         rows = {"Cosine to the teacher": self["cosine"], "Centred cosine": self["centred_cosine"]}
         if self["agreement"]:
             rows[f"Head: {self['agreement']['measure']}"] = self["agreement"]
-        table, positions = self["table_bytes"], self["positions"]
-        lines = [
-            f"{self['texts']['held_out']:,} held-out texts".ljust(24) + "".join(f"{c:>16}" for c in _COLUMNS.values())
-        ]
-        lines += [f"{name:24}" + "".join(f"{row[key]:16.3f}" for key in _COLUMNS) for name, row in rows.items()]
+        table = self["table_bytes"]
+        positions = self["positions"]
+        lines = [_line(f"{self['texts']['held_out']:,} held-out texts", _COLUMNS.values())]
+        for name, row in rows.items():
+            lines.append(_line(name, [f"{row[column]:.3f}" for column in _COLUMNS]))
         lines.append(f"Table: {table['student'] / 1e6:.1f} MB, from {table['teacher'] / 1e6:.1f} MB")
         lines.append(f"Positions a text: {positions['student']:.1f}, from {positions['teacher']:.1f}")
         if self["settings"]["steps"] and not self["distilled"]:
@@ -41,33 +44,52 @@ class Report(dict[str, Any]):
         return "\n".join(lines + [f"Warning: {warning}" for warning in self["warnings"]])
 
 
+def _line(name: str, cells: Iterable[str]) -> str:
+    return name.ljust(24) + "".join(cell.rjust(16) for cell in cells)
+
+
+@dataclass
+class _Tally:
+    """What one side made of the batches so far. The words' states are not kept, to save memory."""
+
+    sentences: list[Tensor] = field(default_factory=list)
+    logits: list[Tensor | None] = field(default_factory=list)
+    positions: int = 0
+
+    def add(self, reading: Reading) -> None:
+        self.sentences.append(reading.sentences)
+        self.logits.append(reading.logits)
+        self.positions += reading.positions
+
+
 @torch.no_grad()
-def measure(reader: Reader, batches: Iterable[list[str]], generator: random.Random) -> dict[str, Any]:
+def measure(reader: Reader, batches: Iterable[list[str]], generator: random.Random) -> JsonObject:
     """Each figure compares with the teacher's reading of the clean text."""
-    pairs: dict[str, list[tuple[Reading, Reading]]] = {column: [] for column in _COLUMNS}
+    found = {column: _Tally() for column in _COLUMNS}
+    wanted = {column: _Tally() for column in _COLUMNS}  # the clean reading, cut to the words that a column has too
     for texts, misspelt in _clean_and_misspelt(reader, batches, generator):
         clean = reader.by_teacher(texts)
-        readings = reader.by_student(texts), reader.by_student(misspelt), reader.by_teacher(misspelt)
-        for column, reading in zip(_COLUMNS, readings, strict=True):
-            ours, theirs = (side._replace(words=None) for side in in_common(reading, clean))  # to save memory
-            pairs[column].append((ours, theirs))
+        readings = {
+            "clean": reader.by_student(texts),
+            "typos": reader.by_student(misspelt),
+            "teacher_typos": reader.by_teacher(misspelt),
+        }
+        for column, reading in readings.items():
+            ours, theirs = in_common(reading, clean)
+            found[column].add(ours)
+            wanted[column].add(theirs)
 
-    def joined(column: str, field: str) -> list[Tensor]:
-        return [torch.cat([getattr(reading, field) for reading in side]) for side in zip(*pairs[column], strict=True)]
-
-    sentences = {column: joined(column, "sentences") for column in _COLUMNS}
-    reference = sentences["clean"][1]
-    centre = reference.mean(0) * (len(reference) > 1)  # one text is its own mean
-    agreement = None
-    if reader.teacher.head:
-        kind = _agreement_measure(reader.teacher.model.config)
-        agreement = {"measure": kind} | {column: _agreement(kind, *joined(column, "logits")) for column in _COLUMNS}
-    student, teacher = (sum(r.positions for r in side) / len(reference) for side in zip(*pairs["clean"], strict=True))
+    reference = torch.cat(wanted["clean"].sentences)
+    centre = reference.mean(0) if len(reference) > 1 else 0  # one text is its own mean
+    sentences = {column: torch.cat(tally.sentences) for column, tally in found.items()}
     return {
-        "cosine": {column: _cosine(ours, theirs) for column, (ours, theirs) in sentences.items()},
-        "centred_cosine": {column: _cosine(a - centre, b - centre) for column, (a, b) in sentences.items()},
-        "agreement": agreement,
-        "positions": {"student": student, "teacher": teacher},
+        "cosine": {column: _cosine(ours, reference) for column, ours in sentences.items()},
+        "centred_cosine": {column: _cosine(ours - centre, reference - centre) for column, ours in sentences.items()},
+        "agreement": _agreements(reader.teacher.model.config, found, wanted) if reader.teacher.head else None,
+        "positions": {
+            "student": found["clean"].positions / len(reference),
+            "teacher": wanted["clean"].positions / len(reference),
+        },
     }
 
 
@@ -83,15 +105,17 @@ def _clean_and_misspelt(
             yield texts[start : start + size], misspelt[start : start + size]
 
 
-def warnings_for(figures: dict[str, Any]) -> list[str]:
+def warnings_for(figures: JsonObject) -> list[str]:
+    """What a user should know before relying on the student."""
     found = []
-    # Written so that NaN warns too.
-    if not (cosine := figures["centred_cosine"]["clean"]) >= LOW_CENTRED_COSINE:
+    cosine = figures["centred_cosine"]["clean"]
+    agreement = figures["agreement"]
+    if not cosine >= LOW_CENTRED_COSINE:  # so that NaN warns too
         found.append(
             f"The vectors have drifted from the teacher's (centred cosine {cosine:.2f}). Rebuild any index and retrain "
             "any head that was made with the teacher, or retrofit with more text, steps or buckets."
         )
-    if (agreement := figures["agreement"]) and not agreement["clean"] >= LOW_AGREEMENT:
+    if agreement and not agreement["clean"] >= LOW_AGREEMENT:
         found.append(
             f"The head has drifted from the teacher's ({agreement['measure']}: {agreement['clean']:.2f}). "
             "Fine-tune the model on labelled text, or retrofit with more text, steps or buckets."
@@ -105,7 +129,15 @@ def _cosine(ours: Tensor, theirs: Tensor) -> float:
     return float(nn.functional.cosine_similarity(ours, theirs).mean())
 
 
-def _agreement_measure(config: Any) -> str:
+def _agreements(config: PreTrainedConfig, found: dict[str, _Tally], wanted: dict[str, _Tally]) -> JsonObject:
+    kind = _agreement_measure(config)
+    agreements: JsonObject = {"measure": kind}
+    for column in _COLUMNS:
+        agreements[column] = _agreement(kind, torch.cat(found[column].logits), torch.cat(wanted[column].logits))
+    return agreements
+
+
+def _agreement_measure(config: PreTrainedConfig) -> str:
     if config.problem_type == "multi_label_classification":
         return "same labels"
     return "correlation" if config.problem_type == "regression" or config.num_labels == 1 else "same label"
@@ -114,5 +146,9 @@ def _agreement_measure(config: Any) -> str:
 def _agreement(measure: str, ours: Tensor, theirs: Tensor) -> float:
     if measure == "correlation":
         return _cosine((ours - ours.mean(0)).T, (theirs - theirs.mean(0)).T)
-    same = ours.argmax(1) == theirs.argmax(1) if measure == "same label" else ((ours > 0) == (theirs > 0)).all(1)
+    if measure == "same label":
+        same = ours.argmax(1) == theirs.argmax(1)
+    else:
+        same_by_label = (ours > 0) == (theirs > 0)
+        same = same_by_label.all(1)
     return float(same.float().mean())

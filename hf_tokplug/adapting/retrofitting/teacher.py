@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import torch
 from tokenizers import normalizers
-from torch import Tensor, nn
+from torch import Tensor
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
@@ -14,6 +14,7 @@ from hf_tokplug.adapting.retrofitting.sentence_modules import SentenceModules
 from hf_tokplug.hf.hashed import HashedTokenizer
 from hf_tokplug.modeling.backbone import learned_positions, model_class_of, vocabulary_table
 from hf_tokplug.modeling.model import HashedPreTrainedModel
+from hf_tokplug.modeling.row_sums import RowSums
 
 SEQUENCE_HEAD = "AutoModelForSequenceClassification"
 TOKEN_HEAD = "AutoModelForTokenClassification"
@@ -60,14 +61,14 @@ class Teacher:
 
     def pieces(self, texts: list[str]) -> list[list[int]]:
         """Each text's ids in the teacher's vocabulary, without special tokens around them."""
-        return self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
+        ids_only = {"return_attention_mask": False, "return_token_type_ids": False}
+        return self.tokenizer(texts, add_special_tokens=False, verbose=False, **ids_only)["input_ids"]
 
     def word_vectors(self, pieces: list[list[int]]) -> Tensor:
         """[words, width]: the sum of each word's pieces, scaled to be about as long as one piece."""
         counts = torch.tensor([len(word) for word in pieces], device=self.device)
         flat = torch.tensor([piece for word in pieces for piece in word], device=self.device)
-        sums = nn.functional.embedding_bag(flat, self.table, counts.cumsum(0) - counts, mode="sum")
-        return sums / counts.clamp(min=1).sqrt()[:, None]
+        return RowSums(flat, counts).of(self.table) / counts.clamp(min=1).sqrt()[:, None]
 
     def _reads_both_ways(self) -> bool:
         """Few decoders say so in their configuration. See whether a change of the last id reaches the others."""
@@ -76,8 +77,8 @@ class Teacher:
         states = self.model.base_model(input_ids=ids, attention_mask=torch.ones_like(ids))[0]
         if not states.isfinite().all():
             raise ValueError("The model gives NaN or infinite vectors. Its weights may be damaged.")
-        earlier, changed = (states[0] - states[1]).abs().split([2, 1])
-        return bool(earlier.max() > 1e-5 * changed.max())
+        change = (states[0] - states[1]).abs()
+        return bool(change[:-1].max() > 1e-5 * change[-1].max())
 
 
 def _working_copy(tokenizer: PreTrainedTokenizerBase, lowers_text: bool) -> PreTrainedTokenizerBase:

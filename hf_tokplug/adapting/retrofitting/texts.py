@@ -6,9 +6,14 @@ from itertools import pairwise
 from os import PathLike
 from typing import TypeAlias
 
+import numpy as np
+
 from hf_tokplug.corpus.reader import read_corpus
-from hf_tokplug.hf.trigram import TrigramTokenizer
-from hf_tokplug.text.batch import without_surrogates
+from hf_tokplug.hashing.packing import starts_word
+from hf_tokplug.hf.base import recognized_by
+from hf_tokplug.hf.trigram import TrigramTokenizer, trigram_engine_of
+from hf_tokplug.ragged import Ints, bounds_of, lengths_of
+from hf_tokplug.text.batch import TextBatch, without_surrogates
 from hf_tokplug.text.typos import add_typos
 
 Texts: TypeAlias = str | PathLike[str] | Iterable[object]  # whatever `read_corpus` takes
@@ -16,6 +21,7 @@ Texts: TypeAlias = str | PathLike[str] | Iterable[object]  # whatever `read_corp
 MIN_TEXTS = 16
 MAX_TEXTS = 100_000
 MAX_HELD_OUT = 500
+_TEXTS_AT_ONCE = 4096
 
 
 def split_texts(texts: Texts, eval_texts: Texts | None, generator: random.Random) -> tuple[list[str], list[str]]:
@@ -23,7 +29,8 @@ def split_texts(texts: Texts, eval_texts: Texts | None, generator: random.Random
     training = _distinct(texts)
     generator.shuffle(training)
     if eval_texts is None:
-        held_out = training[: min(max(len(training) // 10, 2), MAX_HELD_OUT)]
+        tenth = max(len(training) // 10, 2)
+        held_out = training[: min(tenth, MAX_HELD_OUT)]
     else:
         held_out = _distinct(eval_texts)
         if not held_out:
@@ -51,14 +58,26 @@ def passages(texts: list[str], tokenizer: TrigramTokenizer, max_words: int) -> I
 
 def batches_by_length(texts: list[str], tokenizer: TrigramTokenizer, size: int) -> list[list[str]]:
     """Texts of like length go together: in a random batch most positions would be padding."""
-    ordered = sorted(texts, key=lambda text: len(tokenizer.words(text)))
+    ordered = [texts[index] for index in count_words(texts, tokenizer).argsort(kind="stable")]
     return [ordered[start : start + size] for start in range(0, len(ordered), size)]
 
 
 def misspell(texts: list[str], tokenizer: TrigramTokenizer, rate: float, seed: int) -> list[str]:
     """Word n of a result is still word n of its text. A text stays clean where a typo would split or remove a word."""
-    pairs = zip(texts, add_typos(texts, rate=rate, seed=seed), strict=True)
-    return [wrong if len(tokenizer.words(wrong)) == len(tokenizer.words(text)) else text for text, wrong in pairs]
+    misspelt = add_typos(texts, rate=rate, seed=seed)
+    lines_up = count_words(misspelt, tokenizer) == count_words(texts, tokenizer)
+    return [wrong if is_usable else text for text, wrong, is_usable in zip(texts, misspelt, lines_up, strict=True)]
+
+
+def count_words(texts: list[str], tokenizer: TrigramTokenizer) -> Ints:
+    """How many positions each text takes, without special tokens around it."""
+    counts = np.empty(len(texts), dtype=np.int64)
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        part = slice(start, start + _TEXTS_AT_ONCE)
+        encoded = trigram_engine_of(tokenizer).encode(TextBatch.of(texts[part]), recognized_by(tokenizer))
+        words_before = bounds_of(starts_word(encoded.ids))
+        counts[part] = lengths_of(words_before[encoded.bounds])
+    return counts
 
 
 def _distinct(source: Texts) -> list[str]:

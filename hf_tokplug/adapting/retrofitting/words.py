@@ -2,13 +2,14 @@
 
 import random
 from collections import Counter
+from itertools import compress
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
+from hf_tokplug.adapting.retrofitting.texts import count_words
 from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.trigram import TrigramTokenizer, trigram_engine_of
 from hf_tokplug.text.batch import TextBatch
@@ -34,16 +35,23 @@ class Words(NamedTuple):
     targets: Tensor  # [words, width]
 
 
+class _Entry(NamedTuple):
+    spelling: str
+    word: str  # whose vector the spelling should get
+    weight: float
+
+
 def collect_words(
     teacher: Teacher, tokenizer: TrigramTokenizer, texts: list[str], generator: random.Random
 ) -> tuple[Words, Words]:
     """All the words to fit, and those of the teacher's vocabulary alone."""
-    domain, vocabulary = _domain_words(texts, tokenizer, teacher.is_uncased), _vocabulary_words(teacher, tokenizer)
+    domain = _domain_words(texts, tokenizer, teacher.is_uncased)
+    vocabulary = _vocabulary_words(teacher)
     special = dict.fromkeys(tokenizer.all_special_tokens, SPECIAL_WEIGHT)
     general = {word: VOCABULARY_WEIGHT * share for word, share in vocabulary.items()}
     weights = Counter(domain) + Counter(general) + Counter(special)
-    entries = [(word, word, weight) for word, weight in weights.items()] + _typos(domain, generator)
-    held = [(word, word, weight) for word, weight in (vocabulary | special).items()]
+    entries = [_Entry(word, word, weight) for word, weight in weights.items()] + _typos(domain, generator)
+    held = [_Entry(word, word, weight) for word, weight in (vocabulary | special).items()]
     return _with_targets(entries, teacher, tokenizer), _with_targets(held, teacher, tokenizer)
 
 
@@ -53,7 +61,7 @@ def _domain_words(texts: list[str], tokenizer: TrigramTokenizer, is_uncased: boo
     return _shares({word: count**FREQUENCY_POWER for word, count in counts.most_common(MAX_WORDS)})
 
 
-def _vocabulary_words(teacher: Teacher, tokenizer: TrigramTokenizer) -> dict[str, float]:
+def _vocabulary_words(teacher: Teacher) -> dict[str, float]:
     """The entries that are whole words, weighted by Zipf's law: a vocabulary lists its frequent entries first.
 
     Single characters are the exception. Many vocabularies open with their whole alphabet, however rare.
@@ -62,35 +70,38 @@ def _vocabulary_words(teacher: Teacher, tokenizer: TrigramTokenizer) -> dict[str
     spellings = [" " + text.strip() for text in teacher.tokenizer.batch_decode([[index] for index in ids])]
     entries = zip(ids, spellings, teacher.pieces(spellings), strict=True)
     words = [word for index, word, pieces in entries if pieces == [index] and word.strip()]
-    words = sorted(words, key=lambda word: len(word) == 2 and not word.isascii())[:MAX_WORDS]
-    # Punctuation is as often written without a space.
-    words = [form for word in words for form in ([word] if word[1:].isalnum() else [word, word[1:]])]
-    return _shares({word: 1 / (rank + ZIPF_OFFSET) for rank, word in enumerate(words)})
+    words.sort(key=lambda word: len(word) == 2 and not word.isascii())
+    forms = []
+    for word in words[:MAX_WORDS]:
+        forms.append(word)
+        if not word[1:].isalnum():  # punctuation is as often written without a space
+            forms.append(word[1:])
+    return _shares({form: 1 / (rank + ZIPF_OFFSET) for rank, form in enumerate(forms)})
 
 
-def _typos(domain: dict[str, float], generator: random.Random) -> list[tuple[str, str, float]]:
-    """(typo, word, weight). A heavier word gets more typos, so that no single one weighs much."""
+def _typos(domain: dict[str, float], generator: random.Random) -> list[_Entry]:
+    """A heavier word gets more typos, so that no single one weighs much."""
     words = [word for word in domain if word.strip().isalpha() and len(word.strip()) >= MIN_LETTERS]
     entries = []
     for word, share in _shares({word: domain[word] for word in words}).items():
-        space, letters = " " * word.startswith(" "), word.strip()
+        space = " " if word.startswith(" ") else ""
         draws = min(max(round(TYPOS * share), 1), MAX_TYPOS_A_WORD)
-        typos = Counter(space + edit_once(letters, generator) for _ in range(draws))
-        entries += [(typo, word, TYPO_WEIGHT * domain[word] * count / draws) for typo, count in typos.items()]
+        typos = Counter(space + edit_once(word.strip(), generator) for _ in range(draws))
+        entries += [_Entry(typo, word, TYPO_WEIGHT * domain[word] * count / draws) for typo, count in typos.items()]
     return entries
 
 
-def _with_targets(entries: list[tuple[str, str, float]], teacher: Teacher, tokenizer: TrigramTokenizer) -> Words:
-    """Of (spelling, word, weight), keep the spellings that are one position."""
-    _, word_offsets, text_offsets = tokenizer.bucket_bags([spelling for spelling, _, _ in entries])
-    is_one = np.diff(text_offsets, append=len(word_offsets)) == 1
-    spellings, words, weights = zip(*(entry for entry, kept in zip(entries, is_one, strict=True) if kept), strict=True)
-    index = {word: number for number, word in enumerate(dict.fromkeys(words))}
+def _with_targets(entries: list[_Entry], teacher: Teacher, tokenizer: TrigramTokenizer) -> Words:
+    """Keeps only the spellings that are one position."""
+    positions = count_words([entry.spelling for entry in entries], tokenizer)
+    entries = list(compress(entries, positions == 1))
+    words = list(dict.fromkeys(entry.word for entry in entries))
+    number_of = {word: number for number, word in enumerate(words)}
     return Words(
-        list(spellings),
-        torch.tensor(weights, device=teacher.device),
-        torch.tensor([index[word] for word in words], device=teacher.device),
-        teacher.word_vectors(teacher.pieces(list(index))),
+        spellings=[entry.spelling for entry in entries],
+        weights=torch.tensor([entry.weight for entry in entries], device=teacher.device),
+        target_of=torch.tensor([number_of[entry.word] for entry in entries], device=teacher.device),
+        targets=teacher.word_vectors(teacher.pieces(words)),
     )
 
 
