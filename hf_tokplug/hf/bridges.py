@@ -1,5 +1,8 @@
 """What differs between the versions of transformers that we support, and the private names that we rely on."""
 
+from dataclasses import fields
+from functools import cache
+from pkgutil import resolve_name
 from typing import Any
 
 from transformers import __version__
@@ -20,6 +23,9 @@ PRIVATE_METHODS = {
         "_update_total_vocab_size",
         "_upload_modified_files",
     ),
+    "transformers.configuration_utils.PreTrainedConfig": ("_get_files_timestamps",),
+    "transformers.generation.utils.GenerationMixin": ("_get_stopping_criteria", "_prepare_generation_config"),
+    "transformers.modeling_utils.PreTrainedModel": ("_init_weights",),
 }
 # By the class or function whose code must mention them: private attributes, and hooks that it looks for on us.
 PRIVATE_ATTRIBUTES = {
@@ -31,6 +37,12 @@ PRIVATE_ATTRIBUTES = {
         "_switch_to_target_mode",
     ),
     "transformers.pipelines.token_classification.TokenClassificationPipeline": ("_tokenizer",),
+    "transformers.modeling_utils.PreTrainedModel": (
+        "_supports_attention_backend",
+        "_supports_flash_attn",
+        "_supports_flex_attn",
+        "_supports_sdpa",
+    ),
 }
 
 CAN_SANITIZE_CHATS = hasattr(chat_template_utils, "encode_marked_chat")
@@ -59,6 +71,18 @@ def encode_marked_chat(tokenizer: PreTrainedTokenizer, chat: str) -> list[int]:
     if not CAN_SANITIZE_CHATS:
         raise _cannot_sanitize()
     return chat_template_utils.encode_marked_chat(tokenizer, chat)
+
+
+@cache
+def cache_argument() -> str:
+    """What models call their key-value cache, as an argument and in their output. The first call imports torch."""
+    output = resolve_name("transformers.modeling_outputs:BaseModelOutputWithPast")
+    return "cache" if "cache" in [field.name for field in fields(output)] else "past_key_values"
+
+
+def pipeline_class(registered: type | str) -> type:
+    """The class that the task registry holds for a task. Newer versions hold its dotted name."""
+    return resolve_name(registered) if isinstance(registered, str) else registered
 
 
 def _cannot_sanitize() -> ValueError:

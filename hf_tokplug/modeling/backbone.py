@@ -1,14 +1,11 @@
 """Running any transformers model on vectors of ours. What differs between models is read from them, not listed."""
 
 import inspect
-from dataclasses import fields
-from functools import cache
 
 import torch
 import transformers
 from torch import Tensor, nn
 from transformers.configuration_utils import PreTrainedConfig
-from transformers.modeling_outputs import BaseModelOutputWithPast
 from transformers.modeling_utils import PreTrainedModel
 
 # The names of the tables behind the Auto classes. They load on first use, since loading them imports this module.
@@ -17,12 +14,6 @@ _MAPPINGS = {
     "AutoModelForSequenceClassification": "MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING",
     "AutoModelForTokenClassification": "MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING",
 }
-
-
-@cache
-def cache_argument() -> str:
-    """What models call their key-value cache, as an argument and in their output."""
-    return "cache" if "cache" in [field.name for field in fields(BaseModelOutputWithPast)] else "past_key_values"
 
 
 class NoVocabulary(nn.Module):

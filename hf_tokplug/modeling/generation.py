@@ -11,7 +11,7 @@ from transformers.generation import GenerationConfig, GenerationMixin, StoppingC
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from transformers.utils import ModelOutput, logging
 
-from hf_tokplug.modeling.backbone import cache_argument
+from hf_tokplug.hf.bridges import cache_argument
 from hf_tokplug.modeling.config import HashedConfig
 from hf_tokplug.modeling.model import HashedModel
 
@@ -84,7 +84,7 @@ class HashedGenerationMixin(GenerationMixin):
             input_ids: [batch, ids]: all ids so far.
             next_sequence_length: How many of them the cache has not seen.
             is_first_iteration: Whether these are the prompts.
-            past_key_values: The cache, under its name in older releases of transformers.
+            past_key_values: The cache, under its other name.
             **kwargs: The other arguments of `forward`.
 
         Returns:

@@ -12,7 +12,8 @@ from transformers.modeling_outputs import CausalLMOutputWithPast, MaskedLMOutput
 from transformers.utils import can_return_tuple, logging
 
 from hf_tokplug.hashing.packing import starts_word
-from hf_tokplug.modeling.backbone import cache_argument, can_be_causal
+from hf_tokplug.hf.bridges import cache_argument
+from hf_tokplug.modeling.backbone import can_be_causal
 from hf_tokplug.modeling.config import HashedConfig
 from hf_tokplug.modeling.generation import HashedGenerationMixin
 from hf_tokplug.modeling.losses import IGNORED, cross_entropy

@@ -13,6 +13,7 @@ from transformers.modeling_utils import PreTrainedModel
 from transformers.utils import can_return_tuple
 
 from hf_tokplug.formats.model_match import check_match
+from hf_tokplug.hf.bridges import cache_argument
 from hf_tokplug.hf.hashed import hashed_engine_of
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.modeling import backbone as backbones
@@ -114,7 +115,7 @@ class HashedModel(HashedPreTrainedModel):
         self._accepted = frozenset(inspect.signature(self.backbone.base_model.forward).parameters)
         self._learned_positions = backbones.learned_positions(self.backbone)
         self._needs_causal_mask = bool(_causal) and not backbones.can_be_causal(config.backbone_config)
-        self._can_cache = not self._needs_causal_mask and {backbones.cache_argument(), "position_ids"} <= self._accepted
+        self._can_cache = not self._needs_causal_mask and {cache_argument(), "position_ids"} <= self._accepted
         self.post_init()
         self._causal = _causal
         self._try_backbone()
@@ -150,7 +151,7 @@ class HashedModel(HashedPreTrainedModel):
     ) -> BaseModelOutputWithPast:
         """What the heads call. With a `history`, `positions` must be laid out for a cache."""
         output = self.backbone.base_model(**self._backbone_inputs(positions, token_type_ids, **kwargs))
-        cache_name = backbones.cache_argument()
+        cache_name = cache_argument()
         return BaseModelOutputWithPast(
             last_hidden_state=positions.spread(output.last_hidden_state),
             hidden_states=positions.spread_layers(output.hidden_states),
@@ -188,7 +189,7 @@ class HashedModel(HashedPreTrainedModel):
             words_before = (mask.cumsum(1) - 1).clamp(min=0)
             first_position = self._learned_positions.start if self._learned_positions else 0
             inputs["position_ids"] = first_position + words_before[:, -vectors.shape[1] :]
-            inputs[backbones.cache_argument()] = cache
+            inputs[cache_argument()] = cache
         return inputs
 
     def _check_length(self, mask: Tensor) -> None:

@@ -4,14 +4,14 @@ Ids from another lexicon are valid ids of other words, so the model cannot tell.
 hook that sees both. What we register there builds the stock pipeline and checks the pair, so no class changes.
 """
 
-from pkgutil import resolve_name
 from typing import Any
 
 from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 
+from hf_tokplug.hf.bridges import pipeline_class
 from hf_tokplug.modeling.config import HashedConfig
 
-# The tasks that can run a hashed model. Not every release of transformers has them all.
+# The tasks that can run a hashed model.
 _TASKS = (
     "decision",
     "feature-extraction",
@@ -40,13 +40,13 @@ def _with_check(stock: type[Pipeline]) -> type[Pipeline]:
 
 def _register_check(task: str) -> None:
     entry = PIPELINE_REGISTRY.supported_tasks[task]
-    stock = resolve_name(entry["impl"]) if isinstance(entry["impl"], str) else entry["impl"]
+    stock = pipeline_class(entry["impl"])
     del PIPELINE_REGISTRY.supported_tasks[task]  # or registering would log a warning
     PIPELINE_REGISTRY.register_pipeline(
         task, _with_check(stock), entry["pt"], default=entry.get("default"), type=entry.get("type")
     )
 
 
-for _task in _TASKS:
-    if _task in PIPELINE_REGISTRY.supported_tasks:
+for _task in PIPELINE_REGISTRY.get_supported_tasks():
+    if _task in _TASKS:
         _register_check(_task)

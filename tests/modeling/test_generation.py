@@ -5,7 +5,7 @@ import torch
 from transformers import StopStringCriteria, pipeline
 
 from hf_tokplug import build_lexicon
-from hf_tokplug.modeling.backbone import cache_argument
+from hf_tokplug.hf.bridges import cache_argument
 from hf_tokplug.modeling.generation import StopStrings
 from tests.modeling import tiny
 
