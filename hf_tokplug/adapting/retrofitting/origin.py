@@ -4,11 +4,13 @@ import json
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from http import HTTPStatus
 from os import PathLike
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, scan_cache_dir, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, scan_cache_dir, try_to_load_from_cache
 from huggingface_hub.errors import CacheNotFound, HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
+from huggingface_hub.utils import validate_repo_id
 
 _WEIGHT_FILES = ("*.safetensors", "pytorch_model*.bin")
 
@@ -58,22 +60,29 @@ class Origin:
         path = Path(self.source, name) if Path(self.source).is_dir() else self._download(name)
         return path.read_bytes() if path is not None and path.is_file() else None
 
+    @property
+    def _cache(self) -> Path:
+        return Path(self.cache_dir or constants.HF_HUB_CACHE)
+
     def _download(self, name: str) -> Path | None:
-        cache_dir = None if self.cache_dir is None else Path(self.cache_dir)
         try:
             path = hf_hub_download(
                 self.source,
                 name,
                 revision=self.revision,
                 token=self.token,
-                cache_dir=cache_dir,
+                cache_dir=self._cache,
                 local_files_only=self.local_files_only,
             )
         except RemoteEntryNotFoundError:
             return None
         except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-            if try_to_load_from_cache(self.source, name, cache_dir, self.revision) is not None:
-                return None  # the cache remembers that the Hub has no such file
+            cached = try_to_load_from_cache(self.source, name, self._cache, self.revision)
+            if isinstance(cached, str):  # its branch has since been deleted
+                return Path(cached)
+            is_known_to_be_absent = cached is not None
+            if is_known_to_be_absent or _is_plain_not_found(error.__cause__):
+                return None
             reason = " ".join(str(error).split())
             raise UnreachableError(f"Cannot get {name} of {self.source} ({reason})") from error
         return Path(path)
@@ -82,8 +91,9 @@ class Origin:
         """The folder itself, or each cached commit of the repository that fits the revision."""
         if Path(self.source).is_dir():
             return [(None, Path(self.source))]
+        validate_repo_id(self.source)
         try:
-            cache = scan_cache_dir(None if self.cache_dir is None else Path(self.cache_dir))
+            cache = scan_cache_dir(self._cache)
         except CacheNotFound:
             return []
         return sorted(
@@ -93,6 +103,11 @@ class Origin:
             for commit in repository.revisions
             if self.revision in (None, commit.commit_hash, *commit.refs)
         )
+
+
+def _is_plain_not_found(error: BaseException | None) -> bool:
+    """A mirror answers so for a missing file, without the header by which the Hub says what is missing."""
+    return type(error) is HfHubHTTPError and error.response.status_code == HTTPStatus.NOT_FOUND
 
 
 def _subfolders_with_model(folder: Path, model_type: str) -> Iterator[str]:

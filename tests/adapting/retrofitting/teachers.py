@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import cache
 from itertools import product
 from string import ascii_letters, digits
 
@@ -39,11 +40,16 @@ def word_piece(cased=False, **options):
     return transformers.BertTokenizer(vocab=vocabulary, do_lower_case=not cased, model_max_length=48, **options)
 
 
-def byte_level():
+@cache
+def _byte_level_model():
     trained = ByteLevelBPETokenizer()
     special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
     trained.train_from_iterator(TEXTS, 500, special_tokens=special, show_progress=False)
-    model = json.loads(trained.to_str())["model"]
+    return json.loads(trained.to_str())["model"]
+
+
+def byte_level():
+    model = _byte_level_model()
     return transformers.RobertaTokenizer(vocab=model["vocab"], merges=list(map(tuple, model["merges"])))
 
 
@@ -58,6 +64,26 @@ def teacher(kind="bert", head="AutoModel", tokenizer=None, **options):
 def saved(folder, model, tokenizer):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return folder
+
+
+def sentence_folder(folder, pooling, cased=False, **settings):
+    """In the layout of the models on the Hub, with a dense layer and normalisation."""
+    saved(folder, *teacher(tokenizer=word_piece(cased)))
+    paths = {"Transformer": "", "Pooling": "1_Pooling", "Dense": "2_Dense", "Normalize": "3_Normalize"}
+    modules = [
+        {"idx": index, "name": str(index), "path": path, "type": f"sentence_transformers.models.{kind}"}
+        for index, (kind, path) in enumerate(paths.items())
+    ]
+    for name, content in {
+        "modules.json": modules,
+        "sentence_bert_config.json": {"max_seq_length": 24} | settings,
+        "1_Pooling/config.json": {"word_embedding_dimension": 32, f"pooling_mode_{pooling}": True},
+        "2_Dense/config.json": {"in_features": 32, "out_features": 8, "bias": False},
+    }.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+    torch.save({"linear.weight": torch.randn(8, 32) / 8}, folder / "2_Dense/pytorch_model.bin")
     return folder
 
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import runpy
 import sys
 
 import numpy as np
@@ -7,9 +8,8 @@ import pytest
 import torch
 import transformers
 
-from tests.adapting.retrofitting.teachers import TEXTS, quickly, run, saved, teacher, word_piece
+from tests.adapting.retrofitting.teachers import TEXTS, quickly, run, saved, sentence_folder, teacher, word_piece
 from tests.corpora import ROOT
-from tests.processes import run as run_process
 from tests.processes import tokplug
 
 pytestmark = pytest.mark.filterwarnings("ignore:The (table|vectors|head)")
@@ -18,26 +18,6 @@ LABELS = {0: "O", 1: "B-CITY", 2: "I-CITY"}
 
 def opened(source, head="AutoModel"):
     return getattr(transformers, head).from_pretrained(source), transformers.AutoTokenizer.from_pretrained(source)
-
-
-def sentence_folder(folder, pooling, cased=False, **settings):
-    """In the layout of the models on the Hub, with a dense layer and normalisation."""
-    saved(folder, *teacher(tokenizer=word_piece(cased)))
-    paths = {"Transformer": "", "Pooling": "1_Pooling", "Dense": "2_Dense", "Normalize": "3_Normalize"}
-    modules = [
-        {"idx": index, "name": str(index), "path": path, "type": f"sentence_transformers.models.{kind}"}
-        for index, (kind, path) in enumerate(paths.items())
-    ]
-    for name, content in {
-        "modules.json": modules,
-        "sentence_bert_config.json": {"max_seq_length": 24} | settings,
-        "1_Pooling/config.json": {"word_embedding_dimension": 32, f"pooling_mode_{pooling}": True},
-        "2_Dense/config.json": {"in_features": 32, "out_features": 8, "bias": False},
-    }.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(json.dumps(content))
-    torch.save({"linear.weight": torch.randn(8, 32) / 8}, folder / "2_Dense/pytorch_model.bin")
-    return folder
 
 
 def sentence_transformer(source):
@@ -170,7 +150,8 @@ def test_a_plain_encoder_replaces_the_modules_of_an_earlier_model_with_mean_pool
 def test_a_teacher_whose_folder_is_gone_is_a_plain_encoder(tmp_path):
     pair = opened(sentence_folder(tmp_path / "teacher", "cls_token"))
     (tmp_path / "teacher").rename(tmp_path / "moved")
-    assert quickly(*pair, steps=0).report["settings"]["pooling"] == "mean"
+    with pytest.warns(UserWarning, match="is gone, so the model counts as mean-pooled"):
+        assert quickly(*pair, steps=0).report["settings"]["pooling"] == "mean"
 
 
 def test_a_pooling_that_cannot_be_trained_through_is_refused(tmp_path):
@@ -196,29 +177,29 @@ def test_the_command_keeps_the_head_prints_the_report_and_overwrites_nothing(tmp
     assert (config.architectures, config.id2label) == (["HashedForSequenceClassification"], LABELS)
 
     assert "Pass --force" in tokplug(*command, "-o", tmp_path / "out").stderr
-    (tmp_path / "out/tokenizer_config.json").unlink()
-    assert "already holds a model" in tokplug(*command, "-o", tmp_path / "out").stderr
+    (tmp_path / "model").mkdir()
+    (tmp_path / "out/config.json").rename(tmp_path / "model/config.json")
+    assert "already holds a model" in tokplug(*command, "-o", tmp_path / "model").stderr
     refused = tokplug(*command, "-o", source, "--force")
     assert refused.stderr == f"tokplug: {source} is the teacher's own folder. Choose another.\n"
 
 
-def test_the_recipe_prints_a_row_for_each_model(tmp_path):
+def test_the_recipe_prints_a_row_for_each_model(tmp_path, monkeypatch, capsys):
     pytest.importorskip("sentence_transformers")
     rows = [(text, "card" if "card" in text else "other") for text in TEXTS]
     (tmp_path / "wrong.tsv").write_text("recieved\treceived\n")
     (tmp_path / "general.txt").write_text("a giraffe on a volcano\n")
-    done = run_process(
-        sys.executable,
+    command = [
         ROOT / "recipes/retrofit.py",
         write_csv(tmp_path / "train.csv", ["text", "label"], rows[50:]),
         write_csv(tmp_path / "test.csv", ["text", "label"], rows[:50]),
         tmp_path / "wrong.tsv",
         tmp_path / "general.txt",
         *["--model", saved(tmp_path / "teacher", *teacher()), "--steps", 3, "--num-buckets", 512],
-        env={"OMP_NUM_THREADS": "1"},
-    )
-    assert done.returncode == 0, done.stderr
-    table = [line.split(" | ") for line in done.stdout.splitlines()[2:]]
+    ]
+    monkeypatch.setattr(sys, "argv", list(map(str, command)))
+    runpy.run_path(sys.argv[0], run_name="__main__")
+    table = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
     assert len(table) == 5
     assert table[0][4] == "1.000 / 1.000"
     clean, edits, _ = table[-1][3].split(" / ")

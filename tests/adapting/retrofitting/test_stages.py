@@ -6,7 +6,7 @@ from hf_tokplug.adapting.retrofitting import distillation, least_squares
 from hf_tokplug.adapting.retrofitting.reading import Reader
 from hf_tokplug.adapting.retrofitting.student import build_model, build_tokenizer
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
-from hf_tokplug.adapting.retrofitting.texts import passages
+from hf_tokplug.adapting.retrofitting.texts import count_words, passages
 from hf_tokplug.adapting.retrofitting.words import collect_words
 from tests.adapting.retrofitting.teachers import TEXTS, UNSEEN_WORDS, run, teacher
 
@@ -50,6 +50,13 @@ def test_a_word_gets_the_mean_state_of_its_pieces_and_the_logits_of_the_first():
 
 def test_passages_hold_every_word_once():
     assert list(passages(["a b, c d e f", "g"], reader().tokenizer, 3)) == ["a b,", "c d e", "f", "g"]
+
+
+def test_words_are_counted_in_batches_as_the_tokenizer_lists_them(monkeypatch):
+    monkeypatch.setattr("hf_tokplug.adapting.retrofitting.texts._TEXTS_AT_ONCE", 4)
+    tokenizer = reader().tokenizer
+    texts = ["", "an  internationalization ", "a [MASK][SEP]", "東京", *TEXTS[:5]]
+    assert count_words(texts, tokenizer).tolist() == [len(tokenizer.words(text)) for text in texts]
 
 
 def test_salads_hold_the_vocabularys_words_and_no_special_token():
