@@ -8,7 +8,14 @@ from functools import cache
 import sentencepiece
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
-from hf_tokplug import ByteTokenizer, HashCharTokenizer, SubwordTokenizer, TrigramTokenizer, train_tokenizer
+from hf_tokplug import (
+    ByteTokenizer,
+    HashCharTokenizer,
+    SubwordTokenizer,
+    TrigramTokenizer,
+    load_tokenizer,
+    train_tokenizer,
+)
 from hf_tokplug.corpus.reader import SAMPLE
 
 ASCII = "".join(map(chr, range(33, 127)))
@@ -76,6 +83,7 @@ LOSSLESS = {
     "byte-bpe": lambda: wrap(byte_bpe()),
     "byte-bpe-nltk": lambda: wrap(byte_bpe(), "nltk"),
     "bytes": ByteTokenizer,
+    "plugin": lambda: load_tokenizer("pairs"),  # from examples/plugin, which `make test` installs
     "trained-byte-bpe": lambda: trained("byte-bpe", "moses:en"),
 }
 LOSSY = {
