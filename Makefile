@@ -1,7 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# An install compiles these, and a compiled module hides its source. So a change to one installs again.
+LOOPS := $(shell grep -rlE --include='*.py' '^(import|from) cython\b' hf_tokplug)
+LOOP_TESTS := tests/hashing tests/splitting/test_runs.py tests/text/test_graphemes.py tests/training/test_counting.py \
+	tests/hf/test_hashed.py tests/hf/test_layout.py tests/hf/test_fuzzing.py
+# The oldest releases that pyproject.toml allows, and what they need that the newest ones do not.
+FLOOR := 'transformers==5.17.*' 'huggingface-hub<2' httpx httpcore
+FLOOR_TESTS := tests/hf/test_bridges.py tests/hf/test_contract.py tests/hf/test_saving.py tests/release/test_formats.py
 
-.PHONY: demo test lint
+.PHONY: demo test test-floor test-bounds lint
 
 demo: .venv/.core
 	$(BIN)/tokplug compare
@@ -9,18 +16,34 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
+test-floor: .venv/.dev .venv/floor
+	PYTHONPATH=$(CURDIR)/.venv/floor $(BIN)/pytest -q -n 2 --dist loadfile -m "not hub" $(FLOOR_TESTS)
+
+# In a copy: first as plain Python, which checks every index, and then compiled with bounds checks.
+test-bounds: .venv/.dev
+	rm -rf build/copy && mkdir -p build/copy
+	git ls-files --cached --others --exclude-standard | tar -cT - | tar -xC build/copy
+	cd build/copy && ../../$(BIN)/python -m pytest -q $(LOOP_TESTS)
+	cd build/copy && TOKPLUG_CHECK_BOUNDS=1 ../../$(BIN)/python setup.py -q build_ext --inplace
+	cd build/copy && ../../$(BIN)/python -m pytest -q $(LOOP_TESTS)
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.core: pyproject.toml | $(BIN)/python
+.venv/.core: pyproject.toml setup.py $(LOOPS) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch $@
+.venv/.dev: pyproject.toml setup.py $(LOOPS) | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[dev]" --editable examples/plugin
+	touch $@ .venv/.core
+
+.venv/floor: Makefile | $(BIN)/python
+	rm -rf $@
+	$(BIN)/pip install --quiet --no-deps --target $@ $(FLOOR)

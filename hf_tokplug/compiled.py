@@ -17,7 +17,7 @@ def view(array: np.ndarray | bytearray) -> np.ndarray | bytearray | memoryview:
     """
     if not cython.compiled:
         _warn_once()
-        return memoryview(array)
+        return memoryview(array)  # type: ignore[arg-type]  # NumPy declares its buffer from Python 3.12 on
     return array
 
 

@@ -73,7 +73,7 @@ class Field:
     _layout: Layout
     _of_text: cython.const[longlong][:]
     _copies_text: bint
-    _of_part: object
+    _of_part: Callable[[Part], int]
     _of_padding: object
 
     def __init__(self, layout: Layout, of_text: Ints | None, of_part: Callable[[Part], int], of_padding: int) -> None:

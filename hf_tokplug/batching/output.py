@@ -1,6 +1,6 @@
 """The fields of one call's output, by the names that transformers gives them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
@@ -53,7 +53,7 @@ class Output:
             padding = replace(padding, length=self.layout.longest)
         return Output(self.encoded, Layout(windows, self.layout.templates, padding), self.token_of)
 
-    def lists(self, name: str, rows: range) -> list[Values]:
+    def lists(self, name: str, rows: range) -> Sequence[Values]:
         """One field of these rows."""
         if name != "offset_mapping":
             return self._field(name).lists(rows)

@@ -38,7 +38,13 @@ def our_entry(
 ) -> JsonObject:
     """The value of "tokplug", from the settings, each file's content, the templates' names and `probe.record`."""
     checksums = {name: _checksum(content) for name, content in files.items()}
-    return {"format": FORMAT, "settings": settings, "sha256": checksums, "chat_templates": templates, "probe": probe_ids}
+    return {
+        "format": FORMAT,
+        "settings": settings,
+        "sha256": checksums,
+        "chat_templates": templates,
+        "probe": probe_ids,
+    }
 
 
 def read_config(path: str | None, schema: Schema, source: str) -> JsonObject:

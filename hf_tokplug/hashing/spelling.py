@@ -65,7 +65,12 @@ def pack(batch: TextBatch, marks: bytearray) -> tuple[Ints, Ints]:
 @cython.cfunc
 @cython.inline
 @cython.exceptval(-1, check=False)
-def _is_implied_space(codes: cython.const[cython.int][::1], starts_piece: cython.const[uchar][::1], start: Py_ssize_t, text_end: Py_ssize_t) -> bint:
+def _is_implied_space(
+    codes: cython.const[cython.int][::1],
+    starts_piece: cython.const[uchar][::1],
+    start: Py_ssize_t,
+    text_end: Py_ssize_t,
+) -> bint:
     """Whether this piece is a single space, and the next piece of its text is something else."""
     following: Py_ssize_t = start + 1
     if following == text_end:

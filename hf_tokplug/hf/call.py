@@ -61,13 +61,15 @@ def encode_call(
     return _batch_encoding(data, encodings, options)
 
 
-def encode_bare_call(tokenizer: PreTrainedTokenizerBase, engine: Engine, text: str, template: Template) -> BatchEncoding:
+def encode_bare_call(
+    tokenizer: PreTrainedTokenizerBase, engine: Engine, text: str, template: Template
+) -> BatchEncoding:
     """What `encode_call` gives for one text with no option, where the model reads ids and an attention mask.
 
     Reading options that nobody set would take three times as long as encoding a sentence.
     """
     encoded = engine.encode(TextBatch.of_one(text), Recognize.for_option(tokenizer.split_special_tokens))
-    ids = []
+    ids: list[int] = []
     for part in template:
         ids += [part.token_id] if part.sequence is None else encoded.ids.tolist()
     tokenizer._eventual_warn_about_too_long_sequence(ids, None, True)

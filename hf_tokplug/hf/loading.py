@@ -56,7 +56,7 @@ class LoadingTokenizer(SavingTokenizer):
         stock_files = {"tokenizer_config_file": str(config_path), **_template_files(config_path.parent)}
         stock_loader = super()._from_pretrained
 
-        def build(overrides: Mapping[str, object]) -> Self:
+        def build(overrides: Mapping[str, object]) -> Any:
             # A name given to a token that was never added must not add it now: that would change ids.
             only_named = {
                 name: text for name, text in cls._named_but_not_added(config).items() if name not in overrides

@@ -11,7 +11,7 @@ from cython import Py_ssize_t, longlong, p_const_uchar, uchar
 from hf_tokplug.compiled import view
 from hf_tokplug.ragged import Ints
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.graphemes import cluster_starts
+from hf_tokplug.text.graphemes import mark_clusters
 from hf_tokplug.text.tables import LETTER, SPACE, property_table
 
 _STARTS_WORD = cython.declare(cython.const[cython.int], 1)
@@ -47,7 +47,7 @@ def mark_letter_runs_and_clusters(batch: TextBatch) -> bytearray:
     properties: p_const_uchar = _PROPERTIES
     space: cython.int = _SPACE
     kinds: cython.int = _LETTER | _SPACE
-    result = cluster_starts(batch)
+    result = mark_clusters(batch)
     marks: uchar[::1] = view(result)
     text: Py_ssize_t
     position: Py_ssize_t

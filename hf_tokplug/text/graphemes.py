@@ -5,7 +5,7 @@ import numpy as np
 from cython import Py_ssize_t, bint, longlong, p_const_uchar, uchar
 
 from hf_tokplug.compiled import view
-from hf_tokplug.ragged import Ints
+from hf_tokplug.ragged import Flags, Ints
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.text.tables import GRAPHEME, Grapheme, property_table
 
@@ -40,7 +40,12 @@ _LINKER = cython.declare(cython.int, Grapheme.LINKER.value)
 _ZWJ = cython.declare(cython.int, Grapheme.ZWJ.value)
 
 
-def cluster_starts(batch: TextBatch) -> bytearray:
+def cluster_starts(batch: TextBatch) -> Flags:
+    """Which characters of a batch start a cluster."""
+    return np.frombuffer(mark_clusters(batch), dtype=bool)
+
+
+def mark_clusters(batch: TextBatch) -> bytearray:
     """One byte for each character of a batch: 1 where a cluster starts, and 0 inside one."""
     codes: cython.const[cython.int][::1] = view(batch.codes)
     bounds: cython.const[longlong][:] = view(batch.bounds)

@@ -1,0 +1,18 @@
+"""Work that reaches every compiled loop, so that two installs can be compared."""
+
+from hf_tokplug import HashCharTokenizer, TrigramTokenizer, train_tokenizer
+
+
+def results_of_every_loop(texts):
+    trigrams = [
+        TrigramTokenizer(),
+        TrigramTokenizer(scheme="polynomial", pre_tokenizer="whitespace", lexicon=[" the", " internationalization"]),
+        TrigramTokenizer(pre_tokenizer="punctuation", padding_side="left"),
+    ]
+    trained = train_tokenizer("byte-bpe", texts, 300, "unicode")
+    results = [[array.tolist() for array in tokenizer.bucket_bags(texts)] for tokenizer in trigrams]
+    for tokenizer in (*trigrams, HashCharTokenizer(), trained):
+        lists = tokenizer(texts, return_offsets_mapping=True)
+        ids = tokenizer(texts, padding=True, return_tensors="np")["input_ids"]
+        results.append([lists.data, ids.tolist(), tokenizer.batch_decode(ids), tokenizer.encode(texts[0])])
+    return results
