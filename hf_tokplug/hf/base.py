@@ -1,5 +1,6 @@
 """The base class of every tokenizer in the suite: transformers' interface over an engine."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import wraps
@@ -102,6 +103,15 @@ class BaseTokenizer(LoadingTokenizer):
         encoding = self(text, pair, add_special_tokens=add_special_tokens, **kwargs)
         ids = encoding["input_ids"]
         return self.convert_ids_to_tokens(ids) if all(type(index) is int for index in ids) else encoding.tokens()
+
+    @wraps(LoadingTokenizer.apply_chat_template)
+    def apply_chat_template(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.trim_offsets or not kwargs.get("return_assistant_tokens_mask"):
+            return super().apply_chat_template(*args, **kwargs)
+        # The mask is found by offsets, so trimmed ones would lose the white space at the ends of a turn.
+        untrimmed = copy.copy(self)
+        untrimmed.trim_offsets = False
+        return untrimmed.apply_chat_template(*args, **kwargs)
 
     def _encode_without_added_tokens(self, text: str) -> list[int]:
         """Chat templates call this on a control token that a message spells."""

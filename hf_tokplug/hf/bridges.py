@@ -46,6 +46,8 @@ PRIVATE_ATTRIBUTES = {
 }
 
 CAN_SANITIZE_CHATS = hasattr(chat_template_utils, "encode_marked_chat")
+if CAN_SANITIZE_CHATS:
+    PRIVATE_METHODS["transformers.tokenization_python.PreTrainedTokenizer"] += ("_encode_without_added_tokens",)
 
 
 class BridgedTokenizer(PreTrainedTokenizer):

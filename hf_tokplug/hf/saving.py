@@ -112,8 +112,6 @@ class SavingTokenizer(BridgedTokenizer):
         }
 
     def _record_probe(self) -> JsonObject | None:
-        if self._engine.is_random:
-            return None
         return probe.record(self._probe_ids, type(self).__name__, self._engine.packages)
 
     def _probe_ids(self, text: str) -> list[int]:

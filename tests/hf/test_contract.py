@@ -13,6 +13,8 @@ import torch
 import transformers
 from hypothesis import given
 
+from hf_tokplug.hf.base import engine_of
+from hf_tokplug.hf.bridges import CAN_SANITIZE_CHATS
 from tests import strategies, suite
 from tests.suite import plain_ids
 
@@ -134,6 +136,16 @@ def test_changing_a_result_changes_nothing_else(tokenizer):
     assert everything(encoding) == expected
 
 
+def test_an_engine_never_changes(tokenizer):
+    engine = engine_of(tokenizer)
+    before = pickle.dumps(engine)
+    tokenizer(TEXTS, truncation=True, max_length=8, padding=True, split_special_tokens=True)
+    tokenizer.add_tokens(["<x>"])
+    assert (engine_of(tokenizer) is engine, pickle.dumps(engine)) == (False, before)
+    with pytest.raises(AttributeError):
+        engine.added_tokens = {}
+
+
 def test_stock_collators(tokenizer):
     rows = [dict(tokenizer(text)) for text in TEXTS]
     padded = transformers.DataCollatorWithPadding(tokenizer)(rows)["input_ids"]
@@ -192,6 +204,8 @@ def test_chat_templates_and_their_control_tokens(tokenizer):
     rendered = tokenizer.apply_chat_template(chat, return_assistant_tokens_mask=True)
     assert rendered["input_ids"] == plain_ids(tokenizer, "the <end> one<end>")
     assert rendered["assistant_masks"][1:] == [1] * (len(rendered["input_ids"]) - 2) + [0]
+    if not CAN_SANITIZE_CHATS:  # test_bridges.py checks the refusal
+        return
     sanitized = tokenizer.apply_chat_template(chat, sanitize_control_tokens=True)
     assert pickle.loads(pickle.dumps(sanitized))["input_ids"].count(end) == 1
 

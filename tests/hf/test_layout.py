@@ -1,5 +1,7 @@
 """Templates, truncation, windows and padding, against the Rust library doing the same."""
 
+import copy
+
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -56,6 +58,18 @@ def test_every_field_equals_the_rust_librarys(samples, side, options):
     assert ours.data == theirs.data
     for row in range(len(ours["input_ids"])):
         assert (ours.tokens(row), ours.word_ids(row)) == (theirs.tokens(row), theirs.word_ids(row))
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("options", [{}, {"stride": 1}, {"padding": "max_length"}, {"text_pair": "hgfedcba"}])
+def test_a_row_has_the_overflow_of_the_rust_librarys(side, options):
+    SOURCE.truncation_side = WRAPPED.truncation_side = side
+    rows = [one("abcdefghabc", truncation=True, max_length=7, **options)[0] for one in (WRAPPED, SOURCE)]
+    ours, theirs = ([(one.ids, one.offsets, one.attention_mask) for one in row.overflowing] for row in rows)
+    assert ours == theirs != []
+    assert WRAPPED("abc", truncation=True, max_length=7)[0].overflowing == []
+    with pytest.raises(ValueError, match="keeps no overflow"):
+        _ = copy.deepcopy(rows[0]).overflowing
 
 
 def test_lookups_equal_the_rust_librarys():

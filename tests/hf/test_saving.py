@@ -1,4 +1,5 @@
 import json
+import resource
 
 import datasets
 import pytest
@@ -82,6 +83,35 @@ def test_saving_over_another_tokenizer_leaves_nothing_of_it(tmp_path):
     assert AutoTokenizer.from_pretrained(tmp_path).chat_template is None
 
 
+def test_a_save_on_a_full_disk_leaves_the_old_tokenizer(tmp_path):
+    HashCharTokenizer(chat_template="old").save_pretrained(tmp_path)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    new = suite.shared("byte-bpe")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in (0, 3000, 12_000):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(OSError, match="File too large"):
+                new.save_pretrained(tmp_path)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("name", ["chat_template.jinja", "additional_chat_templates/tools.jinja"])
+def test_a_chat_template_may_be_edited_but_not_lost(name, tmp_path):
+    TrigramTokenizer(chat_template={"default": "a", "tools": "b"}).save_pretrained(tmp_path)
+    (tmp_path / name).write_text("edited")
+    assert "edited" in AutoTokenizer.from_pretrained(tmp_path).chat_template.values()
+    (tmp_path / name).write_text("\n")
+    with pytest.raises(ValueError, match=f"{name} is empty"):
+        AutoTokenizer.from_pretrained(tmp_path)
+    (tmp_path / name).unlink()
+    with pytest.raises(ValueError, match=f"{name} is missing.*pass chat_template"):
+        AutoTokenizer.from_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path, chat_template="mine").chat_template == "mine"
+
+
 def test_a_token_that_was_named_but_never_added_stays_so(tmp_path):
     tokenizer = suite.fresh("wordpiece-spacy")
     tokenizer.pad_token = "th"
@@ -105,6 +135,12 @@ def test_beside_another_models_files_it_is_ours_or_an_error(tmp_path):
     for folder in folders:
         AutoConfig.for_model(folder.name).save_pretrained(folder)
         suite.byte_bpe().save(str(folder / "tokenizer.json"))
+    for model_type in ("gemma", "qwen2", "mistral"):
+        for name in ("tokenizer.model", "tekken.json", "tiktoken.model"):
+            folders.append(tmp_path / f"{model_type}-{name}")
+            AutoConfig.for_model(model_type).save_pretrained(folders[-1])
+            (folders[-1] / name).write_bytes(suite.sentencepiece_processor().serialized_model_proto())
+    for folder in folders:
         TrigramTokenizer().save_pretrained(folder)
         assert type(AutoTokenizer.from_pretrained(folder)) is TrigramTokenizer
     without_import = """
@@ -112,7 +148,7 @@ from transformers import AutoTokenizer
 def outcome(folder):
     try:
         return type(AutoTokenizer.from_pretrained(folder)).__name__
-    except ValueError:
+    except (ValueError, AttributeError):
         return "error"
 print("\\n" + json.dumps([outcome(folder) for folder in sys.argv[1:]]))
 """

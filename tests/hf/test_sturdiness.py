@@ -77,6 +77,7 @@ def test_an_interrupted_save_never_gives_other_ids(names, tmp_path, monkeypatch)
     old.chat_template, new.chat_template = "old", "new"
     AutoConfig.for_model("qwen2").save_pretrained(tmp_path)  # whose stock tokenizer would step in
     real_open = open
+    real_replace = Path.replace
 
     def behaviour(tokenizer):
         return tokenizer(TEXTS).data, tokenizer.chat_template
@@ -90,9 +91,15 @@ def test_an_interrupted_save_never_gives_other_ids(names, tmp_path, monkeypatch)
                 raise KeyboardInterrupt
             return real_open(path, mode, *args, **kwargs)
 
+        def replace_until_interrupted(path, target, writes=writes, last_write=last_write):
+            if next(writes) == last_write:
+                raise KeyboardInterrupt
+            return real_replace(path, target)
+
         with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
             patch.setattr("builtins.open", open_until_interrupted)
             patch.setattr(Path, "open", open_until_interrupted)
+            patch.setattr(Path, "replace", replace_until_interrupted)
             new.save_pretrained(tmp_path)
             break
         try:
