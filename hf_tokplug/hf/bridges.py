@@ -29,6 +29,7 @@ PRIVATE_METHODS = {
 }
 # By the class or function whose code must mention them: private attributes, and hooks that it looks for on us.
 PRIVATE_ATTRIBUTES = {
+    "transformers.convert_slow_tokenizer.TikTokenConverter": ("load_tiktoken_bpe",),
     "transformers.tokenization_python.PreTrainedTokenizer": ("_added_tokens_decoder", "_added_tokens_encoder"),
     "transformers.tokenization_utils_base.PreTrainedTokenizerBase": (
         "_extra_special_tokens",
