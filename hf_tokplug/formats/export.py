@@ -11,6 +11,7 @@ from hf_tokplug.engines.subwords import charsmap, rust_pipeline
 from hf_tokplug.engines.subwords.conversion import to_rust
 from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.longest_match import LongestMatchModel
+from hf_tokplug.engines.subwords.marks import BOUNDARY
 from hf_tokplug.engines.subwords.rust_parts import steps_of
 from hf_tokplug.engines.subwords.sampling import sampling_setting
 from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
@@ -72,7 +73,7 @@ def _cut_first(plain: Tokenizer, pre_tokenizer: str, cuts_marks: bool) -> None:
         raise _refusal("the model changes the text before the format could split it, which would move boundaries")
     steps = [pre_tokenizers.Split(Regex(pattern), "isolated")]
     if cuts_marks:  # as a Rust model of ours does where a text spells a boundary mark
-        first_half = Regex("{}(?={})".format(*rust_pipeline.BOUNDARY))
+        first_half = Regex("{}(?={})".format(*BOUNDARY))
         steps.append(pre_tokenizers.Split(first_half, "merged_with_previous"))
     if plain.pre_tokenizer is not None:
         steps.append(plain.pre_tokenizer)

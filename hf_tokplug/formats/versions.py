@@ -23,7 +23,7 @@ def _tokenizer_1_to_2(config: JsonObject) -> None:
             "dropout": None,  # the model's file then says whether it has any
             "sampling_alpha": None,
             "pad_token_type_id": 0,
-            "added_tokens_end_words": False,
+            "added_tokens_are_words": False,
         }
 
 

@@ -44,6 +44,7 @@ class HashCharTokenizer(HashedTokenizer):
 
     _schema = Schema("HashCharTokenizer", setting_names=("num_buckets", "num_hashes", "scheme"))
     vocab_files_names = MODEL_CONFIG
+    add_prefix_space = False  # programs read it from a stock tokenizer
     _engine: CharacterEngine
 
     def __init__(

@@ -26,8 +26,16 @@ from hf_tokplug.hf.tiktoken_source import TiktokenEncoding, from_encoding
 Loaded: TypeAlias = PreTrainedTokenizerBase | Tokenizer | SentencePieceProcessor | TiktokenEncoding
 Source: TypeAlias = str | PathLike[str] | Loaded
 
-# Only our own tokenizers have these.
-_OUR_OPTIONS = ("pre_tokenizer", "repair_text", "space_before_words", "added_tokens_end_words", "source_options")
+# Read from our own tokenizers only. A stock RoBERTa's trim_offsets is at work within its model already.
+_OUR_OPTIONS = (
+    "pre_tokenizer",
+    "repair_text",
+    "space_before_words",
+    "added_tokens_are_words",
+    "source_options",
+    "special_tokens_pattern",
+    "trim_offsets",
+)
 # By whether a SentencePiece processor adds its opening token, and its closing one.
 _PATTERNS = {(True, True): "bos_eos", (True, False): "bos", (False, True): "eos", (False, False): None}
 
@@ -35,7 +43,7 @@ _PATTERNS = {(True, True): "bos_eos", (True, False): "bos", (False, True): "eos"
 def read_source(source: Source, source_options: JsonObject, hub_options: JsonObject) -> tuple[SubwordModel, JsonObject]:
     """The model, and the keywords with which a `SubwordTokenizer` of that model behaves as the source does."""
     if not isinstance(source, str | PathLike):
-        _refuse(source_options | hub_options)
+        _refuse(source_options | {name: value for name, value in hub_options.items() if value})
         return _read_loaded(source)
     source, hub_options = locate(source, hub_options)
     file = find_vocabulary_file(Path(source))
@@ -131,7 +139,7 @@ def options_of(tokenizer: PreTrainedTokenizerBase) -> JsonObject:
 
     options = present(*COPIED_OPTIONS, "name_or_path", "pad_token_type_id")
     if isinstance(tokenizer, BaseTokenizer):
-        options |= present(*_OUR_OPTIONS, "special_tokens_pattern")
+        options |= present(*_OUR_OPTIONS)
     else:
         options["source_options"] = present(*REBUILDING_OPTIONS)
     return options | tokenizer.special_tokens_map

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -46,7 +46,7 @@ _SETTINGS = (
     "dropout",
     "sampling_alpha",
     "pad_token_type_id",
-    "added_tokens_end_words",
+    "added_tokens_are_words",
 )
 
 
@@ -70,7 +70,7 @@ class SubwordTokenizer(StockAttributes):
         dropout: float | None = None,
         sampling_alpha: float | None = None,
         pad_token_type_id: int = 0,
-        added_tokens_end_words: bool = True,
+        added_tokens_are_words: bool = True,
         **kwargs: Any,
     ) -> None:
         if not isinstance(model, RustModel | SentencePieceModel):
@@ -83,7 +83,7 @@ class SubwordTokenizer(StockAttributes):
             pre_tokenizer=None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer),
             repairer=Repairer.from_option(repair_text),
             space_before_words=bool(space_before_words),
-            added_tokens_end_words=bool(added_tokens_end_words),
+            added_tokens_are_words=bool(added_tokens_are_words),
         )
         self.source_options = dict(source_options or {})
         self._type_id_of_padding = whole_number("pad_token_type_id", pad_token_type_id, 0)
@@ -167,8 +167,8 @@ class SubwordTokenizer(StockAttributes):
         trainer_options = {"vocab_size": whole_number("vocab_size", vocab_size, 1), **kwargs}
         new_names = dict(special_tokens_map or {})
         new_tokens = [as_added_token(token, special=True) for token in new_special_tokens or []]
-        texts = _each_text(text_iterator)
-        model = retrain(self._engine, texts, new_names, new_tokens, self.all_special_tokens, trainer_options)
+        kept = self.all_special_tokens
+        model = retrain(self._engine, text_iterator, new_names, new_tokens, kept, trainer_options)
 
         options = options_of(self)
         options |= {role: new_names.get(token, token) for role, token in self.special_tokens_map.items()}
@@ -228,9 +228,9 @@ class SubwordTokenizer(StockAttributes):
         return self._engine.space_before_words
 
     @property
-    def added_tokens_end_words(self) -> bool:
-        """Whether BPE with an end-of-word suffix decodes a space after an added token. Format 1 did not."""
-        return self._engine.added_tokens_end_words
+    def added_tokens_are_words(self) -> bool:
+        """Whether a model that drops spaces decodes one beside an added token. Format 1 did not."""
+        return self._engine.added_tokens_are_words
 
     @property
     def pad_token_type_id(self) -> int:
@@ -282,6 +282,13 @@ class SubwordTokenizer(StockAttributes):
             plain.model.dropout = self.dropout
         write_whole(path, plain.to_str())
 
+    def _record_probe(self) -> JsonObject | None:
+        """A sample would not come again, so the ids that loading checks are those without sampling."""
+        return self.without_sampling()._record_probe() if self._engine.is_random else super()._record_probe()
+
+    def _probe_ids(self, text: str) -> list[int]:
+        return self.without_sampling()._probe_ids(text) if self._engine.is_random else super()._probe_ids(text)
+
     def _files(self) -> dict[str, bytes]:
         model = self._engine.model
         pre_tokenizer = None if self.pre_tokenizer is None else self.pre_tokenizer.to_dict()
@@ -294,15 +301,3 @@ class SubwordTokenizer(StockAttributes):
                 model = kind.from_bytes(files[kind.file_key])
                 return {"model": model, "pre_tokenizer": json.loads(files["pre_tokenizer"])}
         raise ValueError("The saved tokenizer is damaged: its configuration lists no subword model.")
-
-
-def _each_text(texts_or_batches: Iterable[str | Iterable[str]]) -> Iterator[str]:
-    if isinstance(texts_or_batches, str):
-        raise TypeError("Expected several texts or batches of texts, not one string. Put it in a list.")
-    for item in texts_or_batches:
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, Iterable) and not isinstance(item, Mapping):
-            yield from item
-        else:
-            raise TypeError(f"Expected a text or a list of texts, not {type(item).__name__}: {item!r:.60}")

@@ -74,6 +74,7 @@ class TrigramTokenizer(HashedTokenizer):
         required_files=tuple(_FILES),
     )
     vocab_files_names = MODEL_CONFIG | _FILES
+    add_prefix_space = False  # programs read it from a stock tokenizer
     _engine: TrigramEngine
 
     def __init__(

@@ -8,6 +8,7 @@ from hf_tokplug import ByteTokenizer, SubwordTokenizer, load_tokenizer
 from tests import suite
 
 wrap = SubwordTokenizer.wrap
+SUBWORD_NAMES = [name for name in suite.NAMES if not name.startswith(("hash", "trigram", "canine", "plugin"))]
 CORPUS = ["we didn't moor the ferry, and they didn't coil the ropes", "the ferry didn't leave"] * 5
 
 
@@ -20,7 +21,7 @@ def test_it_learns_what_the_stock_method_learns():
     assert (ours.special_tokens_map, ours.extra_special_tokens) == (theirs.special_tokens_map, ["<new>"])
 
 
-@pytest.mark.parametrize("name", [name for name in suite.NAMES if not name.startswith(("hash", "trigram", "canine"))])
+@pytest.mark.parametrize("name", SUBWORD_NAMES)
 def test_every_kind_keeps_its_settings_and_learns_the_corpus(tokenizer, tmp_path):
     tokenizer.padding_side = "left"
     before = tokenizer(CORPUS)["input_ids"]

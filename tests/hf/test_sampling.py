@@ -11,6 +11,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from hf_tokplug import SubwordTokenizer
+from hf_tokplug.formats import probe
 from hf_tokplug.hf.base import engine_of
 from tests import suite
 from tests.suite import plain_ids
@@ -86,6 +87,21 @@ def test_it_is_saved_and_can_be_switched_off(kind, tmp_path):
     for one in [tokenizer, *steady]:
         assert (getattr(one, setting), engine_of(one).is_random) == (None, False)
         assert samples(one) == {tuple(plain_ids(wrap(source_of(kind)), TEXT))}
+
+
+@every_kind
+def test_a_save_records_the_ids_without_sampling_and_loading_checks_them(kind, tmp_path):
+    sampler(kind).save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "tokenizer_config.json").read_bytes())
+    recorded = config["tokplug"]["probe"]["ids"]
+    steady = wrap(source_of(kind))
+    assert recorded == {text: " ".join(map(str, plain_ids(steady, text))) for text in probe.TEXTS}
+    assert engine_of(SubwordTokenizer.from_pretrained(tmp_path)).is_random
+
+    recorded[probe.TEXTS[0]] += " 7"
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
+    with pytest.raises(ValueError, match="gives other ids than when it was saved"):
+        SubwordTokenizer.from_pretrained(tmp_path)
 
 
 def test_a_source_that_samples_goes_on_sampling():

@@ -11,9 +11,23 @@ from huggingface_hub import hf_hub_download
 from hypothesis import given
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
-from transformers import AutoTokenizer, BertConfig, ByT5Tokenizer, NllbTokenizer, PreTrainedTokenizerFast
+from transformers import (
+    AutoTokenizer,
+    BertConfig,
+    ByT5Tokenizer,
+    NllbTokenizer,
+    PreTrainedTokenizerFast,
+    RobertaTokenizer,
+)
 
-from hf_tokplug import ByteTokenizer, SubwordTokenizer, TrigramTokenizer, get_pre_tokenizer, load_tokenizer
+from hf_tokplug import (
+    ByteTokenizer,
+    HashCharTokenizer,
+    SubwordTokenizer,
+    TrigramTokenizer,
+    get_pre_tokenizer,
+    load_tokenizer,
+)
 from hf_tokplug.engines.subwords import chunk_cache
 from tests import strategies, suite
 from tests.corpora import multilingual_texts
@@ -150,7 +164,7 @@ def test_the_cache_of_chunks_is_bounded_and_changes_no_id(monkeypatch):
     tokenizer = suite.fresh("wordpiece-spacy")
     for text in [*TEXTS, "a" * 100, "b" * 3000] * 2:
         assert tokenizer.encode(text) == tokenizer(text, return_offsets_mapping=True)["input_ids"]
-        (cache,) = tokenizer._engine.model._caches.values()
+        (cache,) = tokenizer._engine.model.encoder._caches.values()
         assert len(cache._ids) <= 30
         assert sum(map(len, cache._ids)) <= 30 * 64
 
@@ -287,8 +301,29 @@ def test_one_of_ours_keeps_its_pre_tokenizer():
     assert wrap(source)(TEXTS)["input_ids"] == source(TEXTS)["input_ids"]
 
 
+def test_one_of_ours_keeps_trim_offsets(tmp_path):
+    source = ByteTokenizer(trim_offsets=True)
+    source.save_pretrained(tmp_path)
+    for tokenizer in (wrap(source), wrap(tmp_path), source.train_new_from_iterator(["a b"], 300)):
+        assert tokenizer("a b").token_to_chars(-2) == (2, 3)
+        assert tokenizer.trim_offsets is True
+    assert wrap(source, trim_offsets=False)("a b")[0].offsets[1:-1] == [(0, 1), (1, 2), (2, 3)]
+
+
+def test_a_stock_robertas_trim_offsets_does_not_turn_ours_on(tmp_path):
+    """Its own trimming keeps a line break, and ours would not."""
+    entries = ["<s>", "</s>", "<unk>", "<pad>", "<mask>", *pre_tokenizers.ByteLevel.alphabet()]
+    source = RobertaTokenizer({entry: index for index, entry in enumerate(entries)}, [], trim_offsets=True)
+    source.save_pretrained(tmp_path)
+    assert json.loads((tmp_path / "tokenizer_config.json").read_bytes())["trim_offsets"] is True
+    for wrapped in (wrap(source), wrap(tmp_path), wrap(tmp_path / "tokenizer.json")):
+        assert wrapped.trim_offsets is False
+        assert wrapped("a b\nc")[0].offsets == source("a b\nc")[0].offsets
+
+
 def test_without_a_stock_source_the_stock_attributes_tell_what_the_model_does():
     names = ["do_lower_case", "strip_accents", "add_prefix_space", "add_bos_token", "add_eos_token"]
+    assert (TrigramTokenizer().add_prefix_space, HashCharTokenizer().add_prefix_space) == (False, False)
     for name, expected in [
         ("wordpiece-spacy", ["do_lower_case", "strip_accents"]),
         ("byte-bpe", ["add_bos_token", "add_eos_token"]),
@@ -328,13 +363,24 @@ def test_repair_lets_no_message_forge_a_control_token():
     assert ids == [*(byte + 5 for byte in b"<|go|> <|go|>"), tokenizer.convert_tokens_to_ids("<|go|>")]
 
 
-@pytest.mark.parametrize("name", ["bytes", "byte-bpe", "trained-bpe", "trained-wordpiece", "trained-sentencepiece"])
+@pytest.mark.parametrize(
+    "name",
+    ["bytes", "byte-bpe", "unigram-unicode", "trained-bpe", "trained-wordpiece", "trained-sentencepiece"],
+)
 def test_added_tokens_come_back_with_their_letters_and_spaces(tokenizer):
     tokenizer.add_tokens(["đen", "zorbix"])
-    for text in ["a đen", "the zorbix left", f"{tokenizer.mask_token} left"]:
+    for text in ["a đen", "the zorbix left", f"{tokenizer.mask_token or tokenizer.eos_token} left"]:
         assert tokenizer.decode(plain_ids(tokenizer, text)) == text
         assert tokenizer.convert_tokens_to_string(tokenizer.tokenize(text)) == text
     assert tokenizer.decode(tokenizer.encode("đen zorbix"), skip_special_tokens=True) == "đen zorbix"
+
+
+def test_a_model_like_t5_decodes_a_space_only_before_a_new_word():
+    source = suite.unigram()
+    source.add_tokens(["zorbix", "<x>", "s"])
+    ids = source.encode("the zorbix a<x> rights").ids
+    assert wrap(source).decode(ids) == "the zorbix a<x> rights</s>"
+    assert wrap(source, added_tokens_are_words=False).decode(ids) == source.decode(ids, skip_special_tokens=False)
 
 
 @pytest.mark.parametrize("pre_tokenizer", [None, "unicode"])
@@ -428,6 +474,13 @@ def test_bad_sources_are_named(tmp_path):
     ]:
         with pytest.raises((ValueError, TypeError, FileNotFoundError), match=message):
             wrap(source)
+
+
+def test_a_loaded_source_refuses_the_hubs_keywords_unless_they_ask_for_nothing():
+    source = ByteTokenizer()
+    assert wrap(source, revision=None, local_files_only=False).encode("a") == source.encode("a")
+    with pytest.raises(TypeError, match="revision needs a Hub name"):
+        wrap(source, revision="main")
 
 
 def test_only_wrap_takes_a_source_and_it_never_gives_a_byte_tokenizer():

@@ -74,8 +74,9 @@ def any_of(strings: Iterable[str]) -> str:
     if not rests_by_first:
         return ""
 
-    firsts_by_pattern = defaultdict(list)
+    firsts_by_rests = defaultdict(list)
     for first, rests in sorted(rests_by_first.items()):
-        firsts_by_pattern[any_of(rests)].append(first if first.isalnum() else rf"\x{{{ord(first):x}}}")
-    branches = "|".join(f"[{''.join(firsts)}]{pattern}" for pattern, firsts in firsts_by_pattern.items())
+        escaped = first if first.isalnum() else rf"\x{{{ord(first):x}}}"
+        firsts_by_rests[frozenset(rests)].append(escaped)
+    branches = "|".join(f"[{''.join(firsts)}]{any_of(rests)}" for rests, firsts in firsts_by_rests.items())
     return f"(?:{branches})?" if may_end else f"(?:{branches})"

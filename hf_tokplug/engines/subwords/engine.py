@@ -28,7 +28,7 @@ class SubwordEngine(Engine):
     pre_tokenizer: PreTokenizer | None
     repairer: Repairer | None
     space_before_words: bool
-    added_tokens_end_words: bool  # for a model that marks the ends of words, which an added token lacks
+    added_tokens_are_words: bool  # for a model that decodes spaces from marks, which an added token lacks
 
     @property
     def vocab_size(self) -> int:
@@ -66,7 +66,7 @@ class SubwordEngine(Engine):
         if highest >= _ID_LIMIT:
             raise ValueError(f"{highest} is not an id of this tokenizer, whose vocabulary has {self.vocab_size:,}.")
         rows = unflatten(ids.tolist(), bounds)
-        if not self._with_word_end:
+        if not self._as_whole_words:
             return self.model.decode(rows, skip_special_tokens)
         silent = {index for index, token in self.added_tokens.items() if token.special and skip_special_tokens}
         return [self._decode_by_tokens([index for index in row if index not in silent]) for row in rows]
@@ -76,15 +76,11 @@ class SubwordEngine(Engine):
 
     def join_tokens(self, tokens: list[str]) -> str:
         """The text of token strings, as `decode` gives it for their ids."""
-        return self.model.join_tokens([self._with_word_end.get(token, token) for token in tokens])
+        return self.model.join_tokens([self._as_whole_words.get(token, token) for token in tokens])
 
     @cached_property
-    def _with_word_end(self) -> dict[str, str]:
-        """Each added token as a whole word, so that the space after it comes back."""
-        suffix = self.model.word_end
-        if not (suffix and self.added_tokens_end_words):
-            return {}
-        return {token.content: token.content.removesuffix(suffix) + suffix for token in self.added_tokens.values()}
+    def _as_whole_words(self) -> dict[str, str]:
+        return self.model.as_whole_words() if self.added_tokens_are_words else {}
 
     def own_template(self, pair: bool) -> Template | None:
         return self.model.template(pair)

@@ -1,6 +1,6 @@
 """BPE that takes the longest entry first instead of replaying its merges."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from hf_tokplug.batching.encoded import Alignment, Encoded
+from hf_tokplug.engines.subwords.rust_encoder import RustEncoder
 from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.ragged import bounds_of
 
@@ -23,8 +24,6 @@ class _Token(NamedTuple):
 
 
 class LongestMatchModel(RustModel):
-    """Rust finds the words and the added tokens. It cannot match against an end-of-word suffix, so Python does."""
-
     file_key = "longest_match_model"
 
     @property
@@ -32,24 +31,29 @@ class LongestMatchModel(RustModel):
         return "longest-match BPE"
 
     @cached_property
+    def encoder(self) -> RustEncoder:
+        return _LongestMatchEncoder(self.tokenizer, self.added_tokens, self.sampling)
+
+
+class _LongestMatchEncoder(RustEncoder):
+    """Rust finds the words and the added tokens. It cannot match against an end-of-word suffix, so Python does."""
+
+    @cached_property
     def _longest_entry(self) -> int:
-        return max(map(len, self.vocabulary()))
+        return max(map(len, self.tokenizer.get_vocab(with_added_tokens=False)))
 
     @cached_property
     def _unknown_id(self) -> int:
         return self.tokenizer.token_to_id(self.tokenizer.model.unk_token)
 
     def _run(self, tokenizer: Tokenizer, texts: list[str], aligned: bool) -> Encoded:
-        added_ids = self.added_tokens.keys()
         encodings = tokenizer.encode_batch(texts, add_special_tokens=False)
-        rows = [list(self._rematch(tokenizer, *pair, added_ids)) for pair in zip(texts, encodings, strict=True)]
+        rows = [list(self._rematch(tokenizer, *pair)) for pair in zip(texts, encodings, strict=True)]
         tokens = np.array([token for row in rows for token in row], dtype=np.int64)
         ids, starts, ends, words = tokens.reshape(-1, len(_Token._fields)).T
         return Encoded(ids, bounds_of(list(map(len, rows))), lambda: Alignment(starts, ends, words))
 
-    def _rematch(
-        self, tokenizer: Tokenizer, text: str, by_merges: Encoding, added_ids: Container[int]
-    ) -> Iterator[_Token]:
+    def _rematch(self, tokenizer: Tokenizer, text: str, by_merges: Encoding) -> Iterator[_Token]:
         """Split each word of an encoding anew, unless it is an added token."""
         ids = by_merges.ids
         offsets = by_merges.offsets
@@ -57,7 +61,7 @@ class LongestMatchModel(RustModel):
             places = list(group)
             start = offsets[places[0]][0]
             end = offsets[places[-1]][1]
-            if len(places) == 1 and ids[places[0]] in added_ids:
+            if len(places) == 1 and ids[places[0]] in self.added_tokens:
                 yield _Token(ids[places[0]], start, end, word)
             else:
                 yield from self._match(tokenizer, text, start, end, word)

@@ -40,10 +40,6 @@ class SubwordModel(Protocol):
     def has_unknown(self) -> bool:
         """Whether some text can become the unknown token."""
 
-    @property
-    def word_end(self) -> str:
-        """The suffix, such as "</w>", that decodes as the space after a word. Most models have none."""
-
     def template(self, pair: bool) -> Template | None:
         """The model's own special tokens, if it has a say."""
 
@@ -61,6 +57,9 @@ class SubwordModel(Protocol):
 
     def join_tokens(self, tokens: list[str]) -> str:
         """The text of token strings, which need not all be in the vocabulary."""
+
+    def as_whole_words(self) -> dict[str, str]:
+        """Added tokens as `join_tokens` needs them to restore a space that encoding dropped, such as "zorbix</w>"."""
 
     def to_bytes(self) -> bytes:
         """The model's file, which leaves sampling out."""

@@ -8,8 +8,9 @@ from hf_tokplug.batching.added_tokens import Recognize
 from hf_tokplug.engines.subwords import rust_parts, rust_pipeline
 from hf_tokplug.engines.subwords.conversion import to_rust
 from hf_tokplug.engines.subwords.engine import SubwordEngine
+from hf_tokplug.engines.subwords.marks import mark
 from hf_tokplug.engines.subwords.repairing import repair_between
-from hf_tokplug.engines.subwords.rust_model import RustModel, mark
+from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
 from hf_tokplug.files import JsonObject
 from hf_tokplug.text.batch import batches_of
@@ -25,7 +26,7 @@ _BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
 
 def retrain(
     engine: SubwordEngine,
-    texts: Iterable[str],
+    texts: Iterable[str | Iterable[str]],
     new_names: Mapping[str, str],
     new_special_tokens: Sequence[AddedToken],
     kept_entries: Sequence[str],
@@ -35,7 +36,7 @@ def retrain(
 
     Args:
         engine: The engine whose text repair, pre-tokenizer, algorithm and special tokens stay.
-        texts: The corpus, which is read once.
+        texts: Texts or batches of texts, which are read once.
         new_names: The new spelling of each special token that is to change.
         new_special_tokens: Further special tokens.
         kept_entries: Entries that the vocabulary needs, although they are no added tokens.
@@ -63,7 +64,7 @@ def retrain(
     learner = rust_pipeline.variant(source, {}, model=_untrained(description), post_processor=None)
     if engine.pre_tokenizer is not None:
         learner.pre_tokenizer = rust_pipeline.with_boundaries(source)
-    learner.train_from_iterator(_as_the_model_gets_them(texts, engine, old), trainer)
+    learner.train_from_iterator(_as_the_model_gets_them(_each_text(texts), engine, old), trainer)
 
     model = learner.model
     if description["type"] == "Unigram":  # its trainer builds a new model, without this setting
@@ -111,6 +112,18 @@ def _trainer_options(source: Tokenizer, model: JsonObject) -> JsonObject:
     return options
 
 
+def _each_text(texts_or_batches: Iterable[str | Iterable[str]]) -> Iterator[str]:
+    if isinstance(texts_or_batches, str):
+        raise TypeError("Expected several texts or batches of texts, not one string. Put it in a list.")
+    for item in texts_or_batches:
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, Iterable) and not isinstance(item, Mapping):
+            yield from item
+        else:
+            raise TypeError(f"Expected a text or a list of texts, not {type(item).__name__}: {item!r:.60}")
+
+
 def _as_the_model_gets_them(texts: Iterable[str], engine: SubwordEngine, model: RustModel) -> Iterator[list[str]]:
     is_empty = True
     for batch in batches_of(texts):
@@ -118,7 +131,8 @@ def _as_the_model_gets_them(texts: Iterable[str], engine: SubwordEngine, model: 
         if engine.repairer is not None:
             batch, _ = repair_between(batch, model.find_added_tokens(batch, Recognize.ALL), engine.repairer)
         if engine.pre_tokenizer is not None:
-            batch, _ = mark(batch, model.boundaries(batch, Recognize.ALL, engine.pre_tokenizer).cuts)
+            boundaries = model.encoder.boundaries(batch, Recognize.ALL, engine.pre_tokenizer)
+            batch, _ = mark(batch, boundaries.cuts)
         yield batch.texts
     if is_empty:
         raise ValueError("The corpus is empty: it holds no text to learn from.")

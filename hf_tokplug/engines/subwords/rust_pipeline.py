@@ -8,11 +8,10 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalize
 
 from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
 from hf_tokplug.batching.template import Part, Template
+from hf_tokplug.engines.subwords.marks import BOUNDARY
 from hf_tokplug.engines.subwords.rust_parts import STEPS_KEY, RustPart, build, describe, from_steps, has_step, steps_of
 from hf_tokplug.files import JsonObject
 
-# Two noncharacters, which normalisers leave alone. Put into the text, they are a boundary and then vanish.
-BOUNDARY = "\ufdd0\ufdd1"
 # Never saved or shown, so no text can spell a piece that starts with it.
 _SECRET = f"{BOUNDARY}{secrets.token_hex(8)}"
 _CONTROL_CODES = (*range(0x20), *range(0x7F, 0xA0))

@@ -42,7 +42,6 @@ class SentencePieceModel:
 
     file_key = "sentencepiece_model"
     package = "sentencepiece"
-    word_end = ""
 
     def __init__(
         self, processor: SentencePieceProcessor, added_tokens: AddedTokens | None = None, sampling: float = 0.0
@@ -149,6 +148,9 @@ class SentencePieceModel:
             pieces = list(run)
             parts.append("".join(pieces) if is_added else self._decoder_after(parts).decode(pieces))
         return "".join(parts)
+
+    def as_whole_words(self) -> dict[str, str]:
+        return {}  # a space beside an added token has its own "▁"
 
     def _decoder_after(self, parts: list[str]) -> SentencePieceProcessor:
         """Only the space at the very start of a text is one that the normalizer added."""
