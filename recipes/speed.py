@@ -1,6 +1,6 @@
 """How fast hf_tokplug is, each figure as a ratio to a peer in the same run. Needs the dev extra.
 
-    python recipes/speed.py CORPUS... [--repeats N]
+    python recipes/speed.py CORPUS... [--repeats N] [--only "trigram ids"]
 
 A batch is 256 passages of 500 characters from the corpus, padded. Peers keep their default threads. Peak memory is
 what Python and NumPy allocate during one call of ours.
@@ -13,8 +13,10 @@ import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple
 
+import gigatoken
 import spacy
 import tiktoken
 import torch
@@ -22,11 +24,14 @@ import typer
 from sklearn.feature_extraction.text import HashingVectorizer
 from tiktoken_ext.openai_public import r50k_pat_str
 from transformers import AutoTokenizer, CanineTokenizer, logging
+from transformers import PreTrainedTokenizerBase as Tokenizer
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from hf_tokplug import HashCharTokenizer, SubwordTokenizer, TrigramEmbedding, TrigramTokenizer, read_corpus
 
-PASSAGES, PASSAGE_LENGTH, SENTENCE_LENGTH = 256, 500, 60
+PASSAGES = 256
+PASSAGE_LENGTH = 500
+SENTENCE_LENGTH = 60
 Work = Callable[[], Any]
 
 
@@ -38,73 +43,108 @@ class Race(NamedTuple):
     prepare: Work = lambda: None  # runs before each round, off the clock
 
 
-def races(batch: list[str]) -> Iterator[Race]:
-    characters: Any = HashCharTokenizer()
-    trigrams: Any = TrigramTokenizer()
-    canine = CanineTokenizer()
-    bert, roberta = map(AutoTokenizer.from_pretrained, ["google-bert/bert-base-uncased", "FacebookAI/roberta-base"])
-    wrap: Any = SubwordTokenizer.wrap
-    for work, ours, peer_name, peer in [
-        ("hashed characters", characters, "CanineTokenizer", canine),
-        ("trigram ids", trigrams, "Rust BERT", bert),
-        ("wrapped BERT", wrap(bert), "its source", bert),
-        ("wrapped RoBERTa", wrap(roberta), "its source", roberta),
-    ]:
-        for form, tensors in (("arrays", "np"), ("lists", None)):
-            encode, theirs = (partial(one, batch, padding=True, return_tensors=tensors) for one in (ours, peer))
-            yield Race(f"{work}, {form}", peer_name, encode, theirs)
-    yield Race(
-        "trigram ids, arrays",
-        "tiktoken GPT-2",
-        partial(trigrams, batch, padding=True, return_tensors="np"),
-        partial(tiktoken_like(roberta).encode_ordinary_batch, batch),
-    )
-    vectorizer = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 3), n_features=8192, norm=None, binary=True)
-    yield Race(
-        "trigram bucket bags",
-        "HashingVectorizer",
-        partial(trigrams.bucket_bags, batch),
-        partial(vectorizer.transform, batch),
-    )
-
-    sentences = [passage[:SENTENCE_LENGTH] for passage in batch]
-    for name, ours in (("characters", characters), ("trigrams", trigrams)):
-        each, theirs = (partial(lambda one: [one(text) for text in sentences], one) for one in (ours, bert))
-        yield Race(f"one sentence a call, {name}", "Rust BERT", each, theirs)
-        decode, theirs = (
-            partial(
-                one.batch_decode, one(batch, padding=True, return_tensors="np")["input_ids"], skip_special_tokens=True
-            )
-            for one in (ours, bert)
-        )
-        yield Race(f"batch decoding, {name}", "Rust BERT", decode, theirs)
+def races(batch: list[str], other_text: list[str]) -> Iterator[Race]:
+    """`other_text` is the rest of the corpus."""
+    bert = AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
+    roberta = AutoTokenizer.from_pretrained("FacebookAI/roberta-base")
+    yield from batch_races(batch, bert, roberta)
+    yield from races_with_other_libraries(batch, other_text, roberta)
+    yield from sentence_races([passage[:SENTENCE_LENGTH] for passage in batch], bert)
+    yield from decoding_races(batch, bert)
     yield from spacy_races(batch, bert)
-    for size in (32, PASSAGES):
-        ours, theirs = (one(batch[:size], padding=True, return_tensors="pt")["input_ids"] for one in (trigrams, bert))
-        passes = backward_pass(TrigramEmbedding(768), ours), backward_pass(torch.nn.Embedding(30522, 768), theirs)
-        yield Race(f"TrigramEmbedding(768), forward and backward, {size} passages", "nn.Embedding", *passes)
+    yield from embedding_races(batch, bert)
 
 
-def spacy_races(batch: list[str], bert: Any) -> Iterator[Race]:
+def encoding(tokenizer: Tokenizer, batch: list[str], tensors: str | None = "np") -> Work:
+    return partial(tokenizer, batch, padding=True, return_tensors=tensors)
+
+
+def batch_races(batch: list[str], bert: Tokenizer, roberta: Tokenizer) -> Iterator[Race]:
+    for work, ours, peer_name, peer in [
+        ("hashed characters", HashCharTokenizer(), "CanineTokenizer", CanineTokenizer()),
+        ("trigram ids", TrigramTokenizer(), "Rust BERT", bert),
+        ("wrapped BERT", SubwordTokenizer.wrap(bert), "its source", bert),
+        ("wrapped RoBERTa", SubwordTokenizer.wrap(roberta), "its source", roberta),
+    ]:
+        yield Race(f"{work}, arrays", peer_name, encoding(ours, batch), encoding(peer, batch))
+        yield Race(f"{work}, lists", peer_name, encoding(ours, batch, None), encoding(peer, batch, None))
+
+
+def races_with_other_libraries(batch: list[str], other_text: list[str], roberta: Tokenizer) -> Iterator[Race]:
+    trigrams = TrigramTokenizer()
+    ours = encoding(trigrams, batch)
+    tiktoken_peer = partial(tiktoken_like(roberta).encode_ordinary_batch, batch)
+    yield Race("trigram ids, arrays", "tiktoken GPT-2", ours, tiktoken_peer)
+
+    # gigatoken remembers the words that it has read, so each round gets a new one.
+    state = SimpleNamespace()
+
+    def start_after(texts: list[str]) -> None:
+        state.gigatoken = gigatoken.Tokenizer(roberta)
+        state.gigatoken.encode_batch(texts, parallel=False)
+
+    def peer() -> object:
+        return state.gigatoken.encode_batch(batch, parallel=False)
+
+    yield Race("trigram ids, arrays", "gigatoken, one thread, new", ours, peer, partial(start_after, ["a"]))
+    warmed = "gigatoken, one thread, after the rest of the corpus"
+    yield Race("trigram ids, arrays", warmed, ours, peer, partial(start_after, other_text))
+
+    vectorizer = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 3), n_features=8192, norm=None, binary=True)
+    bags = partial(trigrams.bucket_bags, batch)
+    yield Race("trigram bucket bags", "HashingVectorizer", bags, partial(vectorizer.transform, batch))
+
+
+def sentence_races(sentences: list[str], bert: Tokenizer) -> Iterator[Race]:
+    def one_by_one(tokenizer: Tokenizer, **options: object) -> Work:
+        return lambda: [tokenizer(sentence, **options) for sentence in sentences]
+
+    options = {"truncation": True, "max_length": 512, "return_tensors": "np"}
+    for name, ours in (("characters", HashCharTokenizer()), ("trigrams", TrigramTokenizer())):
+        work = f"one sentence a call, {name}"
+        yield Race(work, "Rust BERT", one_by_one(ours), one_by_one(bert))
+        yield Race(f"{work}, with options", "Rust BERT", one_by_one(ours, **options), one_by_one(bert, **options))
+
+
+def decoding_races(batch: list[str], bert: Tokenizer) -> Iterator[Race]:
+    def decoding(tokenizer: Tokenizer) -> Work:
+        ids = encoding(tokenizer, batch)()["input_ids"]
+        return partial(tokenizer.batch_decode, ids, skip_special_tokens=True)
+
+    for name, ours in (("characters", HashCharTokenizer()), ("trigrams", TrigramTokenizer())):
+        yield Race(f"batch decoding, {name}", "Rust BERT", decoding(ours), decoding(bert))
+
+
+def spacy_races(batch: list[str], bert: Tokenizer) -> Iterator[Race]:
     unused = SubwordTokenizer.wrap(bert, "spacy:en")
-    state: dict[str, Any] = {}
+    state = SimpleNamespace()
 
     def start_cold() -> None:
-        state.update(ours=copy.deepcopy(unused), spacy=spacy.blank("en").tokenizer)
-        state["ours"]("a")  # compiles the rules, as spacy.blank has
+        state.spacy = spacy.blank("en").tokenizer
+        state.ours = copy.deepcopy(unused)
+        state.ours("a")  # compiles the rules, as spacy.blank has
 
-    def peer() -> Any:
-        words = [[token.text for token in state["spacy"](text)] for text in batch]
+    def peer() -> object:
+        words = [[token.text for token in state.spacy(text)] for text in batch]
         return bert(words, is_split_into_words=True, padding=True, return_tensors="np")
 
-    def ours() -> Any:
-        return state["ours"](batch, padding=True, return_tensors="np")
+    def ours() -> object:
+        return state.ours(batch, padding=True, return_tensors="np")
 
     yield Race("BERT behind spaCy, cold", "spaCy, then split words", ours, peer, start_cold)
     yield Race("BERT behind spaCy, warm", "spaCy, then split words", ours, peer, lambda: (ours(), peer()))
 
 
-def tiktoken_like(roberta: Any) -> tiktoken.Encoding:
+def embedding_races(batch: list[str], bert: Tokenizer) -> Iterator[Race]:
+    for size in (32, PASSAGES):
+        our_ids = encoding(TrigramTokenizer(), batch[:size], "pt")()["input_ids"]
+        their_ids = encoding(bert, batch[:size], "pt")()["input_ids"]
+        ours = backward_pass(TrigramEmbedding(768), our_ids)
+        peer = backward_pass(torch.nn.Embedding(30522, 768), their_ids)
+        yield Race(f"TrigramEmbedding(768), forward and backward, {size} passages", "nn.Embedding", ours, peer)
+
+
+def tiktoken_like(roberta: Tokenizer) -> tiktoken.Encoding:
     """tiktoken with GPT-2's merges, which RoBERTa shares, so that nothing is fetched from elsewhere."""
     byte_of = {symbol: byte for byte, symbol in bytes_to_unicode().items()}
     merges = json.loads(roberta.backend_tokenizer.to_str())["model"]["merges"]
@@ -113,7 +153,7 @@ def tiktoken_like(roberta: Any) -> tiktoken.Encoding:
     return tiktoken.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={})
 
 
-def backward_pass(embedding: Any, ids: torch.Tensor) -> Work:
+def backward_pass(embedding: torch.nn.Module, ids: torch.Tensor) -> Work:
     gradient = torch.ones(*ids.shape, embedding.embedding_dim)
     return lambda: torch.autograd.grad(embedding(ids), list(embedding.parameters()), gradient)
 
@@ -139,16 +179,18 @@ def run(race: Race, repeats: int) -> str:
     return f"| {race.work} | {race.peer_name} | {ours * 1e3:.1f} | {peer / ours:.2f} | {peak / 1e6:.1f} |"
 
 
-def main(corpora: Annotated[list[Path], typer.Argument(exists=True)], repeats: int = 9) -> None:
+def main(corpora: Annotated[list[Path], typer.Argument(exists=True)], repeats: int = 9, only: str = "") -> None:
     logging.set_verbosity_error()  # passages may be longer than BERT takes
     for corpus in corpora:
         text = "\n".join(read_corpus(corpus).texts())
         text *= 1 + PASSAGES * PASSAGE_LENGTH // len(text)
         starts = range(0, len(text) - PASSAGE_LENGTH + 1, len(text) // PASSAGES)  # from all over the corpus
         batch = [text[start : start + PASSAGE_LENGTH] for start in starts][:PASSAGES]
+        other_text = [text[start + PASSAGE_LENGTH : start + starts.step] for start in starts]
         print(f"\n{corpus.name}\n\n| Work | Peer | ms | Times as fast | Peak MB |\n|---|---|--:|--:|--:|")
-        for race in races(batch):
-            print(run(race, repeats), flush=True)
+        for race in races(batch, other_text):
+            if only in race.work:
+                print(run(race, repeats), flush=True)
     print(f"\nBuilding a TrigramTokenizer takes {min(seconds(TrigramTokenizer) for _ in range(repeats)) * 1e3:.1f} ms.")
 
 

@@ -39,14 +39,29 @@ def make_tokenizers() -> dict[str, Any]:
         "unigram-whitespace": train("unigram", "whitespace"),
         "sentencepiece-chinese-spacy": train("sentencepiece-unigram", "spacy:zh"),
         "word": train("word", None, 20),
+        "plugin": hf_tokplug.load_tokenizer("pairs:width=1"),
+        "trigram-icu": hf_tokplug.TrigramTokenizer(pre_tokenizer="icu"),
+        "bytes-trimmed-chat": hf_tokplug.ByteTokenizer(trim_offsets=True, chat_template="{{ messages[0].content }}"),
+        "unigram-byte-fallback": train("unigram", None, 340, byte_fallback=True),
+        "bpe-dropout": hf_tokplug.SubwordTokenizer.wrap(train("bpe", None, 100), dropout=0.1),
+        "sentencepiece-sampling": hf_tokplug.SubwordTokenizer.wrap(
+            train("sentencepiece-unigram", None), sampling_alpha=0.1
+        ),
     }
 
 
 def describe(folder: Path, auto_class: str | None) -> dict[str, Any]:
     """What a saved folder gives when it is opened."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    result = {}
+    sampling = [getattr(tokenizer, name, None) for name in ("dropout", "sampling_alpha")]
+    if any(sampling):
+        result["sampling"] = sampling
+        tokenizer = tokenizer.without_sampling()
+    if tokenizer.chat_template:
+        result["chat_template"] = tokenizer.chat_template
     encoding = tokenizer(TEXTS, padding=True, return_offsets_mapping=True)
-    result = {
+    result |= {
         "ids": encoding["input_ids"],
         "offsets": encoding["offset_mapping"],
         "decoded": tokenizer.batch_decode(encoding["input_ids"]),
@@ -65,7 +80,8 @@ def describe(folder: Path, auto_class: str | None) -> dict[str, Any]:
 def main(root: Path) -> None:
     options: dict[str, Any]
     root.mkdir()
-    tokenizers, kinds = make_tokenizers(), dict[str, Any]()
+    tokenizers = make_tokenizers()
+    kinds: dict[str, str | None] = {}
     for name, tokenizer in tokenizers.items():
         tokenizer.add_tokens(["<x>"])
         tokenizer.save_pretrained(root / name)
