@@ -47,6 +47,8 @@ def cluster_starts(batch: TextBatch) -> Flags:
 
 def mark_clusters(batch: TextBatch) -> bytearray:
     """One byte for each character of a batch: 1 where a cluster starts, and 0 inside one."""
+    if batch.joined.isascii() and "\r" not in batch.joined:  # CR LF is the only longer cluster in ASCII
+        return bytearray(b"\x01") * len(batch.joined)
     codes: cython.const[cython.int][::1] = view(batch.codes)
     bounds: cython.const[longlong][:] = view(batch.bounds)
     result = bytearray(len(codes))
