@@ -4,25 +4,40 @@ import inspect
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
+import pytest
 import typer
 
 import hf_tokplug
 from hf_tokplug.cli import app
 
+RECORDED = Path(__file__).with_name("interface.txt").read_text("utf-8").splitlines()
 # These come from `compare`, `for_tokenizer` and `wrap`, and their constructors are not promised.
 WITHOUT_CONSTRUCTOR = ("Comparison", "HashedConfig", "SubwordTokenizer")
 FOR_TRANSFORMERS = {"accepts_loss_kwargs", "keys_to_ignore_at_inference"}
 
 
-def signature(function):
-    parameters = [one.replace(annotation=one.empty) for one in inspect.signature(function).parameters.values()]
-    return str(inspect.Signature([one for one in parameters if not one.name.startswith("_")]))
+class Line(str):
+    """One fact of the interface, with the shorter signatures that it still honours."""
+
+    earlier = ()
+
+
+def describe(name, value):
+    """A function may gain optional parameters after its others, which breaks no call."""
+    if not callable(value):
+        return Line(name)
+    parameters = [one.replace(annotation=one.empty) for one in inspect.signature(value).parameters.values()]
+    parameters = [one for one in parameters if not one.name.startswith("_")]
+    line = Line(f"{name}{inspect.Signature(parameters)}")
+    named = [one for one in parameters if one.kind != one.VAR_KEYWORD]
+    while named and named[-1].default is not inspect.Parameter.empty:
+        parameters.remove(named.pop())
+        line.earlier += (f"{name}{inspect.Signature(parameters)}",)
+    return line
 
 
 def describe_members(name, owner, members):
-    for member in members:
-        value = getattr(owner, member, None)
-        yield f"{name}.{member}{signature(value) if callable(value) else ''}"
+    return [describe(f"{name}.{member}", getattr(owner, member, None)) for member in members]
 
 
 def describe_class(name, kind):
@@ -47,15 +62,15 @@ def describe_results():
     found = hf_tokplug.collisions("hash-char", ["text"])
     yield from describe_members("collisions()", found, [name for name in dir(found) if name[0] != "_"])
     corpus = hf_tokplug.read_corpus(["text"])
-    yield f"read_corpus().texts{signature(corpus.texts)}"
+    yield describe("read_corpus().texts", corpus.texts)
     yield from (f"record.{name}" for name in next(iter(corpus))._fields)
-    yield f"get_pre_tokenizer().spans{signature(hf_tokplug.get_pre_tokenizer('unicode').spans)}"
+    yield describe("get_pre_tokenizer().spans", hf_tokplug.get_pre_tokenizer("unicode").spans)
 
 
 def describe_package():
     for name in sorted(hf_tokplug.__all__):
         value = getattr(hf_tokplug, name)
-        yield name if name in WITHOUT_CONSTRUCTOR or not callable(value) else name + signature(value)
+        yield name if name in WITHOUT_CONSTRUCTOR else describe(name, value)
         if inspect.isclass(value):
             yield from describe_class(name, value)
     for name, command in typer.main.get_command(app).commands.items():
@@ -63,5 +78,21 @@ def describe_package():
     yield from describe_results()
 
 
-def test_the_public_interface_is_the_recorded_one():
-    assert list(describe_package()) == Path(__file__).with_name("interface.txt").read_text("utf-8").splitlines()
+@pytest.fixture(scope="module")
+def current():
+    return list(describe_package())
+
+
+def test_all_that_is_public_is_recorded(current):
+    assert [line for line in current if line not in RECORDED] == []
+
+
+def test_all_that_is_recorded_still_works(current):
+    earlier = [form for line in current for form in getattr(line, "earlier", ())]
+    assert [line for line in RECORDED if line not in current and line not in earlier] == []
+
+
+def test_only_optional_parameters_at_the_end_may_be_new():
+    line = describe("f", lambda a, b=1, *, c=2, **options: None)
+    assert line.earlier == ("f(a, b=1, **options)", "f(a, **options)")
+    assert describe("f", lambda a, b=1, *, c: None).earlier == ()
