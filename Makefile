@@ -3,7 +3,7 @@ BIN := .venv/bin
 # An install compiles these, and a compiled module hides its source. So a change to one installs again.
 LOOPS := $(shell grep -rlE --include='*.py' '^(import|from) cython\b' hf_tokplug)
 LOOP_TESTS := tests/hashing tests/splitting/test_runs.py tests/text/test_graphemes.py tests/training/test_counting.py \
-	tests/hf/test_hashed.py tests/hf/test_layout.py tests/hf/test_fuzzing.py
+	tests/comparison/test_loops.py tests/hf/test_hashed.py tests/hf/test_layout.py tests/hf/test_fuzzing.py
 # The oldest releases that pyproject.toml allows, and what they need that the newest ones do not.
 FLOOR := 'transformers==5.17.*' 'huggingface-hub<2' httpx httpcore
 FLOOR_TESTS := tests/hf/test_bridges.py tests/hf/test_contract.py tests/hf/test_saving.py tests/release/test_formats.py

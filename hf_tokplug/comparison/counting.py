@@ -20,7 +20,6 @@ from hf_tokplug.comparison.words import Words
 from hf_tokplug.corpus.reader import Corpus
 from hf_tokplug.ragged import Ints, lengths_of
 from hf_tokplug.text.batch import CODE_POINTS, TextBatch
-from hf_tokplug.text.tables import SPACE, properties
 
 # Thai and Lao, Myanmar, Khmer, kana, and Han: the scripts for which ICU has a dictionary of words.
 _UNSPACED_BLOCKS = [(0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000)]
@@ -105,7 +104,7 @@ def _count_texts(batch: TextBatch, words: Words) -> TextCounts:
     return TextCounts(
         texts=len(batch),
         characters=len(batch.joined),
-        visible_characters=len(batch.joined) - int(np.count_nonzero(properties(batch.codes) & SPACE)),
+        visible_characters=words.visible_characters,
         unspaced_characters=0 if batch.joined.isascii() else int(np.count_nonzero(_IS_UNSPACED.take(batch.codes))),
         bytes=len(batch.joined.encode()),
         words=words.count,
@@ -147,6 +146,8 @@ def _count_tokens(subject: Subject, batch: TextBatch, words: Words, continues_te
 
 def _count_exact(subject: Subject, batch: TextBatch, encoded: Encoded, continues_text: bool) -> int:
     """How many texts decode to themselves."""
+    if subject.is_one_id_a_character(batch, encoded):
+        return len(batch)
     if subject.hashed_engine is not None:  # each id spells its own text, so the batch can be checked in one piece
         as_one_row = encoded.bounds[[0, -1]]
         if subject.decode(encoded.ids, as_one_row) == [batch.joined]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hf_tokplug.comparison.loops import count_distinct_spans
 from hf_tokplug.engines.hashed import HashedEngine
 from hf_tokplug.engines.trigrams import TrigramEngine
 from hf_tokplug.hashing.characters import CharacterHash
@@ -67,20 +68,22 @@ def count_items(engine: HashedEngine, batch: TextBatch, ids: Ints) -> tuple[Item
     Each distinct item is hashed once, however often it occurs.
     """
     if isinstance(engine.hashes, CharacterHash):
-        counts = np.bincount(batch.codes)
-        codes = np.flatnonzero(counts)
+        occurrences = np.bincount(batch.codes)
+        codes = np.flatnonzero(occurrences)
         signatures = signatures_of(*rows_of_characters(engine.hashes, codes))
         positions = int(np.count_nonzero(engine.starts_position(ids)))
-        characters = Items(counts[codes], codes, signatures, lengths=np.ones_like(codes), spellings=codes)
+        characters = Items(occurrences[codes], codes, signatures, lengths=np.ones_like(codes), spellings=codes)
         return characters, positions * engine.hashes.num_hashes
 
     bounds = word_bounds(engine.starts_position(ids))
-    keys = signatures_of(ids + mix(places_of(bounds), 0), bounds)
-    ones = np.ones_like(keys)
-    words = merge_items([Items(ones, keys, signatures=keys, lengths=lengths_of(bounds), spellings=ids)])
-    rows, row_bounds = engine.buckets(words.spellings)
-    lookups = words.counts @ lengths_of(row_bounds)
-    return words._replace(signatures=signatures_of(rows, row_bounds)), int(lookups)
+    firsts, counts = count_distinct_spans(ids, bounds[:-1], bounds[1:])
+    lengths = bounds[firsts + 1] - bounds[firsts]
+    spellings = ids[ranges(bounds[firsts], lengths)]
+    spelling_bounds = bounds_of(lengths)
+    keys = signatures_of(spellings + mix(places_of(spelling_bounds), 0), spelling_bounds)
+    rows, row_bounds = engine.buckets(spellings)
+    words = Items(counts, keys, signatures_of(rows, row_bounds), lengths, spellings)
+    return words, int(counts @ lengths_of(row_bounds))
 
 
 def merge_items(parts: list[Items]) -> Items:

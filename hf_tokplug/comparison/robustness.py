@@ -6,12 +6,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from hf_tokplug.comparison.loops import rank_words
 from hf_tokplug.comparison.subject import Subject
 from hf_tokplug.hashing.mixing import mix
 from hf_tokplug.ragged import Ints, rows_of
 from hf_tokplug.splitting.character_classes import UnicodeSplitter
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.tables import LETTER, properties
 from hf_tokplug.text.typos import MIN_LETTERS, edit_once
 
 MAX_PROBE_WORDS = 300
@@ -33,20 +33,14 @@ class Changes(NamedTuple):
 def draw_probes(batch: TextBatch) -> list[Probe]:
     """The words that come first in a fixed order that looks random."""
     starts, ends = UnicodeSplitter().split(batch)
-    lengths = ends - starts
-    usable = np.flatnonzero((lengths >= MIN_LETTERS) & (lengths <= _MAX_PROBE_LENGTH))
-    usable = usable[properties(batch.codes[starts[usable]]) & LETTER != 0]
-    starts = starts[usable]
-    ends = ends[usable]
-
-    ranks = lengths[usable]
-    for letters in (starts, starts + 1, starts + 2, ends - 2, ends - 1):
-        ranks = mix(ranks + batch.codes[letters], 0)
+    usable, ranks = rank_words(batch, starts, ends, MIN_LETTERS, _MAX_PROBE_LENGTH)
+    if not len(usable):
+        return []
     lowest = np.unique(ranks, return_counts=True)[0][:MAX_PROBE_WORDS]  # with counts, NumPy sorts, which is faster
-    early = np.flatnonzero(ranks <= lowest.max(initial=np.iinfo(np.int64).min))
-    words = [batch.joined[start:end] for start, end in zip(starts[early].tolist(), ends[early].tolist(), strict=True)]
-    rank_of_word = dict(zip(words, ranks[early].tolist(), strict=True))
-    return sorted(zip(rank_of_word.values(), rank_of_word, strict=True))[:MAX_PROBE_WORDS]
+    is_early = ranks <= lowest[-1]
+    spans = zip(starts[usable[is_early]].tolist(), ends[usable[is_early]].tolist(), strict=True)
+    words = [batch.joined[start:end] for start, end in spans]
+    return sorted(set(zip(ranks[is_early].tolist(), words, strict=True)))[:MAX_PROBE_WORDS]
 
 
 def change_each(probes: Sequence[Probe]) -> Changes:

@@ -74,9 +74,13 @@ class Subject:
         is_first = self.starts_position(encoded.ids)
         return encoded.bounds if is_first.all() else bounds_of(is_first)[encoded.bounds]
 
+    def is_one_id_a_character(self, batch: TextBatch, encoded: Encoded) -> bool:
+        """Whether each id stands for just its character, as with hashed characters where no added token occurs."""
+        return isinstance(self.engine, CharacterEngine) and len(encoded.ids) == len(batch.joined)
+
     def position_spans(self, batch: TextBatch, encoded: Encoded) -> Spans:
         """The characters that each position comes from. Only for a tokenizer that `has_offsets`."""
-        if isinstance(self.engine, CharacterEngine) and len(encoded.ids) == len(batch.joined):
+        if self.is_one_id_a_character(batch, encoded):
             edges = np.arange(len(batch.joined) + 1)  # the engine's alignment would also look for words
             return Spans(edges[:-1], edges[1:])
         origins = batch.bounds[:-1].repeat(lengths_of(encoded.bounds))

@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from hf_tokplug.comparison.loops import count_split_words
 from hf_tokplug.comparison.subject import Spans
 from hf_tokplug.ragged import Flags, Ints, bounds_of, lengths_of, rows_of
 from hf_tokplug.splitting.character_classes import WhitespaceSplitter
@@ -35,6 +36,7 @@ class Words:
     def __init__(self, batch: TextBatch, gold_words: Sequence[Sequence[str] | None]) -> None:
         self.spans = Spans(*WhitespaceSplitter().split(batch))
         self.count = len(self.spans.starts)
+        self.visible_characters = int((self.spans.ends - self.spans.starts).sum())
         self.gold = GoldWords(batch, gold_words) if any(gold_words) else None
         if self.gold is not None:
             words_of_text = lengths_of(self.spans.starts.searchsorted(batch.bounds))
@@ -47,12 +49,7 @@ class Words:
 
     def count_split(self, positions: Spans) -> int:
         """How many of the words in `spans` overlap more than one position."""
-        # Of the positions that end after a word starts, the second to start must do so before the word ends.
-        starts = np.sort(positions.starts, kind="stable")  # which takes one pass if they are in order already
-        ends = np.sort(positions.ends, kind="stable")
-        second = ends.searchsorted(self.spans.starts, side="right") + 1
-        has_second = second < len(starts)
-        return int(np.count_nonzero(starts[second[has_second]] < self.spans.ends[has_second]))
+        return count_split_words(*map(_in_order, (*self.spans, *positions)))
 
 
 class GoldWords:
@@ -114,6 +111,11 @@ def _without_space(batch: TextBatch) -> tuple[Flags, Ints, TextBatch]:
     is_visible = properties(batch.codes) & SPACE == 0
     places = bounds_of(is_visible)
     return is_visible, places, TextBatch(from_codes(batch.codes[is_visible]), places[batch.bounds])
+
+
+def _in_order(offsets: Ints) -> Ints:
+    """They nearly always are already, and checking is quicker than sorting."""
+    return offsets if (offsets[:-1] <= offsets[1:]).all() else np.sort(offsets)
 
 
 def _distinct(values: Ints) -> Ints:

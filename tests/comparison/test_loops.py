@@ -1,0 +1,62 @@
+"""Each compiled loop of a comparison against a slow, obvious twin."""
+
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hf_tokplug.comparison.loops import count_distinct_spans, count_split_words, rank_words
+from hf_tokplug.hashing.mixing import mix
+from hf_tokplug.ragged import flatten
+from hf_tokplug.splitting.character_classes import WhitespaceSplitter
+from hf_tokplug.text.batch import TextBatch
+
+values = st.sampled_from([0, 1, 2, -1, 2**32, 2**63 - 1, -(2**63)])
+edges = st.lists(st.integers(0, 30), unique=True).map(sorted)
+
+
+def columns(spans):
+    return np.array(spans, dtype=np.int64).reshape(-1, 2).T
+
+
+@given(st.lists(st.lists(values, max_size=3), max_size=60))
+def test_distinct_spans(rows):
+    joined, bounds = flatten(rows)
+    firsts, counts = count_distinct_spans(joined, bounds[:-1], bounds[1:])
+    expected = [(rows.index(list(row)), count) for row, count in Counter(map(tuple, rows)).items()]
+    assert list(zip(firsts, counts, strict=True)) == expected
+
+
+@given(st.lists(st.text("aé𐐀1.", min_size=1, max_size=8)))
+def test_ranks_of_words(words):
+    def rank(word):
+        state = np.array([len(word)])
+        for letter in word[:3] + word[-2:]:
+            state = mix(state + ord(letter), 0)
+        return state[0]
+
+    batch = TextBatch.of([" ".join(words)])
+    indices, ranks = rank_words(batch, *WhitespaceSplitter().split(batch), 4, 6)
+    expected = [(index, rank(word)) for index, word in enumerate(words) if 4 <= len(word) <= 6 and word[0].isalpha()]
+    assert list(zip(indices, ranks, strict=True)) == expected
+
+
+@given(edges, edges, st.integers(1, 2))
+def test_split_words(word_edges, position_edges, copies):
+    words = list(pairwise(word_edges))[::2]
+    positions = sorted(list(pairwise(position_edges)) * copies)  # the bytes of a character share its span
+    overlaps = [
+        sum(start < word_end and word_start < end for start, end in positions) for word_start, word_end in words
+    ]
+    assert count_split_words(*columns(words), *columns(positions)) == sum(count > 1 for count in overlaps)
+
+
+@pytest.mark.parametrize("span", [(-1, 2), (0, 5)])
+def test_a_span_outside_the_values_is_refused(span):
+    with pytest.raises(IndexError, match="outside"):
+        count_distinct_spans(np.arange(4), *columns([span]))
+    with pytest.raises(IndexError, match="outside"):
+        rank_words(TextBatch.of(["word"]), *columns([span]), 3, 9)
