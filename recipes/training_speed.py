@@ -1,6 +1,6 @@
 """Time `train_tokenizer` against the bare libraries, and compare the two ways to score WordPiece merges.
 
-python recipes/training_speed.py FILE [--vocab-size N] [--repeats N]
+python recipes/training_speed.py FILE [--vocab-size N] [--repeats N] [--algorithm NAME]...
 """
 
 import io
@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 import sentencepiece
 import typer
@@ -17,6 +17,14 @@ from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from hf_tokplug import read_corpus, train_tokenizer
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+ALGORITHMS = ["bpe", "byte-bpe", "wordpiece", "unigram", "sentencepiece-bpe", "sentencepiece-unigram", "word"]
+
+train = partial(train_tokenizer, exact_size=False, progress=False)
+
+
+class Seconds(NamedTuple):
+    elapsed: float
+    cpu: float  # of all threads, which other work on the machine disturbs less
 
 
 def bare_library(algorithm: str, texts: list[str], vocab_size: int) -> None:
@@ -37,46 +45,58 @@ def bare_library(algorithm: str, texts: list[str], vocab_size: int) -> None:
     tokenizer.train_from_iterator(texts, trainer(vocab_size=vocab_size, special_tokens=SPECIAL, show_progress=False))
 
 
-def best_seconds(repeats: int, *works: Callable[[], Any]) -> list[float]:
-    """The works take turns, so that a busy moment hits them alike."""
-    best = [float("inf")] * len(works)
-    for _ in range(repeats):
-        for index, work in enumerate(works):
-            start = time.perf_counter()
-            work()
-            best[index] = min(best[index], time.perf_counter() - start)
-    return best
+def timed(work: Callable[[], object]) -> Seconds:
+    start = time.perf_counter()
+    cpu_start = time.process_time()
+    work()
+    return Seconds(time.perf_counter() - start, time.process_time() - cpu_start)
 
 
-def main(file: Annotated[Path, typer.Argument(exists=True)], vocab_size: int = 8000, repeats: int = 3) -> None:
-    texts = list(read_corpus(file).texts())
-    cases: list[tuple[str, dict[str, Any]]] = [
-        (algorithm, {})
-        for algorithm in (
-            "bpe",
-            "byte-bpe",
-            "wordpiece",
-            "unigram",
-            "sentencepiece-bpe",
-            "sentencepiece-unigram",
-            "word",
-        )
-    ]
-    print("| Algorithm | Seconds | Times the library | Ten times the corpus |\n|---|---|---|---|")
-    for algorithm, options in [*cases, ("wordpiece", {"wordpiece_score": "likelihood"})]:
-        train = partial(train_tokenizer, algorithm, vocab_size=vocab_size, exact_size=False, progress=False, **options)
-        ours, bare = best_seconds(repeats, partial(train, texts), partial(bare_library, algorithm, texts, vocab_size))
-        (tenfold,) = best_seconds(1, partial(train, texts * 10))
-        print(f"| {' '.join([algorithm, *options.values()])} | {ours:.2f} | {ours / bare:.2f} | {tenfold / ours:.1f} |")
+def best_of(runs: list[Seconds]) -> Seconds:
+    return Seconds(min(run.elapsed for run in runs), min(run.cpu for run in runs))
 
-    learn_from, held_out = texts[: len(texts) * 9 // 10], texts[len(texts) * 9 // 10 :]
+
+def speed_cells(algorithm: str, texts: list[str], vocab_size: int, repeats: int, score: str = "frequency") -> str:
+    train_on = partial(train, algorithm, vocab_size=vocab_size, wordpiece_score=score)
+    our_runs = []
+    bare_runs = []
+    for _ in range(repeats):  # they take turns, so that a busy moment hits them alike
+        our_runs.append(timed(partial(train_on, texts)))
+        bare_runs.append(timed(partial(bare_library, algorithm, texts, vocab_size)))
+    ours = best_of(our_runs)
+    bare = best_of(bare_runs)
+    tenfold = timed(partial(train_on, texts * 10))
+    ratios = f"{ours.elapsed / bare.elapsed:.2f} | {ours.cpu / bare.cpu:.2f}"
+    return f"{ours.elapsed:.2f} | {ratios} | {tenfold.elapsed / ours.elapsed:.1f}"
+
+
+def print_wordpiece_scores(texts: list[str], vocab_size: int) -> None:
+    cut = len(texts) * 9 // 10
+    held_out = texts[cut:]
     words = sum(len(text.split()) for text in held_out)
-    print("\n| WordPiece score | min_frequency | Ids a word, last tenth |\n|---|---|---|")
+    print("\n| WordPiece score | min_frequency | Ids a word, last tenth |\n|---|--:|--:|")
     for score, least in (("frequency", 2), ("likelihood", 2), ("likelihood", 5)):
-        options = {"wordpiece_score": score, "min_frequency": least}
-        tokenizer = train_tokenizer("wordpiece", learn_from, vocab_size, exact_size=False, progress=False, **options)
+        tokenizer = train("wordpiece", texts[:cut], vocab_size, wordpiece_score=score, min_frequency=least)
         ids = sum(map(len, tokenizer(held_out, add_special_tokens=False)["input_ids"]))
         print(f"| {score} | {least} | {ids / words:.2f} |")
+
+
+def main(
+    file: Annotated[Path, typer.Argument(exists=True)],
+    vocab_size: int = 8000,
+    repeats: int = 3,
+    chosen: Annotated[list[str] | None, typer.Option("--algorithm", help="Time only this one. Repeatable.")] = None,
+) -> None:
+    if unknown := set(chosen or []) - set(ALGORITHMS):
+        raise typer.BadParameter(f"{min(unknown)} is none of {', '.join(ALGORITHMS)}.")
+    texts = list(read_corpus(file).texts())
+    print("| Algorithm | Seconds | Times the library's time | In CPU time | Ten times the corpus |")
+    print("|---|--:|--:|--:|--:|")
+    for algorithm in chosen or ALGORITHMS:
+        print(f"| `{algorithm}` | {speed_cells(algorithm, texts, vocab_size, repeats)} |", flush=True)
+    if not chosen:
+        print(f"| `wordpiece` by likelihood | {speed_cells('wordpiece', texts, vocab_size, repeats, 'likelihood')} |")
+        print_wordpiece_scores(texts, vocab_size)
 
 
 if __name__ == "__main__":

@@ -56,4 +56,6 @@ class ChunkCounter:
             is_cut[places] = True
         cuts = np.flatnonzero(is_cut)
         token_chunks = cuts.searchsorted(tokens.outer_starts)
-        count_spans(batch.joined, np.delete(cuts[:-1], token_chunks), np.delete(cuts[1:], token_chunks), counts)
+        starts = np.delete(cuts[:-1], token_chunks)
+        ends = np.delete(cuts[1:], token_chunks)
+        count_spans(batch, starts, ends, counts)

@@ -52,11 +52,10 @@ def learn_marked(job: Job, learner: Learner, prefix: str = "", suffix: str = "")
     wanted = job.room(len(stand_ins.alphabet))
     while True:
         merges = learner(words, stand_ins.alphabet, wanted, job)
-        merged = [left + right for left, right in merges]
-        spellings = {symbol: stand_ins.spell(symbol) for symbol in stand_ins.alphabet + merged}
+        spellings = stand_ins.spell(merges)
         vocabulary = job.numbered(list(spellings.values()))
         missing = job.options.vocab_size - len(vocabulary)
-        has_run_out_of_pairs = len(set(merged)) < wanted
+        has_run_out_of_pairs = len(spellings) < len(stand_ins.alphabet) + wanted
         if missing == 0 or has_run_out_of_pairs:
             return Learned(vocabulary, [(spellings[left], spellings[right]) for left, right in merges])
         # The word "##a" is spelled like the continuation "##a", so two symbols made one entry. Go further.
@@ -72,7 +71,6 @@ class _StandIns:
 
     def __init__(self, words: Collection[str], prefix: str, suffix: str) -> None:
         self._prefix = prefix
-        self._suffix = suffix
         at_edge = sorted(alphabet_of(words))
         # A character gets both its forms, except that Han and the like, which are many, need not if they stand alone.
         in_longer_words = alphabet_of(word for word in words if len(word) > 1)
@@ -81,19 +79,19 @@ class _StandIns:
         self.alphabet = [_stand_in(index) for index in range(len(at_edge) + len(inside))]
         self._for_edge = dict(zip(at_edge, self.alphabet[: len(at_edge)], strict=True))
         self._for_inside = str.maketrans(dict(zip(inside, self.alphabet[len(at_edge) :], strict=True)))
-        self._originals = str.maketrans(dict(zip(self.alphabet, at_edge + inside, strict=True)))
-        self._edges = set(self._for_edge.values())
+        self._entries = [character + suffix for character in at_edge] + [prefix + character for character in inside]
 
     def disguise(self, word: str) -> str:
         if self._prefix:
             return self._for_edge[word[0]] + word[1:].translate(self._for_inside)
         return word[:-1].translate(self._for_inside) + self._for_edge[word[-1]]
 
-    def spell(self, symbol: str) -> str:
-        """The vocabulary's entry for a run of stand-ins."""
-        prefix = "" if symbol[0] in self._edges else self._prefix
-        suffix = self._suffix if symbol[-1] in self._edges else ""
-        return prefix + symbol.translate(self._originals) + suffix
+    def spell(self, merges: list[Merge]) -> dict[str, str]:
+        """The vocabulary's entry for each stand-in, and then for each run of them that the merges make."""
+        entries = dict(zip(self.alphabet, self._entries, strict=True))
+        for left, right in merges:
+            entries[left + right] = entries[left] + entries[right].removeprefix(self._prefix)
+        return entries
 
 
 def _stand_in(index: int) -> str:

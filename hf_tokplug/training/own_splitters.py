@@ -5,13 +5,15 @@ Behind a pre-tokenizer an algorithm cuts only at white space, so that "n't" and 
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from tokenizers import Regex, normalizers, pre_tokenizers
 
+from hf_tokplug.ragged import unflatten
 from hf_tokplug.splitting.base import Span
+from hf_tokplug.text.batch import batches_of
 from hf_tokplug.training.counting import count_parts
 from hf_tokplug.training.words import MAX_WORD_LENGTH
 
@@ -26,6 +28,7 @@ class OwnSplitter:
     in_rust: pre_tokenizers.PreTokenizer
     keeps_spaces: bool
     respell: Callable[[str], str] | None = None  # what it does to a word besides cutting it out
+    finds_contractions: bool = False  # such as "'s" and "'ll", so that it does tell the letters after a "'" apart
 
     def count_words(self, chunks: dict[str, int]) -> dict[str, int]:
         """Turn counts of chunks into counts of the words in them.
@@ -33,18 +36,15 @@ class OwnSplitter:
         A call into Rust is slow, and no splitter tells one letter from another. So " Romeo," is cut where " Paris,"
         was: both have the shape " aaaaa,".
         """
-        letters_as_a = _letters_as_a()
 
         @lru_cache(_REMEMBERED_SHAPES)
         def spans_of_shape(shape: str) -> list[Span]:
             return [span for _, span in self.in_rust.pre_tokenize_str(shape)]
 
-        def spans_of_chunk(chunk: str) -> list[Span]:
-            if "'" in chunk:  # the exception: GPT-2's pattern looks for "'s", "'ll" and the like
-                return spans_of_shape(chunk)
-            return spans_of_shape(chunk.translate(letters_as_a))
-
-        words = count_parts(chunks, spans_of_chunk)
+        shapes = _shapes_of(chunks)
+        if self.finds_contractions:
+            shapes = (chunk if "'" in chunk else shape for chunk, shape in zip(chunks, shapes, strict=True))
+        words = count_parts(chunks, map(spans_of_shape, shapes))
         if self.respell is None:
             return words
         respelled: Counter[str] = Counter()
@@ -83,11 +83,18 @@ def in_bytes(has_pre_tokenizer: bool) -> OwnSplitter:
     in_rust = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not has_pre_tokenizer)
     if has_pre_tokenizer:
         in_rust = pre_tokenizers.Sequence([with_spaces().in_rust, in_rust])
-    return OwnSplitter(in_rust, keeps_spaces=True, respell=normalizers.ByteLevel().normalize_str)
+    as_bytes = normalizers.ByteLevel().normalize_str
+    return OwnSplitter(in_rust, keeps_spaces=True, respell=as_bytes, finds_contractions=not has_pre_tokenizer)
 
 
 def _mark_spaces(word: str) -> str:
     return word.replace(" ", SPACE_MARK)
+
+
+def _shapes_of(chunks: Iterable[str]) -> Iterator[str]:
+    """Each chunk with "a" for its letters. One translation of many is much quicker than many of one."""
+    for batch in batches_of(chunks):
+        yield from unflatten(batch.joined.translate(_letters_as_a()), batch.bounds)
 
 
 @cache

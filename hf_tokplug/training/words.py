@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
+from hf_tokplug.splitting.base import Span
 from hf_tokplug.training.counting import count_parts
 
 # Every trainer takes quadratic time or worse in the length of a word.
@@ -62,4 +63,7 @@ def repeated(counted_words: Iterable[tuple[str, int]]) -> Iterator[str]:
 
 
 def _count_matches(words: dict[str, int], pattern: re.Pattern[str]) -> dict[str, int]:
-    return count_parts(words, lambda word: [match.span() for match in pattern.finditer(word)])
+    def spans_of(word: str) -> list[Span]:
+        return [match.span() for match in pattern.finditer(word)]
+
+    return count_parts(words, map(spans_of, words))

@@ -1,5 +1,7 @@
 """Training's first pass against its twin, here and on other processes."""
 
+from collections import Counter
+
 import pytest
 from distributed import LocalCluster
 from hypothesis import given
@@ -9,7 +11,9 @@ from tokenizers import AddedToken
 from hf_tokplug import get_pre_tokenizer, read_corpus, train_tokenizer
 from hf_tokplug.batching.added_tokens import TokenFinder
 from hf_tokplug.corpus.execution import Execution
+from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.training import chunks, own_splitters
+from hf_tokplug.training.counting import count_spans
 from hf_tokplug.training.words import repeated
 from tests import strategies, suite
 from tests.training import twins
@@ -46,6 +50,14 @@ def test_no_splitter_tells_the_letters_of_a_shape_apart(name):
     assert len(OWN_SPLITTERS[name].in_rust.pre_tokenize_str("".join(letters))) == 1
 
 
+def test_more_distinct_chunks_than_the_tally_has_slots():
+    words = [f"{number % 40_000:x}" for number in range(90_000)]
+    batch = TextBatch.of(words)
+    counts = {"0": 5}
+    count_spans(batch, batch.bounds[:-1], batch.bounds[1:], counts)
+    assert counts == Counter(words) + Counter({"0": 5})
+
+
 @given(st.dictionaries(st.text("ab", min_size=1), st.integers(1, 1100), max_size=6))
 def test_each_word_is_repeated_as_often_as_it_occurs(counts):
     assert " ".join(repeated(counts.items())).split() == [word for word in counts for _ in range(counts[word])]
@@ -62,7 +74,7 @@ def test_workers_learn_the_same_model(tmp_path, monkeypatch):
 
 
 def test_the_threads_of_a_dask_worker_learn_the_same_model_behind_sudachi(monkeypatch):
-    texts = [text for text in suite.CORPUS if "の" in text] * 10
+    texts = [text for text in suite.CORPUS if "の" in text] * 60
     monkeypatch.setattr(chunks, "SHARD_BYTES", 500)
     local = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=4, processes=False, **local) as cluster:

@@ -1,12 +1,13 @@
 import json
 import tracemalloc
+from functools import cache
 
 import pytest
 from hypothesis import given
 from tokenizers import Tokenizer
 from typer.testing import CliRunner
 
-from hf_tokplug import ByteTokenizer, SubwordTokenizer, load_tokenizer, read_corpus, train_tokenizer
+from hf_tokplug import ByteTokenizer, SubwordTokenizer, get_pre_tokenizer, load_tokenizer, read_corpus, train_tokenizer
 from hf_tokplug.cli import app
 from hf_tokplug.training.options import ALGORITHMS
 from tests import strategies, suite
@@ -21,9 +22,11 @@ ENGLISH = [line for line in suite.CORPUS if line.isascii()] * 2
 
 def test_all_algorithms_behind_spacy_on_real_text(tmp_path):
     test = list(read_corpus(data("ud_ewt/test.jsonl")).texts())
+    splitter = get_pre_tokenizer("spacy:en")
+    splitter.spans = cache(splitter.spans)  # `crossings` asks for the same ones each time
     expected = []
     for algorithm in ALGORITHMS:
-        tokenizer = train_tokenizer(algorithm, data("ud_ewt/train.jsonl"), 4000, "spacy:en")
+        tokenizer = train_tokenizer(algorithm, data("ud_ewt/train.jsonl"), 4000, splitter)
         assert len(tokenizer) == 4000 or algorithm == "char"
         assert crossings(tokenizer, test) == []
         assert algorithm == "char" or len(tokenizer.tokenize("I don't")) == 3
@@ -210,7 +213,7 @@ def test_the_exported_unicode_splitter_cuts_where_ours_does(tmp_path):
     ("make", "reason"),
     [
         (lambda: suite.trained("bpe", "spacy:en"), "the pre-tokenizer spacy:en runs in Python"),
-        (lambda: suite.shared("trained-sentencepiece"), "sentencepiece runs this model"),
+        (lambda: suite.shared("trained-sentencepiece"), "the pre-tokenizer spacy:en runs in Python"),
         (lambda: suite.shared("trained-bpe"), "no longest match"),
         (lambda: suite.shared("trained-wordpiece"), "ftfy"),
         (lambda: SubwordTokenizer.wrap(suite.wordpiece(), "unicode"), "changes the text"),
