@@ -23,7 +23,12 @@ def tokenizer_files(id_of_a, folder=""):
     return {f"{folder}tokenizer.json": Tokenizer(model).to_str(), f"{folder}tokenizer_config.json": config}
 
 
-FILES = {COMMITS["main"]: tokenizer_files(1) | tokenizer_files(3, "inner/"), COMMITS["old"]: tokenizer_files(2)}
+# Without a model's configuration, the AutoTokenizer of transformers 5.17 drops the token.
+MODEL = {"config.json": json.dumps({"model_type": "gpt2"})}
+FILES = {
+    COMMITS["main"]: MODEL | tokenizer_files(1) | tokenizer_files(3, "inner/"),
+    COMMITS["old"]: tokenizer_files(2),
+}
 
 
 class Hub(BaseHTTPRequestHandler):

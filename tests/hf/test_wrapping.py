@@ -29,6 +29,7 @@ from hf_tokplug import (
     load_tokenizer,
 )
 from hf_tokplug.engines.subwords import chunk_cache
+from hf_tokplug.hf.bridges import CAN_SANITIZE_CHATS
 from tests import strategies, suite
 from tests.corpora import multilingual_texts
 from tests.suite import plain_ids
@@ -355,6 +356,7 @@ def test_repair_neither_rewrites_a_token_nor_makes_one(name):
     assert spans == [(2, 8), (16, 23)]
 
 
+@pytest.mark.skipif(not CAN_SANITIZE_CHATS, reason="this transformers cannot sanitize control tokens")
 def test_repair_lets_no_message_forge_a_control_token():
     template = "{% for message in messages %}{{ message.content }}<|go|>{% endfor %}"
     tokenizer = ByteTokenizer(repair_text=True, extra_special_tokens=["<|go|>"], chat_template=template)
@@ -383,12 +385,24 @@ def test_a_model_like_t5_decodes_a_space_only_before_a_new_word():
     assert wrap(source, added_tokens_are_words=False).decode(ids) == source.decode(ids, skip_special_tokens=False)
 
 
+def masks_by_overlap():
+    """Whether a stock tokenizer's assistant mask ends with a turn that ends in a space."""
+    stock = PreTrainedTokenizerFast(tokenizer_object=suite.unigram())
+    template = "{% generation %}the {% endgeneration %}the"
+    encoding = stock.apply_chat_template([{}], chat_template=template, return_assistant_tokens_mask=True)
+    return encoding["assistant_masks"] == [1, 0]
+
+
 @pytest.mark.parametrize("pre_tokenizer", [None, "unicode"])
 def test_a_run_of_white_space_does_not_draw_the_next_turn_into_the_assistant_mask(pre_tokenizer):
     template = "Bot: {% generation %}{{ messages[0].content }}{% endgeneration %}{{ messages[1].content }}"
     tokenizer = wrap(suite.sentencepiece_processor(), pre_tokenizer, chat_template=template)
     chat = [{"role": "assistant", "content": "wet ropes "}, {"role": "user", "content": "\nthe ferry"}]
     encoding = tokenizer.apply_chat_template(chat, return_assistant_tokens_mask=True)
+    users_first_token = len(plain_ids(tokenizer, "Bot: wet ropes"))
+    assert encoding.token_to_chars(users_first_token).start == len("Bot: wet ropes ")
+    if not masks_by_overlap():
+        pytest.skip("with any tokenizer, this transformers masks all that follows a turn whose last character is lost")
     masked = list(compress(encoding["input_ids"], encoding["assistant_masks"]))
     assert tokenizer.decode(masked) == "wet ropes"
 
