@@ -6,9 +6,12 @@ of sums of rows is again sums of rows, so `embedding_bag` can write each row of 
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import FunctionCtx
+
+_FRESH_PAGES_FROM = 32 << 20  # bytes: malloc reuses smaller blocks, and gets larger ones anew from the system
 
 
 class RowSums(NamedTuple):
@@ -43,9 +46,11 @@ class RowSums(NamedTuple):
 
 def look_up(table: Tensor, rows: Tensor) -> Tensor:
     """`table[rows]`, for flat rows."""
-    if _takes_our_backward(table):
-        return RowSums(rows, torch.ones_like(rows)).of(table)
-    return nn.functional.embedding(rows, table)
+    if not _takes_our_backward(table):
+        return nn.functional.embedding(rows, table)
+    result_bytes = len(rows) * table.shape[1] * table.itemsize
+    product = _LargeLookUp if result_bytes >= _FRESH_PAGES_FROM else _Product
+    return product.apply(table, *RowSums(rows, torch.ones_like(rows)))
 
 
 def _takes_our_backward(table: Tensor) -> bool:
@@ -70,3 +75,13 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: FunctionCtx, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         return RowSums(*ctx.saved_tensors).transposed(ctx.height).of(gradient), None, None, None
+
+
+class _LargeLookUp(_Product):
+    """Page faults cost more than filling a large result. NumPy asks Linux for huge pages, and torch does not."""
+
+    @staticmethod
+    def forward(table: Tensor, rows: Tensor, sizes: Tensor, weights: Tensor | None) -> Tensor:
+        memory = np.empty((len(rows), table.shape[1]), dtype=f"int{8 * table.itemsize}")  # NumPy has no bfloat16
+        result = torch.from_numpy(memory).view(table.dtype)
+        return torch.index_select(table, 0, rows, out=result)

@@ -55,6 +55,14 @@ def plain_vectors(embedding, tokenizer, text):
         yield embedding.weight[rows].sum(0) / len(rows) ** power + after_space * embedding.space
 
 
+@pytest.fixture(params=["small", "large"])
+def any_size(request, monkeypatch):
+    """A large result is allocated in another way."""
+    if request.param == "large":
+        monkeypatch.setattr("hf_tokplug.modeling.row_sums._FRESH_PAGES_FROM", 1)
+
+
+@pytest.mark.usefixtures("any_size")
 @pytest.mark.parametrize("scaling", ["sum", "sqrt", "mean"])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float16, 0.02), (torch.bfloat16, 0.1)])
 def test_vectors_and_gradients_are_those_of_plain_indexing(scaling, dtype, tolerance):
@@ -82,6 +90,7 @@ def test_row_sums_have_the_right_first_and_second_derivatives(weights):
     assert torch.autograd.gradgradcheck(sums.of, table)
 
 
+@pytest.mark.usefixtures("any_size")
 @pytest.mark.parametrize("shape", [(), (0,), (2, 0), (2, 1, 3)])
 def test_ids_of_any_shape_are_embedded_and_the_result_can_be_changed_in_place(shape):
     embedding = TrigramEmbedding(4)
