@@ -17,6 +17,7 @@ from hf_tokplug.modeling.row_sums import RowSums
 
 ITERATIONS = 30
 RIDGE = 1e-3  # as a share of the weight that the average row carries
+_COLUMNS_AT_ONCE = 64  # so that the rows to be added stay in the processor's cache
 _TINY = 1e-30
 
 
@@ -33,7 +34,8 @@ def fit_table(
     ridge = RIDGE * diagonal[:-1].mean()
 
     def multiply(table: Tensor) -> Tensor:
-        return words_to_table.of(table_to_words.of(table)) + ridge * table
+        bands = [words_to_table.of(table_to_words.of(band)) for band in table.split(_COLUMNS_AT_ONCE, 1)]
+        return torch.cat(bands, 1) + ridge * table
 
     right_side = words_to_table.of(words.targets[words.target_of])
     solution = conjugate_gradients(multiply, right_side, diagonal + ridge, iterations)

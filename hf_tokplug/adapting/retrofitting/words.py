@@ -67,7 +67,8 @@ def _vocabulary_words(teacher: Teacher) -> dict[str, float]:
     Single characters are the exception. Many vocabularies open with their whole alphabet, however rare.
     """
     ids = sorted(set(teacher.tokenizer.get_vocab().values()) - set(teacher.tokenizer.all_special_ids))
-    spellings = [" " + text.strip() for text in teacher.tokenizer.batch_decode([[index] for index in ids])]
+    texts = teacher.tokenizer.batch_decode(torch.tensor(ids)[:, None])
+    spellings = [" " + text.strip() for text in texts]
     entries = zip(ids, spellings, teacher.pieces(spellings), strict=True)
     words = [word for index, word, pieces in entries if pieces == [index] and word.strip()]
     words.sort(key=lambda word: len(word) == 2 and not word.isascii())

@@ -17,7 +17,8 @@ def reader(*arguments, num_buckets=64):
     return Reader(source, build_model(source, tokenizer), tokenizer)
 
 
-def test_the_fit_is_the_exact_ridge_solution_for_what_the_embedding_computes():
+def test_the_fit_is_the_exact_ridge_solution_for_what_the_embedding_computes(monkeypatch):
+    monkeypatch.setattr(least_squares, "_COLUMNS_AT_ONCE", 12)
     both = reader("roberta", num_buckets=31)
     embedding = both.student.get_input_embeddings()
     words, _ = collect_words(both.teacher, both.tokenizer, TEXTS, random.Random(0))
