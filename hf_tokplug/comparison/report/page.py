@@ -3,8 +3,7 @@
 import base64
 import hashlib
 import math
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -13,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from hf_tokplug.comparison import rows as figures
 from hf_tokplug.comparison.languages import language_names
 from hf_tokplug.comparison.report import charts
-from hf_tokplug.comparison.report.pieces import direction_of, pieces_of_example
+from hf_tokplug.comparison.report.pieces import direction_of, pieces_of_example, set_apart
 from hf_tokplug.comparison.rows import Row, Total
 from hf_tokplug.comparison.summary import Details
 from hf_tokplug.text.display import short_names, visible
@@ -61,6 +60,7 @@ def render(findings: Findings, details: Mapping[str, Details]) -> str:
     by_group = figures.rows_by_group(findings.rows)
     languages = language_names(by_group)
     histograms = [one.lengths for one in details.values()]
+    foreign_names = [name for name in [*by_group, *details] if not name.isascii()]
     script = (_FOLDER / "tables.js").read_text("utf-8")
     return environment.get_template("page.html").render(
         findings=findings,
@@ -68,7 +68,7 @@ def render(findings: Findings, details: Mapping[str, Details]) -> str:
         names=short_names(list(details)),
         by_group=by_group,
         languages=languages,
-        advice=[_set_names_apart(sentence, [*by_group, *details]) for sentence in findings.advice],
+        advice=[set_apart(sentence, foreign_names) for sentence in findings.advice],
         figures=figures,
         colours=[charts.colour_of(index) for index in range(len(details))],
         length_chart=charts.length_chart(findings.totals, histograms, findings.context_limit),
@@ -98,9 +98,3 @@ def shade_of(row: Row, key: str, rivals: Sequence[Row]) -> Shade:
         return Shade("plain")
     strength = min(abs(math.log(value / baseline, _DARKEST_AT)), 1)
     return Shade("worse" if value > baseline else "better", strength)
-
-
-def _set_names_apart(sentence: str, names: Collection[str]) -> list[str]:
-    """Text and names in turn. A name in another script is isolated, or it could reorder the words around it."""
-    foreign = sorted((name for name in names if not name.isascii()), key=len, reverse=True)
-    return re.split(f"({'|'.join(map(re.escape, foreign))})", sentence) if foreign else [sentence]

@@ -1,7 +1,9 @@
 """An example as a browser can show it: in pieces that never split what is drawn as one character."""
 
+import re
 import unicodedata
 from collections import Counter
+from collections.abc import Collection
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ import numpy as np
 from hf_tokplug.comparison.examples import Example
 from hf_tokplug.ragged import bounds_of
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.display import visible_alone
+from hf_tokplug.text.display import visible, visible_alone
 from hf_tokplug.text.graphemes import cluster_starts
 
 SHADES = 3
@@ -19,7 +21,7 @@ SHADES = 3
 class Piece(NamedTuple):
     """A stretch of an example that is drawn in one way."""
 
-    text: str
+    parts: list[str]  # text and escapes in turn
     shade: int  # neighbouring positions differ in it
     positions: int  # more than one where the tokenizer cuts inside a character
     is_lost: bool
@@ -42,9 +44,21 @@ def pieces_of_example(example: Example) -> list[Piece]:
         positions = int(positions_before[end] - positions_before[start])
         for is_lost, run in groupby(range(start, end), lost.__contains__):
             part = "".join(text[offset] for offset in run)
-            shown = visible_alone(part) if is_lost else part
-            pieces.append(Piece(shown, number % SHADES, 1 if is_lost else positions, is_lost))
+            show = visible_alone if is_lost else visible
+            escapes = {show(one) for one in part if not one.isprintable() and show(one) != one}
+            parts = set_apart(show(part), escapes)
+            pieces.append(Piece(parts, number % SHADES, 1 if is_lost else positions, is_lost))
     return pieces
+
+
+def set_apart(text: str, inserts: Collection[str]) -> list[str]:
+    """Text and inserts in turn. The page isolates each insert, so that it and the text may differ in direction.
+
+    >>> set_apart("In שלום, less", ["שלום"])
+    ['In ', 'שלום', ', less']
+    """
+    longest_first = sorted(inserts, key=len, reverse=True)
+    return re.split(f"({'|'.join(map(re.escape, longest_first))})", text) if inserts else [text]
 
 
 def direction_of(text: str) -> str:
