@@ -17,9 +17,9 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
-from scaling import write_corpus
 
 from hf_tokplug import add_typos, collisions, read_corpus
+from scaling import write_corpus
 
 MEASURE = """
 import json, re, sys, time

@@ -94,14 +94,14 @@ def _check_report_path(path: Path) -> None:
 def _print_overview(result: "Comparison") -> None:
     """A line for each group, the few totals that decide most choices, and the advice."""
     by_group = figures.rows_by_group(result.rows)
-    lines = [[group, *map(_positions_and_premium, rows)] for group, rows in by_group.items()]
+    lines: list[list[str | Text]] = [[group, *map(_positions_and_premium, rows)] for group, rows in by_group.items()]
     if len(by_group) > 1:
         lines.append(["all groups", *(_cell(total, "positions") for total in result.totals)])
-    lines.append([])
     keys = list(_OVERVIEW_KEYS)
     if any(total["collision_rate"] for total in result.totals):
         keys.append("collision_rate")
-    lines += [[METRICS[key].title.lower(), *(_cell(total, key) for total in result.totals)] for key in keys]
+    for key in keys:
+        lines.append([plain(METRICS[key].title.lower(), "bold"), *(_cell(total, key) for total in result.totals)])
     title = "positions" if result.reference is None else f"positions (times {result.reference})"
     print_table([title, *_names(result)], lines)
     _explain_mark(result)

@@ -1,7 +1,10 @@
 import json
+import re
 
 import pytest
+from typer.testing import CliRunner
 
+from hf_tokplug.cli import app
 from tests.processes import tokplug
 
 
@@ -62,3 +65,23 @@ def test_collisions_in_a_corpus():
     characters, words = json.loads(tokplug(*command, "--json", input="AA 䁁").stdout)["rows"]
     assert (characters["groups"], characters["smallest_table"], words["groups"]) == ([{"A": 2, "䁁": 1}], 5, [])
     assert "  'A' ×2 = '䁁' ×1" in tokplug(*command, input="AA 䁁").stdout.splitlines()
+
+
+def test_the_default_output_fits_one_screen():
+    done = tokplug("compare", env={"COLUMNS": "80"})
+    lines = (done.stderr + done.stdout).splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+    assert ["eng", "389", "(1.00)", "86", "(1.00)", "389", "(1.00)"] in map(str.split, lines)
+
+
+@pytest.mark.parametrize(("options", "marks"), [([], 2), (["--all"], 13), (["-m", "fertility"], 1)])
+def test_a_cheap_figure_that_loses_text_is_marked(tmp_path, options, marks):
+    (tmp_path / "vocab.txt").write_text("[UNK]\na")
+    (tmp_path / "kept.txt").write_text("a a")
+    (tmp_path / "lost.txt").write_text("zebra")
+    corpus = [str(tmp_path / name) for name in ("kept.txt", "lost.txt")]
+    done = CliRunner().invoke(app, ["compare", *corpus, "-t", str(tmp_path / "vocab.txt"), "-t", "bytes", *options])
+    assert len(re.findall(r"![\d.]+", done.stdout)) == marks
+    assert not re.search(r"\bkept\b.*!", done.stdout)
+    assert "! loses more than 0.1% of the characters" in done.stdout

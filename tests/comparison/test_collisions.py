@@ -1,10 +1,12 @@
 from collections import Counter, defaultdict
+from itertools import product
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_tokplug import HashCharTokenizer, TrigramTokenizer, collisions
+from hf_tokplug.comparison.catalogue import Catalogue
 
 words = st.lists(st.text("abcAé", min_size=1, max_size=4), min_size=1, max_size=30)
 
@@ -59,3 +61,16 @@ def test_mistakes_are_named(spec, texts, message):
 def test_a_saved_folder_may_be_given_as_a_path(tmp_path):
     HashCharTokenizer(scheme="canine").save_pretrained(tmp_path)
     assert collisions(tmp_path, ["A䁁A"]).groups == [["A", "䁁"]]
+
+
+def test_the_search_for_the_smallest_table_hashes_each_word_only_a_few_times(monkeypatch):
+    def hash_and_note(catalogue, hashes, numbers):
+        hashed.append(len(numbers))
+        return signatures(catalogue, hashes, numbers)
+
+    found = collisions("trigram", {"words": map("".join, product("abcdefghijklmnopq", repeat=4))})
+    hashed = []
+    signatures = Catalogue.signatures
+    monkeypatch.setattr(Catalogue, "signatures", hash_and_note)
+    heights_tried = found.smallest_table()
+    assert sum(hashed) < found.total * heights_tried / 4

@@ -10,12 +10,14 @@ from itertools import product
 import pytest
 from distributed import LocalCluster
 
-from hf_tokplug import compare, read_corpus
-from hf_tokplug.comparison import items
+from hf_tokplug import collisions, compare, read_corpus
+from hf_tokplug.comparison import batches, items
+from hf_tokplug.comparison.subject import Subject
 from hf_tokplug.corpus.reader import Corpus
 from tests import suite
 
 TOKENIZERS = {name: suite.shared(name) for name in ("hash-char", "trigram-lexicon", "unigram-unicode")}
+ON_THIS_MACHINE = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture
@@ -64,8 +66,7 @@ def test_look_alikes_are_sampled_together(corpus, monkeypatch):
 def test_dask_gives_the_same_figures_although_a_worker_is_killed(corpus, monkeypatch):
     whole = figures(corpus)
     use_small_shards(monkeypatch)
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(**options) as cluster:
+    with LocalCluster(n_workers=2, **ON_THIS_MACHINE) as cluster:
         victim, shards, killed = cluster.workers[0].pid, Corpus.shards, []
 
         def shards_with_a_death(self, size):
@@ -90,3 +91,38 @@ def test_a_fault_that_a_worker_finds_is_named(tmp_path):
     (tmp_path / "a.jsonl").write_text('"fine"\n{')
     with pytest.raises(ValueError, match=r"a\.jsonl, line 2"):
         compare(["hash-char"], tmp_path, workers=2)
+
+
+def test_collisions_are_the_same_in_processes_and_on_dask(corpus, monkeypatch):
+    def found(**options):
+        result = collisions("trigram:num_buckets=8", corpus, **options)
+        return result.counts, result.groups, result.share, result.load
+
+    whole = found()
+    assert whole[1]
+    monkeypatch.setattr(sys.modules[collisions.__module__], "SHARD_BYTES", 3000)
+    assert found() == found(workers=2) == whole
+    with LocalCluster(n_workers=2, processes=False, protocol="tcp", **ON_THIS_MACHINE) as cluster:
+        assert found(scheduler=cluster.scheduler_address) == whole
+
+
+@pytest.mark.parametrize("name", ["hash-char", "trigram", "byte-bpe", "wordpiece-spacy"])
+@pytest.mark.parametrize(
+    "text", ["The zebra left the library ☃ today. " * 40, "世界人权宣言，" * 200], ids=["eng", "cmn"]
+)
+def test_a_long_text_is_counted_in_pieces(name, text, monkeypatch):
+    def row():
+        return compare({"it": suite.shared(name)}, {"group": [text]}).rows[0]
+
+    def encode_and_note(subject, batch):
+        longest.append(max(map(len, batch.texts), default=0))
+        return encode(subject, batch)
+
+    whole = row()
+    longest = []
+    encode = Subject.encode
+    monkeypatch.setattr(Subject, "encode", encode_and_note)
+    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 200)
+    in_pieces = row()
+    assert max(longest) <= 200
+    assert [key for key in whole if whole[key] != in_pieces[key]] == ["bytes_per_second"]
