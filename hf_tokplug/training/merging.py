@@ -4,8 +4,11 @@ import json
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
+from hf_tokplug.ragged import Ints, unflatten
+from hf_tokplug.text.batch import TextBatch, from_codes, to_codes
 from hf_tokplug.training.job import Job
 from hf_tokplug.training.words import alphabet_of, repeated
 
@@ -48,7 +51,7 @@ def learn_plain(job: Job, alphabet: list[str]) -> Learned:
 def learn_marked(job: Job, learner: Learner, prefix: str = "", suffix: str = "") -> Learned:
     """Learn merges where each character but a word's first has `prefix`, or else where its last has `suffix`."""
     stand_ins = _StandIns(job.words, prefix, suffix)
-    words = {stand_ins.disguise(word): uses for word, uses in job.words.items()}
+    words = dict(zip(stand_ins.disguise(job.words), job.words.values(), strict=True))
     wanted = job.room(len(stand_ins.alphabet))
     while True:
         merges = learner(words, stand_ins.alphabet, wanted, job)
@@ -77,14 +80,17 @@ class _StandIns:
         inside = [character for character in at_edge if character in in_longer_words or character < _FIRST_CJK]
 
         self.alphabet = [_stand_in(index) for index in range(len(at_edge) + len(inside))]
-        self._for_edge = dict(zip(at_edge, self.alphabet[: len(at_edge)], strict=True))
-        self._for_inside = str.maketrans(dict(zip(inside, self.alphabet[len(at_edge) :], strict=True)))
+        self._for_edge = _table(at_edge, self.alphabet[: len(at_edge)])
+        self._for_inside = _table(inside, self.alphabet[len(at_edge) :])
         self._entries = [character + suffix for character in at_edge] + [prefix + character for character in inside]
 
-    def disguise(self, word: str) -> str:
-        if self._prefix:
-            return self._for_edge[word[0]] + word[1:].translate(self._for_inside)
-        return word[:-1].translate(self._for_inside) + self._for_edge[word[-1]]
+    def disguise(self, words: Collection[str]) -> list[str]:
+        """Each word with a stand-in for each of its characters."""
+        batch = TextBatch.of(words)
+        edges = batch.bounds[:-1] if self._prefix else batch.bounds[1:] - 1
+        codes = self._for_inside.take(batch.codes, mode="clip")  # only a character at an edge may be missing there
+        codes[edges] = self._for_edge[batch.codes[edges]]
+        return unflatten(from_codes(codes), batch.bounds)
 
     def spell(self, merges: list[Merge]) -> dict[str, str]:
         """The vocabulary's entry for each stand-in, and then for each run of them that the merges make."""
@@ -92,6 +98,14 @@ class _StandIns:
         for left, right in merges:
             entries[left + right] = entries[left] + entries[right].removeprefix(self._prefix)
         return entries
+
+
+def _table(characters: list[str], stand_ins: list[str]) -> Ints:
+    """An array that maps the code point of each character to that of its stand-in."""
+    codes = to_codes("".join(characters))
+    table = np.zeros(codes.max(initial=0) + 1, np.int32)
+    table[codes] = to_codes("".join(stand_ins))
+    return table
 
 
 def _stand_in(index: int) -> str:

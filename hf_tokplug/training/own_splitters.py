@@ -3,22 +3,25 @@
 Behind a pre-tokenizer an algorithm cuts only at white space, so that "n't" and "U.K." can become entries.
 """
 
+import codecs
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from tokenizers import Regex, normalizers, pre_tokenizers
+import numpy as np
+from tokenizers import Regex, pre_tokenizers
 
-from hf_tokplug.ragged import unflatten
+from hf_tokplug.ragged import Ints, unflatten
 from hf_tokplug.splitting.base import Span
-from hf_tokplug.text.batch import batches_of
+from hf_tokplug.text.batch import batches_of, from_codes
 from hf_tokplug.training.counting import count_parts
 from hf_tokplug.training.words import MAX_WORD_LENGTH
 
 SPACE_MARK = "▁"
 _REMEMBERED_SHAPES = 4096
+_SHAPE_OF_CATEGORY = {"L": "a", "M": "\u0301"}  # one letter stands for all letters, and one mark for all marks
 
 
 @dataclass(frozen=True)
@@ -83,25 +86,39 @@ def in_bytes(has_pre_tokenizer: bool) -> OwnSplitter:
     in_rust = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not has_pre_tokenizer)
     if has_pre_tokenizer:
         in_rust = pre_tokenizers.Sequence([with_spaces().in_rust, in_rust])
-    as_bytes = normalizers.ByteLevel().normalize_str
-    return OwnSplitter(in_rust, keeps_spaces=True, respell=as_bytes, finds_contractions=not has_pre_tokenizer)
+    return OwnSplitter(in_rust, keeps_spaces=True, respell=_spell_bytes, finds_contractions=not has_pre_tokenizer)
 
 
 def _mark_spaces(word: str) -> str:
     return word.replace(" ", SPACE_MARK)
 
 
-def _shapes_of(chunks: Iterable[str]) -> Iterator[str]:
-    """Each chunk with "a" for its letters. One translation of many is much quicker than many of one."""
-    for batch in batches_of(chunks):
-        yield from unflatten(batch.joined.translate(_letters_as_a()), batch.bounds)
+def _spell_bytes(word: str) -> str:
+    symbols, _ = codecs.charmap_decode(word.encode(), "strict", _byte_symbols())
+    return symbols
 
 
 @cache
-def _letters_as_a() -> str:
-    """A table for `str.translate`. It takes only letters so old that every version of Unicode agrees on them."""
-    table = []
-    for character in map(chr, range(0x10000)):
-        is_old_letter = character.isalpha() and unicodedata.ucd_3_2_0.category(character).startswith("L")
-        table.append("a" if is_old_letter else character)
-    return "".join(table)
+def _byte_symbols() -> str:
+    """GPT-2's symbol for each byte. A printable byte stands for itself, and the others take U+0100 onwards."""
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    substitutes = (symbol for symbol in alphabet if symbol >= "\u0100")
+    return "".join(byte if byte in alphabet else next(substitutes) for byte in map(chr, range(256)))
+
+
+def _shapes_of(chunks: Iterable[str]) -> Iterator[str]:
+    table = _shape_table()
+    for batch in batches_of(chunks):
+        shapes = np.where(batch.codes < len(table), table.take(batch.codes, mode="clip"), batch.codes)
+        yield from unflatten(from_codes(shapes), batch.bounds)
+
+
+@cache
+def _shape_table() -> Ints:
+    """What each code point is in a shape. Only those change on which every version of Unicode agrees."""
+    table = np.arange(0x10000, dtype=np.int32)
+    for character in map(chr, range(len(table))):
+        category = unicodedata.category(character)[0]
+        if category in _SHAPE_OF_CATEGORY and unicodedata.ucd_3_2_0.category(character).startswith(category):
+            table[ord(character)] = ord(_SHAPE_OF_CATEGORY[category])
+    return table

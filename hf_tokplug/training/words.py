@@ -5,25 +5,32 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
+import numpy as np
+
 from hf_tokplug.splitting.base import Span
+from hf_tokplug.text.batch import from_codes, to_codes
 from hf_tokplug.training.counting import count_parts
 
 # Every trainer takes quadratic time or worse in the length of a word.
 MAX_WORD_LENGTH = 128
+_PIECE_OF_WORD = re.compile(f".{{1,{MAX_WORD_LENGTH}}}", re.DOTALL)
 _WORDS_A_LINE = 512
 
 
 def cut_long_words(words: dict[str, int]) -> dict[str, int]:
     """Cut each word that is too long for a trainer into pieces, with a warning."""
-    too_long = [len(word) for word in words if len(word) > MAX_WORD_LENGTH]
+    too_long = {word: count for word, count in words.items() if len(word) > MAX_WORD_LENGTH}
     if not too_long:
         return words
+    longest = max(map(len, too_long))
     warnings.warn(
-        f"{len(too_long):,} of the corpus's words are too long for a trainer (up to {max(too_long):,} characters), "
+        f"{len(too_long):,} of the corpus's words are too long for a trainer (up to {longest:,} characters), "
         f"so it learns from them in pieces of {MAX_WORD_LENGTH}.",
         stacklevel=4,  # the caller of train_tokenizer
     )
-    return _count_matches(words, re.compile(f".{{1,{MAX_WORD_LENGTH}}}", re.DOTALL))
+    counts = Counter({word: count for word, count in words.items() if word not in too_long})
+    counts.update(_count_matches(too_long, _PIECE_OF_WORD))
+    return dict(counts)
 
 
 def keep_characters(words: dict[str, int], alphabet: Iterable[str]) -> dict[str, int]:
@@ -33,7 +40,8 @@ def keep_characters(words: dict[str, int], alphabet: Iterable[str]) -> dict[str,
 
 
 def alphabet_of(words: Iterable[str]) -> set[str]:
-    return set("".join(words))
+    codes = to_codes("".join(words))  # a set of the text itself would make a string of each character
+    return set(from_codes(np.flatnonzero(np.bincount(codes))))
 
 
 def count_characters(words: Mapping[str, int]) -> Counter[str]:

@@ -6,7 +6,7 @@ import pytest
 from distributed import LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
-from tokenizers import AddedToken
+from tokenizers import AddedToken, normalizers
 
 from hf_tokplug import get_pre_tokenizer, read_corpus, train_tokenizer
 from hf_tokplug.batching.added_tokens import TokenFinder
@@ -44,10 +44,16 @@ def test_word_counts_equal_their_twin(name, texts, spec):
 
 
 @pytest.mark.parametrize("name", ["words", "spaces", "bytes"])
-def test_no_splitter_tells_the_letters_of_a_shape_apart(name):
-    letters = [chr(code) for code, shape in enumerate(own_splitters._letters_as_a()) if shape == "a"]
-    assert len(letters) > 40_000
-    assert len(OWN_SPLITTERS[name].in_rust.pre_tokenize_str("".join(letters))) == 1
+@pytest.mark.parametrize(("stand_in", "least"), [("a", 40_000), ("\u0301", 500)])
+def test_no_splitter_tells_the_letters_or_the_marks_of_a_shape_apart(name, stand_in, least):
+    characters = [chr(code) for code, shape in enumerate(own_splitters._shape_table()) if shape == ord(stand_in)]
+    assert len(characters) > least
+    assert len(OWN_SPLITTERS[name].in_rust.pre_tokenize_str("".join(characters))) == 1
+
+
+def test_every_byte_is_spelled_as_the_library_spells_it():
+    text = "".join(map(chr, [*range(0x1000), *range(0x1000, 0x110000, 0xF00)]))
+    assert OWN_SPLITTERS["bytes"].respell(text) == normalizers.ByteLevel().normalize_str(text)
 
 
 def test_more_distinct_chunks_than_the_tally_has_slots():
