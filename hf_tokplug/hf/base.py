@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import wraps
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from tokenizers import AddedToken
 from transformers.tokenization_utils_base import BatchEncoding
@@ -16,8 +16,16 @@ from hf_tokplug.batching.inputs import Given, read_ids, read_inputs
 from hf_tokplug.batching.template import Part, Template
 from hf_tokplug.engines.base import Engine
 from hf_tokplug.hf.call import encode_bare_call, encode_call
+from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS, pattern_for
 from hf_tokplug.hf.loading import LoadingTokenizer
-from hf_tokplug.hf.options import COPIED_OPTIONS, REBUILDING_OPTIONS, advice_for, is_stock_option, refuse_in_call
+from hf_tokplug.hf.options import (
+    COPIED_OPTIONS,
+    NOT_IN_LOADING,
+    REBUILDING_OPTIONS,
+    advice_for,
+    is_stock_option,
+    refuse_in_call,
+)
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.validation import one_of, true_or_false, whole_number
 
@@ -51,12 +59,20 @@ class BaseTokenizer(LoadingTokenizer):
     @classmethod
     def _check_names(cls, names: Iterable[str]) -> None:
         for name in names:
-            if name in REBUILDING_OPTIONS:
+            if name in REBUILDING_OPTIONS or name in NOT_IN_LOADING:
                 raise TypeError(f"{cls.__name__} has no setting {name!r}. {advice_for(name, cls._schema.class_name)}")
             if not is_stock_option(name):
                 similar = get_close_matches(name, [*cls._argument_names(), *COPIED_OPTIONS], n=1)
                 hint = f" Did you mean {similar[0]!r}?" if similar else ""
                 raise TypeError(f"{cls.__name__} has no setting {name!r}.{hint}")
+
+    @classmethod
+    def _from_pretrained(cls, *args: Any, **kwargs: Any) -> Self:
+        edge_options = {name: kwargs.pop(name) for name in EDGE_OPTIONS if name in kwargs}
+        tokenizer = super()._from_pretrained(*args, **kwargs)
+        if edge_options:
+            tokenizer.special_tokens_pattern = pattern_for(tokenizer, tokenizer._template(pair=False), edge_options)
+        return tokenizer
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in REBUILDING_OPTIONS:

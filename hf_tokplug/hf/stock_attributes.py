@@ -1,14 +1,15 @@
 """The attributes that programs read from a Rust-backed tokenizer of transformers."""
 
 import copy
+import warnings
 
 from tokenizers import Tokenizer, decoders
 
-from hf_tokplug.batching.template import Part
 from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.files import JsonObject
 from hf_tokplug.hf.base import BaseTokenizer
+from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS
 
 
 class StockAttributes(BaseTokenizer):
@@ -38,31 +39,52 @@ class StockAttributes(BaseTokenizer):
     @property
     def do_lower_case(self) -> bool:
         """Whether text is put into lower case."""
-        return self.source_options.get("do_lower_case", "a" in self._engine.model.normalize("A"))
+        return self.source_options.get("do_lower_case", self._does("do_lower_case"))
 
     @property
     def strip_accents(self) -> bool | None:
         """Whether letters lose their accents. BERT's None means that they do if `do_lower_case` is set."""
-        return self.source_options.get("strip_accents", self._engine.model.normalize("é").endswith("e"))
+        return self.source_options.get("strip_accents", self._does("strip_accents"))
 
     @property
     def add_prefix_space(self) -> bool:
         """Whether a text's first word gets a `Ġ` or `▁`, like the later ones."""
         if "add_prefix_space" in self.source_options:
             return self.source_options["add_prefix_space"]
-        return "".join(self.tokenize("a")).startswith(("Ġ", "▁"))
+        return self._does("add_prefix_space")
 
     @property
     def add_bos_token(self) -> bool:
         """Whether `bos_token` is put before a text."""
-        return self._adds("bos_token", self._template(pair=False)[0])
+        return self._adds("add_bos_token")
 
     @property
     def add_eos_token(self) -> bool:
         """Whether `eos_token` is put after a text."""
-        return self._adds("eos_token", self._template(pair=False)[-1])
+        return self._adds("add_eos_token")
 
-    def _adds(self, role: str, edge: Part) -> bool:
-        is_added = edge.sequence is None and edge.token_id == getattr(self, f"{role}_id")
+    def _adds(self, option: str) -> bool:
         has_source_template = self.special_tokens_pattern is None
-        return self.source_options.get(f"add_{role}", is_added) if has_source_template else is_added
+        return self.source_options.get(option, self._does(option)) if has_source_template else self._does(option)
+
+    def _does(self, option: str) -> bool:
+        """Whether the tokenizer does what the option stands for, whatever its source reported."""
+        if option == "do_lower_case":
+            return "a" in self._engine.model.normalize("A")
+        if option == "strip_accents":
+            return self._engine.model.normalize("é").endswith("e")
+        if option == "add_prefix_space":
+            return "".join(self.tokenize("a")).startswith(("Ġ", "▁"))
+        edge = self._template(pair=False)[0 if option == "add_bos_token" else -1]
+        return edge.sequence is None and edge.token_id == getattr(self, f"{EDGE_OPTIONS[option]}_id")
+
+    def _warn_of_ignored(self, options: JsonObject) -> None:
+        """A stock class takes every keyword, and acts only on those that it knows."""
+        for option, value in options.items():
+            # Programs pass add_prefix_space=True to every model, and one that drops spaces needs none.
+            is_moot = value is None or (option == "add_prefix_space" and not self._marks_spaces())
+            if not is_moot and bool(value) != self._does(option):
+                warnings.warn(f"{option}={value!r} has no effect: the source's class ignores it.", stacklevel=3)
+
+    def _marks_spaces(self) -> bool:
+        return not {"Ġ", "▁"}.isdisjoint("".join(self.tokenize("a a")))

@@ -120,6 +120,7 @@ class SubwordTokenizer(StockAttributes):
         inherited["clean_up_tokenization_spaces"] = False  # that clean-up takes out spaces that the text had
         tokenizer = cls._around(model, inherited, options)
         tokenizer.tokenize("a")  # a model that cannot take a pre-tokenizer says so now
+        tokenizer._warn_of_ignored(source_options)
         return tokenizer
 
     @classmethod

@@ -2,6 +2,7 @@ import json
 import random
 import shutil
 import unicodedata
+import warnings
 from functools import cache
 from itertools import compress
 
@@ -14,7 +15,9 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from transformers import (
     AutoTokenizer,
     BertConfig,
+    BertTokenizer,
     ByT5Tokenizer,
+    GPT2Tokenizer,
     NllbTokenizer,
     PreTrainedTokenizerFast,
     RobertaTokenizer,
@@ -212,6 +215,67 @@ def test_options_of_the_source_are_passed_on_and_remembered(tmp_path):
         wrapped.add_eos_token = True
 
 
+def saved_stock(kind, folder):
+    entries = ["<s>", "</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    kind({entry: index for index, entry in enumerate(entries)}).save_pretrained(folder)
+    return folder
+
+
+def test_an_option_that_the_sources_class_ignores_gives_a_warning(tmp_path):
+    gpt2 = saved_stock(GPT2Tokenizer, tmp_path / "gpt2")
+    bert = saved_stock(BertTokenizer, tmp_path / "bert")
+    for source, option in [(gpt2, "do_lower_case"), (gpt2, "strip_accents"), (bert, "add_eos_token")]:
+        with pytest.warns(UserWarning, match=f"{option}=True has no effect"):
+            wrap(source, **{option: True})
+    with warnings.catch_warnings(action="error"):
+        wrap(gpt2, add_prefix_space=True, add_bos_token=True, add_eos_token=False, do_lower_case=False)
+        wrap(bert, add_prefix_space=True, do_lower_case=True, strip_accents=None)
+
+
+def test_a_keyword_of_other_tokenizers_gets_advice():
+    with pytest.raises(TypeError, match="pass dropout or sampling_alpha"):
+        wrap(suite.sentencepiece_processor(), enable_sampling=True)
+    with pytest.raises(TypeError, match="special_tokens_pattern"):
+        TrigramTokenizer(add_special_tokens=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("sentencepiece", {"add_bos_token": True, "add_eos_token": False}, ["<s>"]),
+        ("sentencepiece-punctuation", {"add_bos_token": True}, ["<s>", "</s>"]),
+        ("sentencepiece-punctuation", {"add_eos_token": False}, []),
+        ("trigram", {"add_eos_token": False}, ["[CLS]"]),
+        ("trigram", {"add_bos_token": True, "bos_token": "<go>"}, ["<go>", "[SEP]"]),
+        ("bytes", {"add_bos_token": False, "add_eos_token": None}, ["[SEP]"]),
+    ],
+)
+def test_loading_can_add_or_drop_the_tokens_around_a_text(name, options, expected, tmp_path):
+    suite.shared(name).save_pretrained(tmp_path)
+    loaded = AutoTokenizer.from_pretrained(tmp_path, **options)
+    assert loaded("").tokens() == expected
+    loaded.save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path)("").tokens() == expected
+
+
+@pytest.mark.parametrize("kind", [GPT2Tokenizer, RobertaTokenizer])
+@pytest.mark.parametrize("options", [{"add_bos_token": True}, {"add_eos_token": True}, {"add_eos_token": False}])
+def test_loading_puts_the_tokens_of_a_stock_class_around_a_pair(kind, options, tmp_path):
+    stock = saved_stock(kind, tmp_path / "stock")
+    wrap(stock).save_pretrained(tmp_path / "ours")
+    expected = AutoTokenizer.from_pretrained(stock, **options).encode("a", "b")
+    assert AutoTokenizer.from_pretrained(tmp_path / "ours", **options).encode("a", "b") == expected
+
+
+def test_loading_never_drops_berts_tokens_for_a_bos_token(tmp_path):
+    wrap(suite.wordpiece()).save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path, add_bos_token=False)("").tokens() == ["[CLS]", "[SEP]"]
+    with pytest.raises(ValueError, match="add_bos_token=True needs a bos_token"):
+        AutoTokenizer.from_pretrained(tmp_path, add_bos_token=True)
+    with pytest.raises(ValueError, match="puts other tokens around a text"):
+        AutoTokenizer.from_pretrained(tmp_path, add_bos_token=True, bos_token="<s>")
+
+
 def test_an_edited_backend_is_refused_until_it_is_wrapped():
     wrapped = wrap(suite.wordpiece())
     wrapped.backend_tokenizer.post_processor = processors.BertProcessing(("[MASK]", 4), ("[CLS]", 2))
@@ -390,7 +454,7 @@ def masks_by_overlap():
     stock = PreTrainedTokenizerFast(tokenizer_object=suite.unigram())
     template = "{% generation %}the {% endgeneration %}the"
     encoding = stock.apply_chat_template([{}], chat_template=template, return_assistant_tokens_mask=True)
-    return encoding["assistant_masks"] == [1, 0]
+    return encoding["assistant_masks"][-1] == 0
 
 
 @pytest.mark.parametrize("pre_tokenizer", [None, "unicode"])
