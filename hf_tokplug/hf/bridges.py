@@ -24,7 +24,11 @@ PRIVATE_METHODS = {
         "_upload_modified_files",
     ),
     "transformers.configuration_utils.PreTrainedConfig": ("_get_files_timestamps",),
-    "transformers.generation.utils.GenerationMixin": ("_get_stopping_criteria", "_prepare_generation_config"),
+    "transformers.generation.utils.GenerationMixin": (
+        "_get_logits_processor",
+        "_get_stopping_criteria",
+        "_prepare_generation_config",
+    ),
     "transformers.modeling_utils.PreTrainedModel": ("_init_weights",),
 }
 # By the class or function whose code must mention them: private attributes, and hooks that it looks for on us.

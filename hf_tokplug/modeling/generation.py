@@ -5,9 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers.cache_utils import Cache
-from transformers.generation import GenerationConfig, GenerationMixin, StoppingCriteria, StoppingCriteriaList
+from transformers.generation import (
+    GenerationConfig,
+    GenerationMixin,
+    LogitsProcessor,
+    LogitsProcessorList,
+    NoRepeatNGramLogitsProcessor,
+    RepetitionPenaltyLogitsProcessor,
+    StoppingCriteria,
+    StoppingCriteriaList,
+)
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from transformers.utils import ModelOutput, logging
 
@@ -40,6 +49,23 @@ class StopStrings(StoppingCriteria):
     def _completes(self, tail: str, last_token: str) -> bool:
         """A match must take at least one character from the last token."""
         return any(string in tail[-(len(last_token) + len(string) - 1) :] for string in self._strings)
+
+
+class WithSpareScores(LogitsProcessor):
+    """Runs a processor that indexes the scores by the ids so far, although a spelled id has no score.
+
+    Each such id is renumbered to a spare score, which equal ids share, so that repeats are still found.
+    """
+
+    def __init__(self, processor: LogitsProcessor) -> None:
+        self.processor = processor
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        vocab_size = scores.shape[1]
+        ranks = torch.searchsorted(input_ids.sort().values, input_ids.contiguous())
+        renumbered = torch.where(input_ids < vocab_size, input_ids, vocab_size + ranks)
+        widened = nn.functional.pad(scores, (0, input_ids.shape[1]))
+        return self.processor(renumbered, widened)[:, :vocab_size]
 
 
 class HashedGenerationMixin(GenerationMixin):
@@ -112,6 +138,15 @@ class HashedGenerationMixin(GenerationMixin):
             config.bad_words_ids = [ids for ids in config.bad_words_ids if ids[-1] < self.config.vocab_size] or None
         config.suppress_tokens = sorted({*(config.suppress_tokens or ()), *self.config._unused_ids}) or None
         return config, others
+
+    def _get_logits_processor(
+        self, *args: Any, logits_processor: LogitsProcessorList | None = None, **kwargs: Any
+    ) -> LogitsProcessorList:
+        # An assistant is given the main model's, and only by their stock types does it know that it has them already.
+        given = [one.processor if isinstance(one, WithSpareScores) else one for one in logits_processor or ()]
+        processors = super()._get_logits_processor(*args, logits_processor=LogitsProcessorList(given), **kwargs)
+        against_repeats = (NoRepeatNGramLogitsProcessor, RepetitionPenaltyLogitsProcessor)
+        return LogitsProcessorList(WithSpareScores(one) if type(one) in against_repeats else one for one in processors)
 
     def _get_stopping_criteria(
         self,

@@ -6,7 +6,7 @@ from transformers import StopStringCriteria, pipeline
 
 from hf_tokplug import build_lexicon
 from hf_tokplug.hf.bridges import cache_argument
-from hf_tokplug.modeling.generation import StopStrings
+from hf_tokplug.modeling.generation import StopStrings, WithSpareScores
 from tests.modeling import tiny
 
 every_backbone = pytest.mark.parametrize("backbone", tiny.BACKBONES)
@@ -16,6 +16,8 @@ TOKENIZER = tiny.tokenizer(**FOR_GENERATION, lexicon=[*tiny.tokenizer().lexicon,
 TOKENIZERS = {"trigram": TOKENIZER, "hash-char": tiny.tokenizer("hash-char", **FOR_GENERATION)}
 both_kinds = pytest.mark.parametrize("kind", TOKENIZERS)
 SIX = {"max_new_tokens": 6, "min_new_tokens": 6}
+# transformers 5.17 counts padding as a repeat, for any model.
+PENALTY = {"repetition_penalty": 1.5, "suppress_tokens": [TOKENIZER.pad_token_id, TOKENIZER.unk_token_id]}
 
 
 def lively(backbone, tokenizer=TOKENIZER, **options):
@@ -25,7 +27,7 @@ def lively(backbone, tokenizer=TOKENIZER, **options):
 
 @every_backbone
 @both_kinds
-@pytest.mark.parametrize("options", [{}, {"num_beams": 3}, {"do_sample": True}, {"repetition_penalty": 1.5}])
+@pytest.mark.parametrize("options", [{}, {"num_beams": 3}, {"do_sample": True}, PENALTY])
 def test_cached_equals_uncached_and_a_batch_its_prompts(backbone, kind, options):
     tokenizer = TOKENIZERS[kind]
     model = lively(backbone, tokenizer)
@@ -51,6 +53,23 @@ def test_static_cache_and_assistants(backbone, options):
     assert model.generate(**batch, **SIX).tolist() == expected
     assert model.generate(**batch, **SIX, cache_implementation="static").tolist() == expected
     assert model.generate(**batch, **SIX, assistant_model=lively("gpt2")).tolist() == expected
+
+
+def test_an_assistant_applies_a_repetition_penalty_once(monkeypatch):
+    model, batch = lively("llama"), tiny.encode(TOKENIZER, tiny.TEXTS[:1])
+    expected = model.generate(**batch, **SIX, **PENALTY).tolist()
+    assistant = lively("gpt2")
+    build = assistant._get_logits_processor
+    counts = set()
+
+    def build_and_count(**options):
+        processors = build(**options)
+        counts.add(sum(isinstance(one, WithSpareScores) for one in processors))
+        return processors
+
+    monkeypatch.setattr(assistant, "_get_logits_processor", build_and_count)
+    assert model.generate(**batch, **SIX, **PENALTY, assistant_model=assistant).tolist() == expected
+    assert counts == {1}
 
 
 @pytest.mark.parametrize("backbone", ["llama", "gpt2", "roberta"])
@@ -96,6 +115,15 @@ def test_stop_strings_and_a_ban_on_repeats(parrot):
     assert complete(*parrot, "a cat", stop_strings=[" is"], tokenizer=parrot[1]) == "[CLS]a cat is"
     prompt = "a cat zebra a cat is a cat"
     assert not complete(*parrot, prompt, no_repeat_ngram_size=2).startswith(f"[CLS]{prompt} is")
+
+
+def test_a_ban_on_repeats_tells_words_outside_the_lexicon_apart():
+    batch = tiny.encode(TOKENIZER, ["a zebra sat a yak cat a zebra", "a zebra sat a yak cat a yak", "a yak cat a gnu"])
+    options = {"max_new_tokens": 1, "output_scores": True, "return_dict_in_generate": True}
+    scores = lively("llama").generate(**batch, **options, no_repeat_ngram_size=2).scores[0]
+    is_banned = scores[:, TOKENIZER.convert_tokens_to_ids(["▁sat", "▁cat"])].isinf()
+    assert is_banned.tolist() == [[True, False], [False, True], [False, False]]
+    assert scores.shape[1] == TOKENIZER.vocab_size
 
 
 def test_unused_ids_get_no_probability_also_after_a_reload(parrot, tmp_path):
