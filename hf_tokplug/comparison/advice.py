@@ -80,8 +80,9 @@ def _choose(candidates: list[_Candidate]) -> list[str]:
     least_loss = min(one.loss for one in candidates)
     faithful = [one for one in candidates if one.loss <= max(least_loss, TOLERATED_LOSS)]
     rivals = [one for one in faithful if one.finds_words] or faithful
-    fewest = min(one.total["positions"] for one in rivals)
-    short = [one for one in rivals if one.total["positions"] <= _NEARLY_AS_SHORT * fewest]
+    if not all(one.phrases for one in _nearly_shortest(rivals)):  # then even a few phrases are not worth it
+        rivals = [one for one in rivals if not one.phrases]
+    short = _nearly_shortest(rivals)
     chosen = min(short, key=lambda one: (one.total["table_values"], one.total["positions"]))
 
     if least_loss > TOLERATED_LOSS:
@@ -90,7 +91,7 @@ def _choose(candidates: list[_Candidate]) -> list[str]:
         field = "of those that keep your text"
         if len(rivals) < len(faithful):
             field += " and do not lump phrases together"
-        is_shortest = chosen.total["positions"] == fewest
+        is_shortest = chosen.total["positions"] == min(one.total["positions"] for one in short)
         merit = (
             "the shortest sequences" if is_shortest else "sequences within 10% of the shortest, with a smaller table"
         )
@@ -104,6 +105,11 @@ def _choose(candidates: list[_Candidate]) -> list[str]:
     if chosen.is_hashed and len(equally_short) > 1:
         sentences.append("A small hashed table can tell everything apart and still be too small to learn well from.")
     return sentences + _merits_of_rivals(chosen.total, [one.total for one in rivals])
+
+
+def _nearly_shortest(candidates: list[_Candidate]) -> list[_Candidate]:
+    fewest = min(one.total["positions"] for one in candidates)
+    return [one for one in candidates if one.total["positions"] <= _NEARLY_AS_SHORT * fewest]
 
 
 def _merits_of_rivals(chosen: Total, rivals: list[Total]) -> list[str]:

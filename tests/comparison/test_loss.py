@@ -103,6 +103,7 @@ def test_icu_is_suggested_when_the_corpus_needs_it(specs, corpus, is_suggested):
     assert any(sentence.endswith(SUGGESTION) for sentence in compare(specs, corpus).advice) == is_suggested
 
 
-def test_following_the_suggestion_changes_the_recommendation():
-    advice = compare(["trigram", "trigram:pre_tokenizer=icu", "bytes"], {"tha": [THAI]}).advice
+@pytest.mark.parametrize("others", [{}, {"eng": ["the cat"] * 200}], ids=["all-thai", "a-little-thai"])
+def test_following_the_suggestion_changes_the_recommendation(others):
+    advice = compare(["trigram", "trigram:pre_tokenizer=icu", "bytes"], {"tha": [THAI]} | others).advice
     assert "start with trigram:pre_tokenizer=icu:" in advice[0]

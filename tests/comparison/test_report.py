@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from hf_tokplug import compare, read_corpus
+from hf_tokplug.comparison.report.charts import size_chart
 from hf_tokplug.comparison.rows import METRICS, keys_that_apply
 from hf_tokplug.corpus.reader import SAMPLE
 from tests import suite
@@ -224,9 +226,17 @@ def test_nothing_is_clipped_and_contrast_meets_wcag_aa(open_page, report, crowde
         assert measure(page, "isDark") == (media == "screen" and theme == "dark")
 
 
-def test_paper_has_every_example_and_no_controls(open_page, report):
-    page = open_page(report)
+def test_tokenizers_with_equal_figures_do_not_hide_each_other_in_the_chart(corpus_with_loss):
+    chart = size_chart([corpus_with_loss.totals[1]] * 2)
+    svg = base64.b64decode(chart.light.partition(",")[2]).decode()
+    first, second = map(float, re.findall(r'<g style="fill: #ffffff" transform="translate\(\S+ (\S+)\)', svg))
+    assert abs(first - second) > 20
+
+
+def test_paper_has_every_example_and_headers_that_can_repeat(open_page, crowded_report):
+    page = open_page(crowded_report, PAPER_WIDTH)
     page.emulate_media(media="print")
     assert page.locator(".tokens").last.evaluate("line => line.checkVisibility()")
     assert page.locator("input, button").evaluate_all("all => all.filter(one => one.checkVisibility())") == []
     assert page.locator("#positions thead bdi").first.is_visible()
+    assert page.locator("#positions thead").evaluate("head => getComputedStyle(head).display") == "table-header-group"

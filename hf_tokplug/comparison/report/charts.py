@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,8 @@ _GRID = Colour("#e3e6eb", "#323a46")
 _LOSS = Colour("#a3170d", "#ff9d94")
 _DARK_OF_LIGHT = dict([*SERIES, _INK, _PAPER, _GRID, _LOSS])
 _LINE_STYLES = ("-", "--", ":")
+_CROWDED = 0.05  # of a chart's width and height
+_BADGE_PITCH = 22  # points
 
 
 def colour_of(index: int) -> Colour:
@@ -76,17 +79,34 @@ def length_chart(totals: Sequence[Total], histograms: Sequence[Counter[int]], co
 def size_chart(totals: Sequence[Total]) -> Chart:
     """Each tokenizer's table against the length of its texts."""
     axes = _axes("Values in the embedding table", "Positions a text")
-    for index, total in enumerate(totals):
-        point = float(total["table_values"]), total["positions"] / total["texts"]  # a table may not fit in an int64
-        axes.scatter(*point, s=240, color=colour_of(index).light, zorder=3, clip_on=False)
-        axes.annotate(str(index + 1), point, color=_PAPER.light, weight="bold", ha="center", va="center_baseline")
-        if loses_text(total):
-            axes.scatter(*point, s=420, facecolors="none", edgecolors=_LOSS.light, linestyle="--", clip_on=False)
-            axes.annotate(LOSS_MARK, point, (-19, -4), textcoords="offset points", color=_LOSS.light, weight="bold")
+    # As floats, since a table's size may not fit in an int64.
+    points = [(float(total["table_values"]), total["positions"] / total["texts"]) for total in totals]
+    axes.scatter(*zip(*points, strict=True), s=8, color=_INK.light)
     _use_log_scale(axes)
     axes.margins(0.14)
     axes.set_ylim(0, 1.12 * axes.dataLim.ymax or 1)
+
+    places = (axes.transScale + axes.transLimits).transform(points)
+    for index, (total, point) in enumerate(zip(totals, points, strict=True)):
+        neighbours = np.count_nonzero(np.abs(places[:index] - places[index]).max(axis=1) < _CROWDED)
+        pitch = _BADGE_PITCH if places[index, 1] < 0.5 else -_BADGE_PITCH  # towards the side that has room
+        _draw_badge(axes, index, point, rise=pitch * int(neighbours), is_lossy=loses_text(total))
     return _to_chart(axes)
+
+
+def _draw_badge(axes: Axes, index: int, point: tuple[float, float], rise: int, is_lossy: bool) -> None:
+    """A tokenizer's number, which stands off its point on a stem where it would hide another's."""
+    centred = partial(axes.annotate, xy=point, textcoords="offset points", ha="center", va="center")
+    label = partial(centred, weight="bold", in_layout=False)
+    number = str(index + 1)
+    disc = {"boxstyle": "circle,pad=0.25", "color": colour_of(index).light}
+    stem = {"arrowstyle": "-", "color": _INK.light} if rise else None
+    layer = 3 + 1 / (1 + abs(rise))  # a long stem passes behind the nearer numbers
+    label(number, xytext=(0, rise), color=_PAPER.light, bbox=disc, arrowprops=stem, zorder=layer)
+    if is_lossy:
+        ring = {"boxstyle": "circle,pad=0.55", "fill": False, "color": _LOSS.light, "linestyle": "--"}
+        label(number, xytext=(0, rise), color="none", bbox=ring)
+        label(LOSS_MARK, xytext=(-17, rise), color=_LOSS.light)
 
 
 def _loss_label(total: Total) -> str:
