@@ -3,7 +3,7 @@
     python recipes/comparing_speed.py CORPUS [--megabytes N] [--repeats N] [--baseline CHECKOUT]
 
 CHECKOUT is a folder with another version of this repository, which then takes turns with the installed one. Times are
-seconds of CPU, without start-up, and the best of the repeats.
+seconds of CPU, without start-up, and the best of the repeats. Bare encoding takes 1,000 texts a call.
 """
 
 import json
@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,52 +26,54 @@ MEASURE = """
 import json, re, sys, time
 from hf_tokplug import compare, load_tokenizer, read_corpus
 
-def seconds(work):
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-path, *specs = sys.argv[1:]
+task, path, *specs = sys.argv[1:]
 tokenizers = {spec: load_tokenizer(spec) for spec in specs}
 compare(tokenizers, {"warm-up": ["a few words"]}, progress=False)
-found = {"compare": seconds(lambda: compare(tokenizers, path, progress=False))}
-found["peak_mb"] = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000
-texts = list(read_corpus(path).texts())
-found["bare"] = seconds(lambda: [tokenizer(texts, verbose=False) for tokenizer in tokenizers.values()])
-print(json.dumps(found))
+texts = [] if task == "compare" else list(read_corpus(path).texts())
+start = time.process_time()
+if task == "compare":
+    compare(tokenizers, path, progress=False)
+else:
+    options = {"padding": True, "return_tensors": "np"} if task == "arrays" else {}
+    for tokenizer in tokenizers.values():
+        for first in range(0, len(texts), 1000):
+            tokenizer(texts[first : first + 1000], verbose=False, **options)
+seconds = time.process_time() - start
+peak_mb = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000
+print(json.dumps({"seconds": seconds, "peak_mb": peak_mb}))
 """
 BOTH = ["hash-char", "trigram"]
 
 
-def measure(path: Path, specs: list[str], checkout: Path | None = None) -> dict[str, float]:
+def measure(task: str, path: Path, specs: list[str], checkout: Path | None = None) -> dict[str, float]:
     """In a fresh process, which imports the package from the checkout if there is one."""
     environment = os.environ | ({} if checkout is None else {"PYTHONPATH": str(checkout.resolve())})
-    command = [sys.executable, "-c", MEASURE, str(path), *specs]
+    command = [sys.executable, "-c", MEASURE, task, str(path), *specs]
     return json.loads(subprocess.check_output(command, cwd=path.parent, env=environment))
 
 
 def print_speed(path: Path, repeats: int, baseline: Path | None) -> None:
-    print("| Tokenizers | Seconds | MB a second | Times the bare encoding | Times as fast as the baseline |")
+    print("| Tokenizers | MB a second | Time over encoding to lists | To arrays | Speed over the baseline |")
     print("|---|--:|--:|--:|--:|")
     megabytes = path.stat().st_size / 1e6
     for specs in (["hash-char"], ["trigram"], BOTH):
-        ours = []
-        theirs = []
+        times: defaultdict[str, list[float]] = defaultdict(list)
         for _ in range(repeats):
-            ours.append(measure(path, specs))
+            for task in ("lists", "arrays", "compare"):
+                times[task].append(measure(task, path, specs)["seconds"])
             if baseline is not None:
-                theirs.append(measure(path, specs, baseline)["compare"])
-        seconds = min(one["compare"] for one in ours)
-        bare = min(one["bare"] for one in ours)
-        speed_up = f"{min(theirs) / seconds:.1f}" if theirs else ""
-        cells = [" and ".join(specs), f"{seconds:.2f}", f"{megabytes / seconds:.1f}", f"{seconds / bare:.2f}", speed_up]
+                times["baseline"].append(measure("compare", path, specs, baseline)["seconds"])
+        seconds = min(times["compare"])
+        ratios = [f"{seconds / min(times[task]):.1f}" for task in ("lists", "arrays")]
+        speed_up = "" if baseline is None else f"{min(times['baseline']) / seconds:.1f}"
+        cells = [" and ".join(specs), f"{megabytes / seconds:.1f}", *ratios, speed_up]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def print_memory(path: Path) -> None:
     one_line = path.with_name("one_line.txt")
     one_line.write_text(" ".join(read_corpus(path).texts()), encoding="utf-8")
-    peaks = [measure(one, [*BOTH, "bytes"])["peak_mb"] for one in (path, one_line)]
+    peaks = [measure("compare", one, [*BOTH, "bytes"])["peak_mb"] for one in (path, one_line)]
     print(f"\nPeak memory: {peaks[0]:.0f} MB in lines, and {peaks[1]:.0f} MB as one line.")
 
 

@@ -16,10 +16,10 @@ from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
 from hf_tokplug import SubwordTokenizer, add_typos, compare, load_tokenizer, read_corpus
 
@@ -34,21 +34,22 @@ CRAWL: dict[str, Callable[[int], str]] = {
 app = typer.Typer()
 
 
-def seconds(work: Callable[[], Any]) -> float:
+def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
 
 
-def cost(tokenizer: Any, text: str, repeats: int) -> tuple[float, int]:
+def cost(tokenizer: PreTrainedTokenizerBase, text: str, repeats: int) -> tuple[float, int]:
     """Seconds and peak bytes to encode with offsets, each time with empty caches."""
 
-    def encoder() -> Callable[[], Any]:
+    def encoder() -> Callable[[], object]:
         fresh = copy.deepcopy(tokenizer)
         fresh("a b", return_offsets_mapping=True)
         return partial(fresh, [text], return_offsets_mapping=True, return_tensors="np", verbose=False)
 
-    fastest, encode = min(seconds(encoder()) for _ in range(repeats)), encoder()
+    fastest = min(seconds(encoder()) for _ in range(repeats))
+    encode = encoder()
     tracemalloc.start()
     encode()
     peak = tracemalloc.get_traced_memory()[1]
@@ -114,11 +115,8 @@ def comparing(corpus: Annotated[Path, typer.Argument(exists=True)], megabytes: f
             write_corpus(texts, path := Path(folder, "corpus.txt"), size)
             runs.append((path.stat().st_size, *in_fresh_process(path)))
             print("{:,} bytes: {:.1f} s, {:,} kB".format(*runs[-1]), flush=True)
-    print(
-        "{:.2f} times the text: {:.2f} times the time, {:.2f} times the memory".format(
-            *(b / a for a, b in zip(*runs, strict=True))
-        )
-    )
+    growth = [large / small for small, large in zip(*runs, strict=True)]
+    print("{:.2f} times the text: {:.2f} times the time, {:.2f} times the memory".format(*growth))
 
 
 if __name__ == "__main__":
