@@ -139,6 +139,7 @@ def test_a_fault_in_a_shard_is_named_by_its_line_in_the_file(tmp_path):
     [
         ("a.csv", "sentence\na", {}, "no header so far has the column 'text'; the file starts with 'sentence'"),
         ("a.csv", "", {}, "the table is empty"),
+        ("a.jsonl", '"a"\n"b",', {}, r"line 2: .* none \(Extra data: column 4\)"),
         ("a.csv", "text\na, b", {}, "line 2: the row has 2 cells, the header 1"),
         ("a.csv", "text,lang\na,en\nTotal: 1", {}, "line 3: the row has 1 cells"),
         ("a.csv", 'text\n"a\nb', {}, "a quote or a line end is out of place"),

@@ -50,7 +50,7 @@ def no_header(options: ReadOptions, start: str, advice: str = "") -> CorpusError
     """The error for a table in which no row names the wanted columns."""
     if not start:
         return CorpusError("the table is empty, without even a header.")
-    wanted = " and ".join(map(repr, wanted_columns(options)))
+    wanted = " and the column ".join(map(repr, wanted_columns(options)))
     return CorpusError(
         f"no header so far has the column {wanted}; the file starts with {start!r:.120}. Name the text column{advice}."
     )

@@ -24,8 +24,11 @@ def is_json_lines(head: str) -> bool:
 def _parse_line(line: str) -> object:
     try:
         return json.loads(line)
+    except json.JSONDecodeError as error:  # whose own message names line 1, whichever line this is
+        reason = f"{error.msg}: column {error.colno}"
     except (ValueError, RecursionError) as error:
-        raise CorpusError(f"JSON Lines has one whole value a line, and this is none ({error}).") from None
+        reason = str(error)
+    raise CorpusError(f"JSON Lines has one whole value a line, and this is none ({reason}): {line!r:.60}")
 
 
 def _values_across_lines(stream: TextStream) -> Iterator[object]:
