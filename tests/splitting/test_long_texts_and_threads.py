@@ -1,10 +1,11 @@
 """The limits of the libraries behind the pre-tokenizers, which a user should never meet."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import spacy
-from nltk.tokenize.punkt import PunktSentenceTokenizer
+from nltk.tokenize.punkt import PunktLanguageVars, PunktSentenceTokenizer
 
 from hf_tokplug import get_pre_tokenizer
 from hf_tokplug.splitting.spacy_segmenter import _japanese_pieces
@@ -51,13 +52,14 @@ def test_threads_get_the_same_spans(spec):
 
 
 def test_nltk_has_no_deadline_for_finding_the_sentences_of_a_text(monkeypatch):
-    redos = pytest.importorskip("nltk.redos", reason="this nltk has no time limits")
+    if isinstance(PunktLanguageVars().period_context_re(), re.Pattern):
+        pytest.skip("the Punkt of this nltk has no time limit")
     text = "Yes, the ferry left. " * 50
     # With no time at all, any pattern fails. Without these two steps, only the search for the ends runs.
     monkeypatch.setattr(PunktSentenceTokenizer, "text_contains_sentbreak", lambda self, context: True)
     monkeypatch.setattr(PunktSentenceTokenizer, "_realign_boundaries", lambda self, text, slices: slices)
     ours = get_pre_tokenizer("nltk")._punkt
-    monkeypatch.setattr(redos, "DEFAULT_TIMEOUT", 0)
+    monkeypatch.setattr("nltk.redos.DEFAULT_TIMEOUT", 0)
     with pytest.raises(TimeoutError):
         PunktSentenceTokenizer().tokenize(text)
     assert len(ours.tokenize(text)) == 50
