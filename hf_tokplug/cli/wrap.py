@@ -1,24 +1,37 @@
 """`tokplug wrap`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hf_tokplug.cli.options import PreTokenizerSpec
+from hf_tokplug.cli.options import CorpusFlags, PreTokenizerSpec, takes_corpus_flags
 from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free, save_tokenizer
 from hf_tokplug.cli.specs import Revision
 
 
+@takes_corpus_flags
 def wrap(
     source: Annotated[str, typer.Argument(help="A Hub name, a folder, or a vocabulary file.")],
     output: OutputFolder,
     pre_tokenizer: PreTokenizerSpec = None,
     force: Force = False,
     revision: Revision = None,
+    mend_typos: Annotated[bool, typer.Option("--mend-typos", help="Correct English spelling first.")] = False,
+    corpus: Annotated[
+        list[Path] | None,
+        typer.Option("--corpus", metavar="FILE", help="Text like yours, whose words --mend-typos learns. Repeatable."),
+    ] = None,
+    *,
+    corpus_flags: CorpusFlags,
 ) -> None:
-    """Put a pre-tokenizer in front of an existing subword model, and save both for AutoTokenizer."""
+    """Put a pre-tokenizer or a spelling corrector in front of a subword model, and save them for AutoTokenizer."""
     from hf_tokplug import SubwordTokenizer
 
     check_free(output, force)
-    tokenizer = SubwordTokenizer.wrap(source, pre_tokenizer, revision=revision)
+    if corpus and not mend_typos:
+        raise ValueError("--corpus gives --mend-typos its words, so it needs that flag too.")
+    # Without the flag, a source that mends typos goes on doing so.
+    options = {"mend_typos": corpus_flags.read(corpus) if corpus else True} if mend_typos else {}
+    tokenizer = SubwordTokenizer.wrap(source, pre_tokenizer, revision=revision, **options)
     save_tokenizer(tokenizer, output)

@@ -36,6 +36,8 @@ def to_plain(
         raise _refusal("the format has no longest match for BPE")
     if engine.repairer is not None:
         raise _refusal("ftfy's text repair runs in Python")
+    if engine.mender is not None:
+        raise _refusal("typos are mended in Python")
     if split_special_tokens:
         raise _refusal("the format does not store split_special_tokens")
     if sampling_setting(model, "sampling_alpha"):

@@ -24,6 +24,7 @@ def _tokenizer_1_to_2(config: JsonObject) -> None:
             "sampling_alpha": None,
             "pad_token_type_id": 0,
             "added_tokens_are_words": False,
+            "mend_typos": False,
         }
 
 

@@ -140,6 +140,9 @@ def options_of(tokenizer: PreTrainedTokenizerBase) -> JsonObject:
     options = present(*COPIED_OPTIONS, "name_or_path", "pad_token_type_id")
     if isinstance(tokenizer, BaseTokenizer):
         options |= present(*_OUR_OPTIONS)
+        engine = engine_of(tokenizer)
+        if isinstance(engine, SubwordEngine) and engine.mender is not None:
+            options["mend_typos"] = engine.mender.counts
     else:
         options["source_options"] = present(*REBUILDING_OPTIONS)
     return options | tokenizer.special_tokens_map

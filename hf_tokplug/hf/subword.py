@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from tokenizers import AddedToken
 
-from hf_tokplug.batching.added_tokens import as_added_token
+from hf_tokplug.batching.added_tokens import Recognize, as_added_token
 from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.longest_match import LongestMatchModel
 from hf_tokplug.engines.subwords.model import SubwordModel
@@ -22,19 +22,22 @@ from hf_tokplug.files import JsonObject, write_whole
 from hf_tokplug.formats.export import check_same_ids, to_plain
 from hf_tokplug.formats.folder import Schema, to_json_bytes
 from hf_tokplug.hf.checkpoint import check_folder_would_follow
+from hf_tokplug.hf.mending_option import MendingOption, mender_for
 from hf_tokplug.hf.options import REBUILDING_OPTIONS
 from hf_tokplug.hf.pretrained import HUB_OPTIONS
 from hf_tokplug.hf.sources import Source, options_of, read_source
 from hf_tokplug.hf.stock_attributes import StockAttributes
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.splitting.registry import PreTokenizerSpec, get_pre_tokenizer
-from hf_tokplug.text.batch import without_surrogates
+from hf_tokplug.text.batch import TextBatch, without_surrogates
+from hf_tokplug.text.mending.word_counts import WordCounts
 from hf_tokplug.text.repair import Repairer
 from hf_tokplug.validation import whole_number
 
 # Not the usual names: a program without this package would open those, and get other ids in silence.
 _FILES = {
     "pre_tokenizer": "pre_tokenizer.json",
+    "word_counts": "word_counts.json",
     RustModel.file_key: "subwords.json",
     LongestMatchModel.file_key: "subwords_longest_match.json",
     SentencePieceModel.file_key: "subwords.spm",
@@ -47,6 +50,7 @@ _SETTINGS = (
     "sampling_alpha",
     "pad_token_type_id",
     "added_tokens_are_words",
+    "mend_typos",
 )
 
 
@@ -71,6 +75,7 @@ class SubwordTokenizer(StockAttributes):
         sampling_alpha: float | None = None,
         pad_token_type_id: int = 0,
         added_tokens_are_words: bool = True,
+        mend_typos: MendingOption = False,
         **kwargs: Any,
     ) -> None:
         if not isinstance(model, RustModel | SentencePieceModel):
@@ -82,6 +87,7 @@ class SubwordTokenizer(StockAttributes):
             model=model,
             pre_tokenizer=None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer),
             repairer=Repairer.from_option(repair_text),
+            mender=mender_for(mend_typos, model),
             space_before_words=bool(space_before_words),
             added_tokens_are_words=bool(added_tokens_are_words),
         )
@@ -101,8 +107,10 @@ class SubwordTokenizer(StockAttributes):
                 vocab.json with merges.txt beside it, or a .model file of SentencePiece or in the style of Llama 3.
             pre_tokenizer: Anything that `get_pre_tokenizer` takes. No token then crosses the edge of its words.
             **options: Settings that override the source's, such as `pad_token`, `repair_text`, `dropout` for BPE or
-                `sampling_alpha` for Unigram. A Hub name or a folder also takes those that its class reads, such as
-                `add_prefix_space`, and `revision`, `token`, `cache_dir`, `subfolder` and `local_files_only`.
+                `sampling_alpha` for Unigram. `mend_typos` corrects English spelling before the model reads a text: give
+                it texts like yours, in any form that `read_corpus` takes, or True for general English alone. A Hub name
+                or a folder also takes the options that its class reads, such as `add_prefix_space`, and `revision`,
+                `token`, `cache_dir`, `subfolder` and `local_files_only`.
 
         Returns:
             The tokenizer. Without a pre-tokenizer it gives the ids of its source.
@@ -210,13 +218,31 @@ class SubwordTokenizer(StockAttributes):
         steady._engine = steady._engine.without_sampling()
         return steady
 
-    # The other settings.
+    # Changing a text before the model reads it.
+
+    @property
+    def mend_typos(self) -> bool:
+        """Whether English spelling is corrected."""
+        return self._engine.mender is not None
+
+    def mend(self, text: str) -> str:
+        """Show what `repair_text` and `mend_typos` make of a text.
+
+        Args:
+            text: The text.
+
+        Returns:
+            The text that the model gets. Without either setting it is the same.
+        """
+        return self._engine.rewrite(TextBatch.of([text]), Recognize.for_option(self.split_special_tokens)).joined
 
     @property
     def repair_text(self) -> JsonObject | bool:
         """ftfy's settings, or False."""
         repairer = self._engine.repairer
         return False if repairer is None else dict(repairer.settings)
+
+    # The other settings.
 
     @property
     def pre_tokenizer(self) -> PreTokenizer | None:
@@ -293,12 +319,16 @@ class SubwordTokenizer(StockAttributes):
     def _files(self) -> dict[str, bytes]:
         model = self._engine.model
         pre_tokenizer = None if self.pre_tokenizer is None else self.pre_tokenizer.to_dict()
-        return {"pre_tokenizer": to_json_bytes(pre_tokenizer), model.file_key: model.to_bytes()}
+        files = {"pre_tokenizer": to_json_bytes(pre_tokenizer), model.file_key: model.to_bytes()}
+        if self._engine.mender is not None:
+            files["word_counts"] = to_json_bytes(self._engine.mender.counts.to_dict())
+        return files
 
     @classmethod
     def _read_files(cls, files: Mapping[str, bytes]) -> dict[str, object]:
+        counts = "word_counts" in files and WordCounts.from_dict(json.loads(files["word_counts"]))
         for kind in (RustModel, LongestMatchModel, SentencePieceModel):
             if kind.file_key in files:
                 model = kind.from_bytes(files[kind.file_key])
-                return {"model": model, "pre_tokenizer": json.loads(files["pre_tokenizer"])}
+                return {"model": model, "pre_tokenizer": json.loads(files["pre_tokenizer"]), "mend_typos": counts}
         raise ValueError("The saved tokenizer is damaged: its configuration lists no subword model.")

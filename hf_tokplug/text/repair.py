@@ -1,14 +1,12 @@
-"""Text repair by ftfy, and the way back from the repaired text to the original."""
+"""Text repair by ftfy, and which parts of a repaired text come from which of the original."""
 
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-import numpy as np
 from rapidfuzz.distance import Indel
 
 from hf_tokplug.files import JsonObject
-from hf_tokplug.ragged import Ints, bounds_of, lengths_of, places_of, rows_of
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.validation import whole_number
 
@@ -51,80 +49,27 @@ class Repairer:
             return cls({}) if option else None
         raise TypeError(f"repair_text is True, False, or ftfy's settings as a dict, not {option!r}.")
 
-    def repair(self, batch: TextBatch) -> TextBatch:
+    def rewrite(self, batch: TextBatch) -> TextBatch:
         import ftfy
 
         config = ftfy.TextFixerConfig(**self.settings)
         return TextBatch.of(ftfy.fix_text(text, config) for text in batch.texts)
 
-
-def original_offsets(
-    original: TextBatch, repaired: TextBatch, texts: Ints, starts: Ints, ends: Ints
-) -> tuple[Ints, Ints]:
-    """Turn spans of repaired texts into spans of the original ones.
-
-    Args:
-        original: The texts before their repair.
-        repaired: The same texts after it.
-        texts: For each span, the index of its text.
-        starts: Where each span starts, within its repaired text.
-        ends: Where each ends.
-
-    Returns:
-        The starts and the ends, within the original texts.
-    """
-    source_starts, source_ends = _sources_of_characters(original, repaired)
-    # An empty span may lie after the last character, or before the first.
-    source_starts = np.append(source_starts, len(original.joined))
-    source_ends = np.append(source_ends, 0)
-
-    first_characters = repaired.bounds[texts] + starts
-    last_characters = repaired.bounds[texts] + ends - 1
-    text_starts = original.bounds[texts]
-    text_ends = original.bounds[texts + 1]
-    old_starts = source_starts[first_characters].clip(text_starts, text_ends)
-    old_ends = np.where(ends > starts, source_ends[last_characters], old_starts)
-    return old_starts - text_starts, old_ends - text_starts
-
-
-def _sources_of_characters(original: TextBatch, repaired: TextBatch) -> tuple[Ints, Ints]:
-    """The span of `original.joined` that each character of `repaired.joined` comes from."""
-    old_lengths: list[int] = []
-    new_lengths: list[int] = []
-    for old, new in zip(original.texts, repaired.texts, strict=True):
-        for old_length, new_length in _blocks(old, new):
-            old_lengths.append(old_length)
-            new_lengths.append(new_length)
-    old_bounds = bounds_of(old_lengths)
-    new_bounds = bounds_of(new_lengths)
-
-    # The characters of a block share its original characters evenly.
-    block = rows_of(new_bounds)
-    place = places_of(new_bounds)
-    to_share = lengths_of(old_bounds)[block]
-    sharers = lengths_of(new_bounds)[block]
-    starts = place * to_share // sharers
-    ends = ((place + 1) * to_share + sharers - 1) // sharers  # rounded up
-    return old_bounds[block] + starts, old_bounds[block] + ends
-
-
-def _blocks(old: str, new: str) -> Iterator[tuple[int, int]]:
-    """Cut a text and its repair into stretches that correspond, and give the two lengths of each."""
-    if old == new:
-        yield len(old), len(new)
-        return
-    old_symbols = _SYMBOL.findall(old)
-    new_symbols = _SYMBOL.findall(new)
-    old_lengths = list(map(len, old_symbols))
-    new_lengths = list(map(len, new_symbols))
-    old_done = 0
-    new_done = 0
-    for old_start, new_start, size in _shared_runs(_plain_forms(old_symbols), _plain_forms(new_symbols)):
-        yield sum(old_lengths[old_done:old_start]), sum(new_lengths[new_done:new_start])  # what changed before the run
-        old_done = old_start + size
-        new_done = new_start + size
-        yield from zip(old_lengths[old_start:old_done], new_lengths[new_start:new_done], strict=True)
-    yield sum(old_lengths[old_done:]), sum(new_lengths[new_done:])
+    def blocks(self, old: str, new: str) -> Iterator[tuple[int, int]]:
+        """Cut a text and its repair into stretches that correspond, and give the two lengths of each."""
+        old_symbols = _SYMBOL.findall(old)
+        new_symbols = _SYMBOL.findall(new)
+        old_lengths = list(map(len, old_symbols))
+        new_lengths = list(map(len, new_symbols))
+        old_done = 0
+        new_done = 0
+        for old_start, new_start, size in _shared_runs(_plain_forms(old_symbols), _plain_forms(new_symbols)):
+            # First what changed before the run.
+            yield sum(old_lengths[old_done:old_start]), sum(new_lengths[new_done:new_start])
+            old_done = old_start + size
+            new_done = new_start + size
+            yield from zip(old_lengths[old_start:old_done], new_lengths[new_start:new_done], strict=True)
+        yield sum(old_lengths[old_done:]), sum(new_lengths[new_done:])
 
 
 def _plain_forms(symbols: list[str]) -> list[str]:

@@ -48,7 +48,7 @@ class ChunkCounter:
 
     def _count_batch(self, batch: TextBatch, counts: dict[str, int]) -> None:
         if self.repairer is not None:
-            batch = self.repairer.repair(batch)
+            batch = self.repairer.rewrite(batch)
         tokens = self.special_tokens.find(batch) or NO_MATCHES
         boundaries = find_boundaries(batch, self.pre_tokenizer, tokens.outer_starts, tokens.outer_ends)
         is_cut = batch.edges()

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from hf_tokplug.text import repair
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.repair import Repairer, original_offsets
+from hf_tokplug.text.repair import Repairer
+from hf_tokplug.text.rewriting import original_offsets
 from tests import strategies
 
 REPAIRER = Repairer({})
@@ -19,10 +20,10 @@ REPAIRER = Repairer({})
 def source_spans(texts):
     """The repaired texts, and for each of their characters its span in the original."""
     original = TextBatch.of(texts)
-    repaired = REPAIRER.repair(original)
+    repaired = REPAIRER.rewrite(original)
     places = [(row, place) for row, text in enumerate(repaired.texts) for place in range(len(text))]
     rows, starts = np.array(places, dtype=np.int64).reshape(-1, 2).T
-    spans = iter(zip(*original_offsets(original, repaired, rows, starts, starts + 1), strict=True))
+    spans = iter(zip(*original_offsets(REPAIRER, original, repaired, rows, starts, starts + 1), strict=True))
     return repaired.texts, [[next(spans) for _ in text] for text in repaired.texts]
 
 
@@ -94,13 +95,15 @@ def test_spans_are_in_order_inside_their_text_and_alike_in_any_batch(texts):
 def test_an_empty_span_stays_empty_and_inside_its_text():
     original = TextBatch.of(["\x00", "&lt;a", ""])
     places = np.array([0, 0, 1, 2, 0])
-    starts, ends = original_offsets(original, REPAIRER.repair(original), np.array([0, 1, 1, 1, 2]), places, places)
+    starts, ends = original_offsets(
+        REPAIRER, original, REPAIRER.rewrite(original), np.array([0, 1, 1, 1, 2]), places, places
+    )
     assert starts.tolist() == ends.tolist() == [1, 0, 4, 5, 0]
 
 
 def test_the_option_is_a_flag_or_settings():
     assert Repairer.from_option(False) is None
-    assert Repairer.from_option(True).repair(TextBatch.of(["‘ﬁ’"])).texts == ["'fi'"]
-    assert Repairer.from_option({"uncurl_quotes": False}).repair(TextBatch.of(["‘ﬁ’"])).texts == ["‘fi’"]
+    assert Repairer.from_option(True).rewrite(TextBatch.of(["‘ﬁ’"])).texts == ["'fi'"]
+    assert Repairer.from_option({"uncurl_quotes": False}).rewrite(TextBatch.of(["‘ﬁ’"])).texts == ["‘fi’"]
     with pytest.raises(TypeError, match="repair_text is True, False"):
         Repairer.from_option("yes")

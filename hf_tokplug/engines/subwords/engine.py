@@ -1,4 +1,4 @@
-"""A model with a vocabulary, behind optional text repair and an optional pre-tokenizer."""
+"""A model with a vocabulary, behind optional text repair, typo mending and a pre-tokenizer."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,11 +13,13 @@ from hf_tokplug.batching.split_words import WordSpace
 from hf_tokplug.batching.template import Template
 from hf_tokplug.engines.base import Engine
 from hf_tokplug.engines.subwords.model import SubwordModel
-from hf_tokplug.engines.subwords.repairing import encode_repaired
+from hf_tokplug.engines.subwords.rewriting import encode_rewritten, rewrite
 from hf_tokplug.ragged import Ints, unflatten
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.text.batch import TextBatch, without_surrogates
+from hf_tokplug.text.mending.mender import Mender
 from hf_tokplug.text.repair import Repairer
+from hf_tokplug.text.rewriting import Rewriter
 
 _ID_LIMIT = 2**32  # of both libraries
 
@@ -27,6 +29,7 @@ class SubwordEngine(Engine):
     model: SubwordModel
     pre_tokenizer: PreTokenizer | None
     repairer: Repairer | None
+    mender: Mender | None
     space_before_words: bool
     added_tokens_are_words: bool  # for a model that decodes spaces from marks, which an added token lacks
 
@@ -55,10 +58,20 @@ class SubwordEngine(Engine):
     def without_sampling(self) -> Self:
         return replace(self, model=self.model.with_sampling(0)) if self.is_random else self
 
+    @property
+    def rewriters(self) -> list[Rewriter]:
+        """What changes a text before the model reads it, in order."""
+        return [rewriter for rewriter in (self.repairer, self.mender) if rewriter is not None]
+
+    def rewrite(self, batch: TextBatch, recognize: Recognize) -> TextBatch:
+        """The texts as the model gets them."""
+        versions, _ = rewrite(batch, self.model.find_added_tokens(batch, recognize), self.rewriters)
+        return versions[-1]
+
     def encode(self, batch: TextBatch, recognize: Recognize, aligned: bool = False) -> Encoded:
-        if self.repairer is None:
+        if not self.rewriters:
             return self.model.encode(batch, recognize, self.pre_tokenizer, aligned)
-        return encode_repaired(batch, self.model, self.repairer, recognize, self.pre_tokenizer, aligned)
+        return encode_rewritten(batch, self.model, self.rewriters, recognize, self.pre_tokenizer, aligned)
 
     def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
         # A model's table is often padded beyond its vocabulary. Like their sources, we skip the ids in between.

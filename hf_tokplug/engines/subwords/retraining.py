@@ -9,7 +9,7 @@ from hf_tokplug.engines.subwords import rust_parts, rust_pipeline
 from hf_tokplug.engines.subwords.conversion import to_rust
 from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.marks import mark
-from hf_tokplug.engines.subwords.repairing import repair_between
+from hf_tokplug.engines.subwords.rewriting import rewrite
 from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
 from hf_tokplug.files import JsonObject
@@ -128,8 +128,9 @@ def _as_the_model_gets_them(texts: Iterable[str], engine: SubwordEngine, model: 
     is_empty = True
     for batch in batches_of(texts):
         is_empty = is_empty and not batch.joined.strip()
-        if engine.repairer is not None:
-            batch, _ = repair_between(batch, model.find_added_tokens(batch, Recognize.ALL), engine.repairer)
+        if engine.rewriters:
+            versions, _ = rewrite(batch, model.find_added_tokens(batch, Recognize.ALL), engine.rewriters)
+            batch = versions[-1]
         if engine.pre_tokenizer is not None:
             boundaries = model.encoder.boundaries(batch, Recognize.ALL, engine.pre_tokenizer)
             batch, _ = mark(batch, boundaries.cuts)

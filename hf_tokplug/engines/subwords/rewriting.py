@@ -1,7 +1,8 @@
-"""Text repair that leaves added tokens alone: it neither rewrites one nor makes one out of ordinary text."""
+"""Text repair and typo mending that leave added tokens alone: they neither change one nor make one out of text."""
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,11 +12,19 @@ from hf_tokplug.engines.subwords.model import SubwordModel
 from hf_tokplug.ragged import bounds_of, rows_of
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.repair import Repairer, original_offsets
+from hf_tokplug.text.rewriting import Rewriter, original_offsets
 
 
-def repair_between(batch: TextBatch, tokens: Matches, repairer: Repairer) -> tuple[TextBatch, Matches]:
-    """Repair the text between these added tokens. Also returns where the tokens stand afterwards."""
+def rewrite(batch: TextBatch, tokens: Matches, rewriters: Sequence[Rewriter]) -> tuple[list[TextBatch], Matches]:
+    """The texts as they are and after each rewriter, and where their added tokens stand in the end."""
+    versions = [batch]
+    for rewriter in rewriters:
+        rewritten, tokens = _rewrite_between(versions[-1], tokens, rewriter)
+        versions.append(rewritten)
+    return versions, tokens
+
+
+def _rewrite_between(batch: TextBatch, tokens: Matches, rewriter: Rewriter) -> tuple[TextBatch, Matches]:
     # A text is cut into stretches that are, by turns, ordinary text (perhaps empty) and a token.
     edges = np.sort(np.concatenate([batch.bounds, tokens.outer_starts, tokens.outer_ends]))
     stretch_of_token = tokens.texts + 2 * np.arange(len(tokens.ids)) + 1
@@ -23,44 +32,46 @@ def repair_between(batch: TextBatch, tokens: Matches, repairer: Repairer) -> tup
     first_stretch_of_text = text_numbers + 2 * tokens.texts.searchsorted(text_numbers)
 
     stretches = TextBatch(batch.joined, edges)
-    mended = list(repairer.repair(stretches).texts)
+    texts = list(rewriter.rewrite(stretches).texts)
     for stretch in stretch_of_token.tolist():
-        mended[stretch] = stretches.texts[stretch]
-    repaired = TextBatch.of(mended)
+        texts[stretch] = stretches.texts[stretch]
+    rewritten = TextBatch.of(texts)
 
-    shift = repaired.bounds[stretch_of_token] - tokens.outer_starts
+    shift = rewritten.bounds[stretch_of_token] - tokens.outer_starts
     moved = tokens._replace(
         starts=tokens.starts + shift,
         ends=tokens.ends + shift,
         outer_starts=tokens.outer_starts + shift,
         outer_ends=tokens.outer_ends + shift,
     )
-    return TextBatch(repaired.joined, repaired.bounds[first_stretch_of_text]), moved
+    return TextBatch(rewritten.joined, rewritten.bounds[first_stretch_of_text]), moved
 
 
-def encode_repaired(
+def encode_rewritten(
     batch: TextBatch,
     model: SubwordModel,
-    repairer: Repairer,
+    rewriters: Sequence[Rewriter],
     recognize: Recognize,
     pre_tokenizer: PreTokenizer | None,
     aligned: bool,
 ) -> Encoded:
-    """Encode the repaired texts, with the added tokens and the offsets of the original ones."""
+    """Encode the rewritten texts, with the added tokens and the offsets of the original ones."""
     encode = partial(model.encode, pre_tokenizer=pre_tokenizer, aligned=aligned)
-    repaired, tokens = repair_between(batch, model.find_added_tokens(batch, recognize), repairer)
-    if _are_same(tokens, model.find_added_tokens(repaired, recognize)):
-        encoded = encode(repaired, recognize)
-    elif len(batch) == 1:  # the repair spelled a token, which has to stay ordinary text
-        encoded = encode_around(repaired, tokens, partial(encode, recognize=Recognize.NONE))
+    versions, tokens = rewrite(batch, model.find_added_tokens(batch, recognize), rewriters)
+    rewritten = versions[-1]
+    if _are_same(tokens, model.find_added_tokens(rewritten, recognize)):
+        encoded = encode(rewritten, recognize)
+    elif len(batch) == 1:  # the new text spells a token, which has to stay ordinary text
+        encoded = encode_around(rewritten, tokens, partial(encode, recognize=Recognize.NONE))
     else:  # each text alone, so that such a text does not change the ids of the others
         alone = [TextBatch.of([text]) for text in batch.texts]
-        return _joined([encode_repaired(one, model, repairer, recognize, pre_tokenizer, aligned) for one in alone])
+        return _joined([encode_rewritten(one, model, rewriters, recognize, pre_tokenizer, aligned) for one in alone])
 
     def align() -> Alignment:
-        inner = encoded.alignment
-        starts, ends = original_offsets(batch, repaired, rows_of(encoded.bounds), inner.starts, inner.ends)
-        return Alignment(starts, ends, inner.words)
+        starts, ends, words = encoded.alignment
+        for rewriter, (old, new) in reversed(list(zip(rewriters, pairwise(versions), strict=True))):
+            starts, ends = original_offsets(rewriter, old, new, rows_of(encoded.bounds), starts, ends)
+        return Alignment(starts, ends, words)
 
     return Encoded(encoded.ids, encoded.bounds, align)
 

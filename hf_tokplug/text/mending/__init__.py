@@ -1,0 +1,1 @@
+"""A spelling corrector for English, which a subword tokenizer can run before its model."""

@@ -1,0 +1,142 @@
+"""Finding the words of a text that may be typos, and replacing each with the likeliest word."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.text.mending.candidates import CandidateFinder, Candidates
+from hf_tokplug.text.mending.word_counts import EDGE, WordCounts, tokens_of
+
+MAX_REMEMBERED_CHUNKS = 2**17
+_LONGEST_CHUNK = 40
+# A chunk is a run between white space. One with a digit, an accent or inner punctuation is no plain word.
+_CHUNK = re.compile(r"\S+")
+_PLAIN_WORD = re.compile(r"""[(\["'“‘]*([A-Za-z][a-z]{2,29})[)\]"'”’.,;:!?…]*""")
+_FENCED = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)
+_SIGN_OF_CODE = re.compile(
+    r"""[{}=\\|] | \w\(\S*\) | [a-z]_[a-z] | \s--?[a-z] | ^\s*(?:\$\s|>>>|\#include|import\s|def\s|class\s.*:)
+    | ^from\s\S+\simport\s""",
+    re.VERBOSE,
+)
+_SENTENCE_ENDS = (".", "!", "?")
+_LETTERS = re.compile(r"([A-Za-z]+)")
+_STRANGERS_IN_ENGLISH = 2  # a line may have this many unknown words whatever its length
+_FOREIGN_SHARE = 0.6
+
+
+class Doubt(NamedTuple):
+    """A word that may be a typo: where it stands in its chunk, and what else it may be."""
+
+    start: int
+    end: int
+    candidates: Candidates
+
+
+class Mender:
+    """A noisy channel: it takes the word that is likeliest to stand there and to be written so."""
+
+    def __init__(self, counts: WordCounts) -> None:
+        self.counts = counts
+        self._sure: set[str] = set()
+        self._doubts: dict[str, Doubt] = {}
+
+    def __reduce__(self) -> tuple[type["Mender"], tuple[WordCounts]]:
+        """Without the caches, since `datasets` fingerprints a tokenizer by its pickle."""
+        return Mender, (self.counts,)
+
+    @cached_property
+    def _finder(self) -> CandidateFinder:
+        return CandidateFinder(self.counts)
+
+    def rewrite(self, batch: TextBatch) -> TextBatch:
+        """The texts with their typos mended."""
+        return TextBatch.of(map(self.mend, batch.texts))
+
+    def mend(self, text: str) -> str:
+        """One text with its typos mended."""
+        chunks = text.split()
+        if self._sure.issuperset(chunks):
+            return text
+        doubts = {chunk: doubt for chunk in set(chunks) - self._sure if (doubt := self._doubt_about(chunk))}
+        if not doubts:
+            return text
+        stretches = _FENCED.split(text)  # prose and code by turns
+        for number in range(0, len(stretches), 2):
+            stretches[number] = "\n".join(self._mend_line(line, doubts) for line in stretches[number].split("\n"))
+        return "".join(stretches)
+
+    def blocks(self, old: str, new: str) -> Iterator[tuple[int, int]]:
+        """The lengths of the stretches that correspond. Mending swaps one run of letters for another."""
+        return zip(map(len, _LETTERS.split(old)), map(len, _LETTERS.split(new)), strict=True)
+
+    def _doubt_about(self, chunk: str) -> Doubt | None:
+        if len(chunk) > _LONGEST_CHUNK:
+            return None
+        if doubt := self._doubts.get(chunk):
+            return doubt
+        if len(self._sure) + len(self._doubts) >= MAX_REMEMBERED_CHUNKS:
+            self._sure = set()
+            self._doubts = {}
+        match = _PLAIN_WORD.fullmatch(chunk)
+        if match and (candidates := self._candidates(match[1])):
+            doubt = self._doubts[chunk] = Doubt(*match.span(1), candidates)
+            return doubt
+        self._sure.add(chunk)
+        return None
+
+    def _candidates(self, word: str) -> Candidates:
+        if word.islower():
+            return self._finder.candidates(word)
+        # A capital may mean a name. So only a word that opens sentences in the user's own texts can take its place.
+        if word.lower() in self.counts.probabilities:
+            return ()
+        return self._finder.openers(word.lower())
+
+    def _mend_line(self, line: str, doubts: dict[str, Doubt]) -> str:
+        if doubts.keys().isdisjoint(line.split()) or _SIGN_OF_CODE.search(line) or self._is_foreign(line):
+            return line
+        chunks = list(_CHUNK.finditer(line))
+        texts = ["", *(chunk[0] for chunk in chunks), ""]
+        parts = []
+        done = 0
+        for number, chunk in enumerate(chunks, start=1):
+            if chunk[0] in doubts:
+                texts[number] = self._choose(texts[number - 1], chunk[0], texts[number + 1], doubts[chunk[0]])
+                parts += [line[done : chunk.start()], texts[number]]
+                done = chunk.end()
+        return "".join(parts) + line[done:]
+
+    def _is_foreign(self, line: str) -> bool:
+        """Another language's words would all look like typos."""
+        words = [token for token in tokens_of(line) if token.isalpha()]
+        strangers = [word for word in words if not self.counts.is_ordinary(word)]
+        if len(strangers) <= _STRANGERS_IN_ENGLISH:
+            return False
+        # A typo is near an English word. A stranger that is not counts twice.
+        unexplained = sum(self._doubt_about(word) is None for word in strangers)
+        return len(strangers) + unexplained > _FOREIGN_SHARE * len(words)
+
+    def _choose(self, previous: str, chunk: str, following: str, doubt: Doubt) -> str:
+        """The chunk as it should be, given the chunks on either side."""
+        opening = chunk[: doubt.start]
+        written = chunk[doubt.start : doubt.end]
+        closing = chunk[doubt.end :]
+        before = [EDGE, *tokens_of(previous)][-1]
+        after = [*tokens_of(f"{closing} {following}"), EDGE][0]
+        if not written.islower():
+            opens_a_sentence = not previous or previous.endswith(_SENTENCE_ENDS)
+            if not opens_a_sentence:
+                return chunk
+        # A real word, or what may be a name, gives way only to one that the user's texts have in this very place.
+        needs_proof = not written.islower() or written in self.counts.probabilities
+        best = written.lower()
+        highest = self.counts.likelihood(before, best, after)
+        for word, chance in doubt.candidates:
+            if not needs_proof or (self.counts.has_pair(before, word) and self.counts.has_pair(word, after)):
+                score = chance * self.counts.likelihood(before, word, after)
+                if score > highest:
+                    best = word
+                    highest = score
+        return opening + (best if written.islower() else best.capitalize()) + closing
