@@ -38,11 +38,12 @@ def print_characters() -> None:
 
 def print_words(corpus: Path) -> None:
     print("\n| Words | Buckets | Told apart, `polynomial` | Told apart, `independent` |\n|---|--:|--:|--:|")
-    for name, texts, buckets in [
+    cases: list[tuple[str, list[str] | Path, int]] = [
         ("of three letters", THREE_LETTERS, 512),
         ("of the corpus", corpus, 512),
         ("of the corpus", corpus, 8192),
-    ]:
+    ]
+    for name, texts, buckets in cases:
         polynomial, independent = (
             collisions(TrigramTokenizer(num_buckets=buckets, scheme=scheme), texts)
             for scheme in ("polynomial", "independent")

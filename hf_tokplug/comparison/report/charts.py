@@ -81,7 +81,8 @@ def size_chart(totals: Sequence[Total]) -> Chart:
     axes = _axes("Values in the embedding table", "Positions a text")
     # As floats, since a table's size may not fit in an int64.
     points = [(float(total["table_values"]), total["positions"] / total["texts"]) for total in totals]
-    axes.scatter(*zip(*points, strict=True), s=8, color=_INK.light)
+    sizes, lengths = zip(*points, strict=True)
+    axes.scatter(sizes, lengths, s=8, color=_INK.light)
     _use_log_scale(axes)
     axes.margins(0.14)
     axes.set_ylim(0, 1.12 * axes.dataLim.ymax or 1)
