@@ -5,8 +5,10 @@ LOOPS := $(shell grep -rlE --include='*.py' '^(import|from) cython\b' hf_tokplug
 LOOP_TESTS := tests/hashing tests/splitting/test_runs.py tests/text/test_graphemes.py tests/training/test_counting.py \
 	tests/comparison/test_loops.py tests/hf/test_hashed.py tests/hf/test_layout.py tests/hf/test_fuzzing.py
 # The oldest releases that pyproject.toml allows, and what they need that the newest ones do not.
-FLOOR := 'transformers==5.17.*' 'huggingface-hub<2' httpx httpcore
-FLOOR_TESTS := tests/hf/test_bridges.py tests/hf/test_contract.py tests/hf/test_saving.py tests/release/test_formats.py
+FLOOR := 'transformers==5.17.*' 'huggingface-hub<2' httpx httpcore \
+	spacy==3.8.2 thinc==8.3.11 confection==0.1.5 weasel==0.4.3 langcodes nltk==3.10.2
+FLOOR_TESTS := tests/hf/test_bridges.py tests/hf/test_contract.py tests/hf/test_saving.py tests/release/test_formats.py \
+	tests/hf/test_probe.py tests/splitting tests/modeling/test_generation.py tests/modeling/test_pipeline_check.py
 
 .PHONY: demo test test-floor test-bounds lint
 
@@ -16,8 +18,9 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
+# The newer Hub client's pytest plug-in is not in the older one.
 test-floor: .venv/.dev .venv/floor
-	PYTHONPATH=$(CURDIR)/.venv/floor $(BIN)/pytest -q -n 2 --dist loadfile -m "not hub" $(FLOOR_TESTS)
+	PYTHONPATH=$(CURDIR)/.venv/floor $(BIN)/pytest -q -n 2 --dist loadfile -p no:huggingface_hub -m "not hub" $(FLOOR_TESTS)
 
 # In a copy: first as plain Python, which checks every index, and then compiled with bounds checks.
 test-bounds: .venv/.dev

@@ -35,8 +35,12 @@ def test_collisions(tmp_path):
         (["speed", SAMPLE / "eng.txt", "--repeats", 1], "Building a TrigramTokenizer takes"),
         (["scaling", "encoding", "--size", 100, "--repeats", 1], "| GPT-2 behind nltk |"),
         (["scaling", "comparing", SAMPLE, "--megabytes", 0.01, "--repeats", 1], "times the memory"),
+        (
+            ["comparing_speed", SAMPLE, "--megabytes", 0.01, "--words", 100, "--repeats", 1],
+            "Collisions among 100 words",
+        ),
     ],
-    ids=["speed", "scaling-encoding", "scaling-comparing"],
+    ids=["speed", "scaling-encoding", "scaling-comparing", "comparing-speed"],
 )
 def test_benchmarks_run_to_the_end(arguments, last_line):
     assert last_line in recipe(*arguments)[-1]

@@ -1,6 +1,6 @@
 """Work that reaches every compiled loop, so that two installs can be compared."""
 
-from hf_tokplug import HashCharTokenizer, TrigramTokenizer, train_tokenizer
+from hf_tokplug import HashCharTokenizer, TrigramTokenizer, compare, train_tokenizer
 
 
 def results_of_every_loop(texts):
@@ -15,4 +15,5 @@ def results_of_every_loop(texts):
         lists = tokenizer(texts, return_offsets_mapping=True)
         ids = tokenizer(texts, padding=True, return_tensors="np")["input_ids"]
         results.append([lists.data, ids.tolist(), tokenizer.batch_decode(ids), tokenizer.encode(texts[0])])
-    return results
+    rows = compare({"trigram": trigrams[0], "trained": trained}, texts).rows
+    return [*results, [{key: value for key, value in row.items() if key != "bytes_per_second"} for row in rows]]
