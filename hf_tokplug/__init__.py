@@ -17,7 +17,7 @@ _load, _, _names = attach_stub(__name__, __file__)
 
 
 def _lacks_torch_for(name: str) -> bool:
-    is_for_models = name.startswith("Hashed") or name.endswith("Embedding") or name == "retrofit"
+    is_for_models = name.startswith("Hashed") or name.endswith(("Embedding", "_vocabulary")) or name == "retrofit"
     return is_for_models and name in _names and not _HAS_TORCH
 
 

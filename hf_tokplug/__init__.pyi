@@ -1,6 +1,8 @@
 # The public names. Type checkers read this file, and `__init__.py` loads each name from it on first use.
 
+from .adapting.extending.extend import extend_vocabulary as extend_vocabulary
 from .adapting.retrofitting.retrofit import retrofit as retrofit
+from .adapting.trimming.trim import trim_vocabulary as trim_vocabulary
 from .comparison.collisions import collisions as collisions
 from .comparison.compare import compare as compare
 from .comparison.result import Comparison as Comparison

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing files without losing any."""
 
 import os
 import secrets
@@ -6,6 +6,20 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 JsonObject: TypeAlias = dict[str, Any]  # as a file holds it: its readers check the values
+
+# A stock tokenizer's files beside its tokenizer.json, which some programs prefer to it.
+OTHER_VOCABULARY_FILES = (
+    "vocab.json",
+    "vocab.txt",
+    "merges.txt",
+    "added_tokens.json",
+    "special_tokens_map.json",
+    "tekken.json",
+    "tokenizer.model",
+    "spiece.model",
+    "sentencepiece.bpe.model",
+    "spm.model",
+)
 
 
 def write_whole(path: str | os.PathLike[str], text: str) -> None:
@@ -28,3 +42,9 @@ def check_writable(path: Path) -> None:
         raise IsADirectoryError(f"Cannot write {path}: it is a folder.")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
+
+
+def check_not_source(folder: Path, source: str, role: str) -> None:
+    """Refuse to save into the folder that a model came from. `source` may also be a Hub name, or empty."""
+    if source and folder.exists() and Path(source).exists() and folder.samefile(source):
+        raise FileExistsError(f"{folder} is the {role}'s own folder. Choose another.")

@@ -12,6 +12,7 @@ from hf_tokplug.cli.export import export
 from hf_tokplug.cli.retrofit import retrofit
 from hf_tokplug.cli.show import show
 from hf_tokplug.cli.train import train
+from hf_tokplug.cli.vocabulary import extend, trim
 from hf_tokplug.cli.wrap import wrap
 from hf_tokplug.text.display import visible
 
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (compare, collisions, show, train, wrap, export, retrofit):
+for command in (compare, collisions, show, train, wrap, export, extend, trim, retrofit):
     app.command()(command)
 
 

@@ -31,6 +31,8 @@ PreTokenizerSpec = Annotated[
         "or a plug-in.",
     ),
 ]
+Device = Annotated[str, typer.Option(metavar="NAME", help="A torch device, such as cuda.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Workers = Annotated[int, typer.Option(help="Count in this many processes.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Count on this Dask cluster.")]
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hf_tokplug.files import OTHER_VOCABULARY_FILES
 from hf_tokplug.text.display import visible
 
 if TYPE_CHECKING:
@@ -26,7 +27,9 @@ _TOKENIZER_FILES = (
     "subwords.json",
     "subwords_longest_match.json",
     "subwords.spm",
+    "word_counts.json",
 )
+_STOCK_FILES = ("tokenizer.json", *OTHER_VOCABULARY_FILES, "generation_config.json", "vocabulary_report.json")
 _MODEL_FILES = (
     "config.json",
     "model.safetensors",
@@ -40,13 +43,14 @@ _MODEL_FILES = (
 )
 
 
-def check_free(folder: Path, force: bool, with_model: bool = False) -> None:
+def check_free(folder: Path, force: bool, with_model: bool = False, is_stock: bool = False) -> None:
     """Refuse now a save that would fail, or lose a file, once the work is done. Nothing is left on the disk.
 
     Args:
         folder: Where the command will save. It need not exist yet.
         force: Whether files in it may be replaced.
         with_model: Whether a model is saved beside the tokenizer.
+        is_stock: Whether the tokenizer is a stock one.
 
     Raises:
         FileExistsError: If saving would overwrite or delete a file, and `force` is not set.
@@ -57,6 +61,8 @@ def check_free(folder: Path, force: bool, with_model: bool = False) -> None:
         _refuse_replacing(folder, _TOKENIZER_FILES, "a tokenizer")
         if with_model:
             _refuse_replacing(folder, _MODEL_FILES, "a model")
+        if is_stock:
+            _refuse_replacing(folder, _STOCK_FILES, "a stock tokenizer")
 
 
 def _check_writable(folder: Path) -> None:

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from hf_tokplug.cli.options import CorpusFlags, PreTokenizerSpec, takes_corpus_flags
+from hf_tokplug.cli.options import AsJson, CorpusFlags, Device, PreTokenizerSpec, takes_corpus_flags
 from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free
 from hf_tokplug.cli.terminal import console, plain
+from hf_tokplug.files import check_not_source
 
 
 @takes_corpus_flags
@@ -22,29 +23,28 @@ def retrofit(
         list[Path] | None, typer.Option("--eval", metavar="FILE", help="Text for the report. Repeatable.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Decides the held-out texts, the batches and the typos.")] = 0,
-    device: Annotated[str, typer.Option(metavar="NAME", help="A torch device, such as cuda.")] = "cpu",
+    device: Device = "cpu",
     pre_tokenizer: PreTokenizerSpec = None,
     *,
     revision: Annotated[
         str | None, typer.Option(metavar="NAME", help="The branch, tag or commit of a model on the Hub.")
     ] = None,
     corpus_flags: CorpusFlags,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    as_json: AsJson = False,
     force: Force = False,
 ) -> None:
     """Move a pretrained encoder onto a small trigram table that stands up to typos, and save it."""
     import hf_tokplug
 
-    if output.exists() and Path(model).exists() and output.samefile(model):
-        raise FileExistsError(f"{output} is the teacher's own folder. Choose another.")
+    check_not_source(output, model, "teacher")
     check_free(output, force, with_model=True)
     texts = corpus_flags.read(corpus)
     eval_texts = corpus_flags.read(held_out) if held_out else None
     run = hf_tokplug.retrofit  # without torch, this says which extra to install
 
-    from hf_tokplug.adapting.retrofitting.loading import open_teacher
+    from hf_tokplug.adapting.loading import open_model
 
-    teacher, tokenizer = open_teacher(model, device, revision)
+    teacher, tokenizer = open_model(model, device, revision)
     warnings.filterwarnings("ignore", module=__name__)  # those about drift, which the report repeats
     result = run(
         teacher,

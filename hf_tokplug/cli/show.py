@@ -1,5 +1,6 @@
 """`tokplug show`."""
 
+from difflib import SequenceMatcher
 from itertools import cycle
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,10 +38,22 @@ def show(
         sizes = f"  {len(reading.positions)} positions, {id_count} ids"
         output.print(plain(spec, "bold") + plain(sizes, "dim"), soft_wrap=True)
         output.print(_coloured(list(map(_shown, reading.positions)), has_colour))
+        if getattr(tokenizer, "mend_typos", False):
+            output.print(plain(f"Mended: {_changes(text, tokenizer.mend(text)) or 'nothing'}"), soft_wrap=True)
         if reading.lost:
             output.print(plain(f"{LOSS_MARK} Lost: {' '.join(map(visible_alone, reading.lost))}", "red"))
         _print_numbers(reading, ids, buckets)
         output.print()
+
+
+def _changes(text: str, mended: str) -> str:
+    old = text.split()
+    new = mended.split()
+    blocks = [block for block in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if block[0] != "equal"]
+    return ", ".join(
+        f"{' '.join(old[start:end])} → {' '.join(new[new_start:new_end])}"
+        for _, start, end, new_start, new_end in blocks
+    )
 
 
 def _shown(position: "Position") -> str:

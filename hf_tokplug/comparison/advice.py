@@ -13,6 +13,11 @@ _TOLERATED_PHRASES = 0.1  # of the corpus
 _TOLERATED_UNSPACED = 0.1  # of a group
 _SPLITTERS_THAT_NEED_SPACES = ("unicode", "whitespace", "punctuation")
 _GROUPS_NAMED = 6
+_SMALLEST_PRETRAINED = 10_000  # entries; a smaller vocabulary is quicker trained anew than changed
+_DEAR_BYTES_PER_POSITION = 2.5  # a vocabulary gives about four in its own language
+_LITTLE_USED = 0.25
+_FRAGILE = 0.5
+_MOSTLY_ASCII = 1.01  # bytes a character
 _MERITS = {
     "positions": "takes the fewest positions",
     "table_values": "has the smallest table",
@@ -32,6 +37,9 @@ class _Candidate:
         self.is_hashed = subject.hashed_engine is not None
         pre_tokenizer = getattr(subject.tokenizer, "pre_tokenizer", None)
         self.splitter: str = getattr(pre_tokenizer, "name", "")
+        self.is_pretrained = not self.is_hashed and subject.table_rows >= _SMALLEST_PRETRAINED
+        self.table_rows = subject.table_rows
+        self.mends_typos: bool = getattr(subject.tokenizer, "mend_typos", False)
         self.phrases = [row for row in self.rows if self.is_hashed and _holds_phrases(row)]
         in_phrases = sum(row["characters"] for row in self.phrases)
         self.finds_words = in_phrases <= _TOLERATED_PHRASES * total["characters"]
@@ -63,7 +71,7 @@ class _Candidate:
 def advise(
     rows: Sequence[Row], totals: Sequence[Total], subjects: Mapping[str, Subject], groups: Mapping[str, TextCounts]
 ) -> list[str]:
-    """A recommendation if there is a choice, then what speaks for its rivals, then what each tokenizer loses."""
+    """A recommendation if there is a choice, then what speaks for its rivals, what each loses, and the remedies."""
     candidates = [_Candidate(total, rows, subjects[total["tokenizer"]]) for total in totals]
     languages = language_names(groups)
     labels = {group: f"{group} ({languages[group]})" if group in languages else group for group in groups}
@@ -72,7 +80,7 @@ def advise(
     sentences += _suggest_icu(candidates, unspaced)
     for candidate in candidates:
         sentences += candidate.warnings(labels)
-    return sentences
+    return sentences + _remedies([one for one in candidates if one.is_pretrained], labels)
 
 
 def _choose(candidates: list[_Candidate]) -> list[str]:
@@ -131,6 +139,34 @@ def _suggest_icu(candidates: list[_Candidate], unspaced: list[str]) -> list[str]
         f"Text in {_listed(unspaced)} has no spaces between its words. "
         'Find them with pre_tokenizer="icu", as in the spec trigram:pre_tokenizer=icu.'
     ]
+
+
+def _remedies(pretrained: list[_Candidate], labels: Mapping[str, str]) -> list[str]:
+    """For those who have a model already, and so cannot simply choose another tokenizer."""
+    sentences = []
+    for one in pretrained:
+        if groups := [labels[row["group"]] for row in one.rows if _is_ill_served(row)]:
+            sentences.append(f"{one.name} lacks entries for {_listed(groups)}. tokplug extend adds them to its model.")
+        # A small corpus leaves most of any vocabulary unused.
+        if one.total["positions"] >= one.table_rows and _value(one.total, "vocabulary_used") < _LITTLE_USED:
+            share = _show(one.total, "vocabulary_used")
+            sentences.append(f"This text uses {share} of {one.name}'s entries. tokplug trim drops the others.")
+    if fragile := [one.name for one in pretrained if not one.mends_typos and any(map(_breaks_on_typos, one.rows))]:
+        sentences.append(
+            f"A typo changes most of a word's tokens in {_listed(fragile)}. "
+            "If your English has typos, tokplug wrap --mend-typos corrects them first."
+        )
+    return sentences
+
+
+def _is_ill_served(row: Row) -> bool:
+    return loses_text(row) or 0 < _value(row, "bytes_per_position") < _DEAR_BYTES_PER_POSITION
+
+
+def _breaks_on_typos(row: Row) -> bool:
+    overlap = figure(row, "typo_overlap")
+    may_be_english = row["bytes"] <= _MOSTLY_ASCII * row["characters"]
+    return may_be_english and overlap is not None and overlap < _FRAGILE
 
 
 def _lacks_spaces(text: TextCounts) -> bool:

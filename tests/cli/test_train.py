@@ -63,12 +63,12 @@ def test_workers_and_scheduler_reach_the_training(corpus, tmp_path):
 
 def test_the_revision_reaches_the_teacher_and_the_retrofit(corpus, tmp_path, monkeypatch):
     pytest.importorskip("torch")
-    from hf_tokplug.adapting.retrofitting import loading
+    from hf_tokplug.adapting import loading
 
     def retrofit(teacher, tokenizer, texts, revision, **_):
         raise ValueError(f"opened at {teacher}, and retrofitted at {revision}")
 
-    monkeypatch.setattr(loading, "open_teacher", lambda source, device, revision: (revision, None))
+    monkeypatch.setattr(loading, "open_model", lambda source, device, revision: (revision, None))
     monkeypatch.setattr(hf_tokplug, "retrofit", retrofit)
     with pytest.raises(ValueError, match="opened at v1, and retrofitted at v1"):
         tokplug("retrofit", "teacher", corpus, "--revision", "v1", "-o", tmp_path / "out")

@@ -11,16 +11,17 @@ from torch import nn
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
+from hf_tokplug.adapting.origin import Origin
 from hf_tokplug.adapting.retrofitting.distillation import BATCH_SIZE, distil
 from hf_tokplug.adapting.retrofitting.least_squares import ITERATIONS, fit_table
-from hf_tokplug.adapting.retrofitting.origin import Origin
 from hf_tokplug.adapting.retrofitting.reading import Reader
 from hf_tokplug.adapting.retrofitting.report import FORMAT, Report, measure, warnings_for
-from hf_tokplug.adapting.retrofitting.sentence_modules import SentenceModules
 from hf_tokplug.adapting.retrofitting.student import build_model, build_tokenizer, choose_pre_tokenizer
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
-from hf_tokplug.adapting.retrofitting.texts import Texts, batches_by_length, split_texts
+from hf_tokplug.adapting.retrofitting.texts import batches_by_length, split_texts
 from hf_tokplug.adapting.retrofitting.words import collect_words
+from hf_tokplug.adapting.sentence_modules import SentenceModules
+from hf_tokplug.adapting.stock.texts import Texts
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.modeling.model import HashedPreTrainedModel
 from hf_tokplug.progress import progress_bars

@@ -9,8 +9,9 @@ from torch import Tensor
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
-from hf_tokplug.adapting.retrofitting.origin import Origin
-from hf_tokplug.adapting.retrofitting.sentence_modules import SentenceModules
+from hf_tokplug.adapting.origin import Origin
+from hf_tokplug.adapting.sentence_modules import SentenceModules
+from hf_tokplug.adapting.stock.states import reads_both_ways
 from hf_tokplug.hf.hashed import HashedTokenizer
 from hf_tokplug.modeling.backbone import learned_positions, model_class_of, vocabulary_table
 from hf_tokplug.modeling.model import HashedPreTrainedModel
@@ -50,7 +51,7 @@ class Teacher:
             raise ValueError(
                 f"The tokenizer is not the model's: it has {len(tokenizer):,} entries, the model {len(self.table):,}."
             )
-        if not self._reads_both_ways():
+        if not reads_both_ways(self.model):
             raise ValueError(f"{type(model).__name__} is a decoder, and retrofit takes an encoder such as BERT.")
 
         positions = learned_positions(self.model) or range(getattr(model.config, "max_position_embeddings", 0))
@@ -69,16 +70,6 @@ class Teacher:
         counts = torch.tensor([len(word) for word in pieces], device=self.device)
         flat = torch.tensor([piece for word in pieces for piece in word], device=self.device)
         return RowSums(flat, counts).of(self.table) / counts.clamp(min=1).sqrt()[:, None]
-
-    def _reads_both_ways(self) -> bool:
-        """Few decoders say so in their configuration. See whether a change of the last id reaches the others."""
-        last = len(self.table) - 1
-        ids = torch.tensor([[last - 1, last - 2, last - 3], [last - 1, last - 2, last]], device=self.device)
-        states = self.model.base_model(input_ids=ids, attention_mask=torch.ones_like(ids))[0]
-        if not states.isfinite().all():
-            raise ValueError("The model gives NaN or infinite vectors. Its weights may be damaged.")
-        change = (states[0] - states[1]).abs()
-        return bool(change[:-1].max() > 1e-5 * change[-1].max())
 
 
 def _working_copy(tokenizer: PreTrainedTokenizerBase, lowers_text: bool) -> PreTrainedTokenizerBase:

@@ -1,13 +1,12 @@
 """The user's texts: which to learn from, which to hold out, and how to batch them."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
-from os import PathLike
-from typing import TypeAlias
 
 import numpy as np
 
+from hf_tokplug.adapting.stock.texts import Texts
 from hf_tokplug.corpus.reader import read_corpus
 from hf_tokplug.hashing.packing import starts_word
 from hf_tokplug.hf.base import recognized_by
@@ -15,8 +14,6 @@ from hf_tokplug.hf.trigram import TrigramTokenizer, trigram_engine_of
 from hf_tokplug.ragged import Ints, bounds_of, lengths_of
 from hf_tokplug.text.batch import TextBatch, without_surrogates
 from hf_tokplug.text.typos import add_typos
-
-Texts: TypeAlias = str | PathLike[str] | Iterable[object]  # whatever `read_corpus` takes
 
 MIN_TEXTS = 16
 MAX_TEXTS = 100_000

@@ -3,7 +3,7 @@ import tempfile
 
 import pytest
 
-from hf_tokplug.adapting.retrofitting.loading import open_teacher
+from hf_tokplug.adapting.loading import open_model
 from hf_tokplug.cli.retrofit import retrofit
 from tests.adapting.retrofitting.teachers import TEXTS, saved, teacher
 
@@ -43,17 +43,17 @@ def test_force_is_not_suggested_for_the_teachers_folder(source):
 def test_damaged_weights_are_refused_by_the_models_name(source):
     (source / "model.safetensors").write_bytes(b"cut")
     with pytest.raises(ValueError, match=r"Cannot open the model .*teacher: "):
-        open_teacher(str(source), "cpu")
+        open_model(str(source), "cpu")
 
 
 @pytest.mark.parametrize("device", ["gpu", "meta"])
 def test_a_device_that_cannot_compute_is_refused(device):
     with pytest.raises(ValueError, match="Cannot use the device"):
-        open_teacher("unread", device)
+        open_model("unread", device)
 
 
 def test_the_head_of_an_unknown_class_is_not_dropped_in_silence(source):
     config = json.loads((source / "config.json").read_text())
     (source / "config.json").write_text(json.dumps(config | {"architectures": ["MyClassifier"]}))
     with pytest.warns(UserWarning, match="no class MyClassifier"):
-        assert type(open_teacher(str(source), "cpu")[0]).__name__ == "BertModel"
+        assert type(open_model(str(source), "cpu")[0]).__name__ == "BertModel"

@@ -8,8 +8,8 @@ from huggingface_hub import constants
 from huggingface_hub.utils import httpx
 from transformers import AutoModel, AutoModelForSequenceClassification
 
-from hf_tokplug.adapting.retrofitting.loading import open_teacher
-from hf_tokplug.adapting.retrofitting.origin import Origin
+from hf_tokplug.adapting.loading import open_model
+from hf_tokplug.adapting.origin import Origin
 from tests.adapting.retrofitting.teachers import quickly, saved, sentence_folder, teacher, word_piece
 
 pytestmark = pytest.mark.filterwarnings("ignore:The (table|vectors|head)", "error:The cache does not show")
@@ -78,8 +78,8 @@ def test_the_cache_shows_the_revision_and_the_subfolder(options, expected):
 def test_revisions_whose_modules_differ_need_the_keyword():
     AutoModel.from_pretrained("org/open", revision="same")
     assert pooling(AutoModel.from_pretrained("org/open")) == "mean"
-    model, _ = open_teacher("org/open", "cpu", "cls")
-    with pytest.raises(ValueError, match=f"Give retrofit one of these: .*revision='{COMMITS['cls']}'"):
+    model, _ = open_model("org/open", "cpu", "cls")
+    with pytest.raises(ValueError, match=f"Pass one of these: .*revision='{COMMITS['cls']}'"):
         pooling(model)
     assert pooling(model, revision="cls") == "cls"
     with pytest.raises(OSError, match=r"Cannot get modules\.json of org/open"):
@@ -96,7 +96,7 @@ def test_subfolders_whose_modules_differ_need_the_keyword(revisions):
 
 def test_a_private_repository_needs_its_token():
     model = AutoModel.from_pretrained("org/private", revision="cls", token=TOKEN)
-    with pytest.raises(OSError, match="give retrofit the token"):
+    with pytest.raises(OSError, match="pass the token"):
         pooling(model)
     assert pooling(model, token=TOKEN) == "cls"
 

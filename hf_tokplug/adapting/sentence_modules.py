@@ -2,13 +2,16 @@
 
 import json
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
 from huggingface_hub.errors import HFValidationError
+from transformers.modeling_utils import PreTrainedModel
 
-from hf_tokplug.adapting.retrofitting.origin import Origin, UnreachableError
+from hf_tokplug.adapting.origin import Origin, UnreachableError
 from hf_tokplug.files import JsonObject
 
 _MODULES = "modules.json"
@@ -39,11 +42,27 @@ class SentenceModules:
 
     @classmethod
     def beside(cls, origin: Origin, model_type: str, has_head: bool) -> Self:
-        """Those of the place that a model was loaded from. If several places fit, they must agree."""
+        """Those of the place that a model was loaded from, as a retrofitted copy of it needs them."""
+        return cls._find(origin, model_type, has_head, partial(cls._read_for_retrofit, has_head=has_head))
+
+    @classmethod
+    def as_they_are(cls, model: PreTrainedModel, origin: Origin) -> Self:
+        """The same unchanged, for a stock copy. Only `files` is set. The model gives the origin its source."""
+        origin = replace(origin, source=model.name_or_path or "")
+        return cls._find(origin, model.config.model_type, model is not model.base_model, cls._read)
+
+    @property
+    def prompts(self) -> list[str]:
+        """What may be put before a text, such as "query: "."""
+        return list(filter(None, (_parsed(self.files, _SETTINGS, dict).get("prompts") or {}).values()))
+
+    @classmethod
+    def _find(cls, origin: Origin, model_type: str, has_head: bool, read: Callable[[Origin], Self]) -> Self:
+        """If several places fit the origin, they must agree."""
         if not origin.source:  # it was built in memory
             return cls()
         try:
-            return cls._common_to(origin.candidates(model_type), has_head)
+            return cls._common_to(origin.candidates(model_type), read)
         except HFValidationError:  # it is no Hub name
             warnings.warn(f"The folder {origin.source} is gone, so the model counts as mean-pooled.", stacklevel=1)
             return cls()
@@ -52,21 +71,21 @@ class SentenceModules:
                 warnings.warn(f"{error}. If the model is a cross-encoder, it may lose its activation.", stacklevel=1)
                 return cls()
             raise OSError(
-                f"{error}. The model's sentence-transformers modules say how it pools. Go online once, or give "
-                "retrofit the token, revision or cache_dir that you loaded it with. If it has no modules, save it to "
+                f"{error}. The model's sentence-transformers modules say how it pools. Go online once, or "
+                "pass the token, revision or cache_dir that you loaded it with. If it has no modules, save it to "
                 "a folder and load it from there."
             ) from error
 
     @classmethod
-    def _common_to(cls, places: list[Origin], has_head: bool) -> Self:
+    def _common_to(cls, places: list[Origin], read: Callable[[Origin], Self]) -> Self:
         if len(places) == 1:
-            return cls._read(places[0], has_head)
+            return read(places[0])
         ambiguity = ValueError(
             f"The sentence-transformers modules of {places[0].source} depend on where the model was loaded from, "
-            f"which it does not record. Give retrofit one of these: {'; '.join(map(str, places))}."
+            f"which it does not record. Pass one of these: {'; '.join(map(str, places))}."
         )
         try:
-            first, *others = [cls._read(place, has_head) for place in places]
+            first, *others = map(read, places)
         except ValueError as error:  # the fault may be another place's
             raise ambiguity from error
         if any(other != first for other in others):
@@ -74,25 +93,36 @@ class SentenceModules:
         return first
 
     @classmethod
-    def _read(cls, place: Origin, has_head: bool) -> Self:
+    def _read(cls, place: Origin) -> Self:
         place = _root_of(place)
         files = _files_of(place, _MODULES)
         if not files:
             return cls()
         files |= _files_of(place, _SETTINGS)
-        is_cross_encoder = _parsed(files, _SETTINGS, dict).get("model_type") == "CrossEncoder"
-        if is_cross_encoder != has_head:
-            return cls()  # they were made for the model with its head, or without it
         modules = _listed_modules(files)
         for module in modules[1:]:
             files |= _module_files(place, module)
 
         name = Path(modules[0]["path"], _ENCODER_SETTINGS).as_posix()
         settings = _parsed(_files_of(place, name), name, dict)
-        modules[0]["path"] = ""  # the student is saved at the top
+        modules[0]["path"] = ""  # the new model is saved at the top
         files[_MODULES] = json.dumps(modules, indent=2).encode()
+        files[_ENCODER_SETTINGS] = json.dumps(settings, indent=2).encode()
+        return cls(files)
+
+    @classmethod
+    def _read_for_retrofit(cls, place: Origin, has_head: bool) -> Self:
+        root = _root_of(place)
+        if not _files_of(root, _MODULES):
+            return cls()
+        is_cross_encoder = _parsed(_files_of(root, _SETTINGS), _SETTINGS, dict).get("model_type") == "CrossEncoder"
+        if is_cross_encoder != has_head:
+            return cls()  # they were made for the model with its head, or without it
+        files = cls._read(place).files
+        settings = _parsed(files, _ENCODER_SETTINGS, dict)
         # The hashes take over the lower-casing, for which sentence-transformers would want a Rust tokenizer.
         files[_ENCODER_SETTINGS] = json.dumps(settings | {"do_lower_case": False}, indent=2).encode()
+        modules = _parsed(files, _MODULES, list)
         poolings = [f"{module['path']}/{_CONFIG}" for module in modules if _kind_of(module) == "Pooling"]
         pooling = _pooling_of(_parsed(files, poolings[0], dict)) if poolings else "mean"
         return cls(files, pooling, settings.get("max_seq_length"), bool(settings.get("do_lower_case")))
@@ -126,7 +156,7 @@ def _listed_modules(files: dict[str, bytes]) -> list[JsonObject]:
     for number, module in enumerate(modules):
         if _kind_of(module) not in (_KINDS_AFTER_THE_ENCODER if number else ["Transformer"]):
             raise ValueError(
-                f"The model has a {_kind_of(module)} module, which retrofit cannot keep. To retrofit the encoder "
+                f"The model has a {_kind_of(module)} module, which cannot be kept. To adapt the encoder "
                 "alone, save it to a folder of its own."
             )
         path = module["path"]

@@ -44,8 +44,8 @@ class Origin:
         ]
         if not found and self.revision is None and not Path(self.source).is_dir():
             warnings.warn(
-                f"The cache does not show which revision of {self.source} this model is, so retrofit reads the main "
-                "one's sentence-transformers modules. Pass the revision or cache_dir that you loaded it with.",
+                f"The cache does not show which revision of {self.source} this model is, so the main one's "
+                "sentence-transformers modules are read. Pass the revision or cache_dir that you loaded it with.",
                 stacklevel=1,
             )
         return found or [replace(self, subfolder=self.subfolder or "")]

@@ -1,4 +1,4 @@
-"""Opening a teacher by name, with the head that it was saved with."""
+"""Opening a model by name, with the head that it was saved with."""
 
 import warnings
 
@@ -11,7 +11,7 @@ from hf_tokplug.formats.model_match import MODEL_TYPE
 from hf_tokplug.hf.pretrained import open_pretrained
 
 
-def open_teacher(
+def open_model(
     source: str, device: str, revision: str | None = None
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """Open a model and its tokenizer, without running any code of their repository.
@@ -19,7 +19,7 @@ def open_teacher(
     Args:
         source: A Hub name or a folder.
         device: The torch device to put the model on.
-        revision: The branch, tag or commit of a Hub name. Give `retrofit` the same.
+        revision: The branch, tag or commit of a Hub name. Give the function that adapts the model the same.
 
     Returns:
         The model and the tokenizer.

@@ -1,0 +1,1 @@
+"""Stock models and tokenizers: reading their vocabulary, and building them anew around another."""

@@ -1,0 +1,59 @@
+"""Whether a model and its tokenizer can be given another vocabulary."""
+
+import transformers
+from transformers.modeling_utils import PreTrainedModel
+from transformers.tokenization_utils_base import PreTrainedTokenizerBase
+from transformers.tokenization_utils_tokenizers import TokenizersBackend
+
+from hf_tokplug.adapting.stock.model import count_rows, vocabulary_axes
+from hf_tokplug.adapting.stock.vocabulary import ALGORITHMS, Vocabulary
+
+
+def read_vocabulary(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> Vocabulary:
+    """The tokenizer's vocabulary, or a TypeError or ValueError that says why it cannot be changed."""
+    _check_model(model)
+    if not isinstance(tokenizer, TokenizersBackend):
+        raise TypeError(
+            "The tokenizer must be a stock one that runs on the `tokenizers` library, as from "
+            f"AutoTokenizer.from_pretrained, not a {type(tokenizer).__name__}."
+        )
+    try:
+        vocabulary = Vocabulary.of(tokenizer.backend_tokenizer)
+    except Exception as error:  # the library raises nothing more specific
+        raise ValueError(f"The tokenizer has a custom Python part, which cannot be saved: {error}") from None
+    if vocabulary.algorithm not in ALGORITHMS:
+        raise ValueError(f"The tokenizer's algorithm is {vocabulary.algorithm}, not one of {', '.join(ALGORITHMS)}.")
+    if vocabulary.size > count_rows(model):
+        raise ValueError(
+            f"The tokenizer has {vocabulary.size:,} entries, but the model has only {count_rows(model):,} rows. If "
+            "you have added tokens, call model.resize_token_embeddings first."
+        )
+    return vocabulary
+
+
+def _check_model(model: PreTrainedModel) -> None:
+    name = type(model).__name__
+    if not isinstance(model, PreTrainedModel):
+        raise TypeError(f"The model must be a transformers model, as from AutoModel.from_pretrained, not a {name}.")
+    if getattr(transformers, name, None) is not type(model):
+        raise ValueError(f"{name} is not one of transformers' own classes, so the result would not be a stock model.")
+    if model.main_input_name != "input_ids":
+        raise ValueError(f"{name} reads {model.main_input_name}, and only a model that reads text is supported.")
+    if getattr(model.config, "quantization_config", None) is not None:
+        raise ValueError("The model is quantized. Change the vocabulary of the original, and quantize the result.")
+    if getattr(model, "peft_config", None):
+        raise ValueError("The model has adapters. Merge them into its weights first.")
+    if len({weight.device for weight in model.parameters()}) > 1 or model.device.type == "meta":
+        raise ValueError("The model is spread over several devices, or offloaded. Load it onto one.")
+    if not _has_one_table(model):
+        raise ValueError(f"{name} has no single table with a row for each token, whose height vocab_size decides.")
+
+
+def _has_one_table(model: PreTrainedModel) -> bool:
+    try:
+        heights = {count_rows(model)}
+    except (NotImplementedError, AttributeError):
+        return False
+    if model.config.is_encoder_decoder:
+        heights.add(len(model.get_decoder().get_input_embeddings().weight))
+    return len(heights) == 1 and bool(vocabulary_axes(model))

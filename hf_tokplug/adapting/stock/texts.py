@@ -1,0 +1,59 @@
+"""One pass over the user's texts, which keeps a sample of them for the later stages."""
+
+import heapq
+import random
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from typing import TypeAlias
+
+from rich.progress import Progress
+
+from hf_tokplug.adapting.stock.vocabulary import Vocabulary
+from hf_tokplug.corpus.reader import read_corpus
+from hf_tokplug.text.batch import batches_of
+
+Texts: TypeAlias = str | PathLike[str] | Iterable[object]  # whatever `read_corpus` takes
+
+_MOST_SAMPLED_CHARACTERS = 4096  # of a text
+
+
+class TextPass:
+    def __init__(self, texts: Texts, sample_size: int, seed: int) -> None:
+        self._corpus = read_corpus(texts)
+        self._sample_size = sample_size
+        self._random = random.Random(seed)
+        self._drawn: list[tuple[float, str]] = []  # the texts that have drawn the lowest numbers so far
+
+    def batches(self, bars: Progress) -> Iterator[list[str]]:
+        """All the texts, or a ValueError if there is none."""
+        task = bars.add_task("Reading", total=None)
+        for batch in batches_of(self._corpus.texts()):
+            texts = [text for text in batch.texts if text.strip()]
+            drawn = [(self._random.random(), text[:_MOST_SAMPLED_CHARACTERS]) for text in texts]
+            self._drawn = heapq.nsmallest(self._sample_size, self._drawn + drawn)
+            bars.advance(task, len(batch))
+            yield texts
+        bars.remove_task(task)
+        if not self.sample:
+            raise ValueError("The corpus is empty: it holds no text.")
+
+    @property
+    def sample(self) -> list[str]:
+        """The starts of some of the texts that have been read, in random order."""
+        return [text for _, text in self._drawn]
+
+    def read_sample(self, bars: Progress) -> list[str]:
+        """Read all the texts, only for their sample."""
+        for _ in self.batches(bars):
+            pass
+        return self.sample
+
+
+def ids_of(texts: list[str], vocabulary: Vocabulary, with_special_tokens: bool = False) -> list[list[int]]:
+    """Each text's ids."""
+    encodings = vocabulary.tokenizer.encode_batch_fast(texts, add_special_tokens=with_special_tokens)
+    return [encoding.ids for encoding in encodings]
+
+
+def mean_length(rows: list[list[int]]) -> float:
+    return sum(map(len, rows)) / len(rows)

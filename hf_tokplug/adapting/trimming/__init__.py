@@ -1,0 +1,1 @@
+"""Dropping the entries of a pretrained model that a corpus never needs."""

@@ -1,0 +1,138 @@
+"""Measure `mend_typos` in front of a sentence encoder and a classifier, beside a one-edit spelling corrector.
+
+    python recipes/mend_typos.py banking77/train.csv banking77/test.csv codespell.tsv pud_english.jsonl
+        [--reviews reviews.csv]
+
+The CSV files have the columns text and label. Needs sentence-transformers and scikit-learn.
+"""
+
+import copy
+import random
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+import typer
+from sklearn.linear_model import LogisticRegression
+from transformers import (
+    AutoModel,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+
+from common.text_files import read_misspellings
+from hf_tokplug import SubwordTokenizer, add_typos, read_corpus
+from retrofit import TYPO_RATE, read_labelled
+from retrofit_controls import spelling_corrector
+
+BATCH_SIZE = 64
+HELD_OUT_REVIEWS = 1000
+Encode = Callable[[list[str]], dict[str, torch.Tensor]]
+HEADER = "| In front of the model | Clean | Random edits | Real misspellings |\n|---|--:|--:|--:|"
+
+
+def front_ends(tokenizer: PreTrainedTokenizerBase, training: list[str]) -> dict[str, Encode]:
+    def encoder(splitter: PreTrainedTokenizerBase, correct: Callable[[str], str] = str) -> Encode:
+        return lambda texts: splitter(list(map(correct, texts)), padding=True, truncation=True, return_tensors="pt")
+
+    return {
+        "Nothing": encoder(tokenizer),
+        "A one-edit corrector": encoder(tokenizer, spelling_corrector(training, tokenizer)),
+        "`mend_typos=True`": encoder(SubwordTokenizer.wrap(tokenizer, mend_typos=True)),
+        "`mend_typos=` the training texts": encoder(SubwordTokenizer.wrap(tokenizer, mend_typos=training)),
+    }
+
+
+def with_typos(texts: list[str], misspellings: dict[str, list[str]]) -> list[list[str]]:
+    edited = add_typos(texts, rate=TYPO_RATE, seed=1)
+    return [texts, edited, add_typos(texts, rate=TYPO_RATE, seed=1, misspellings=misspellings)]
+
+
+@torch.no_grad()
+def outputs(model: PreTrainedModel, encode: Encode, texts: list[str]) -> torch.Tensor:
+    """A classifier's logits, or an encoder's normalised mean states."""
+    order = torch.tensor(list(map(len, texts))).argsort()
+    rows = []
+    for numbers in order.split(BATCH_SIZE):
+        inputs = encode([texts[number] for number in numbers])
+        output = model(**inputs)[0]
+        if output.ndim == 3:
+            output = torch.nn.functional.normalize((output * inputs["attention_mask"][..., None]).sum(1))
+        rows.append(output)
+    return torch.cat(rows)[order.argsort()]
+
+
+def print_row(name: str, accuracies: list[float]) -> None:
+    print(f"| {name} |", " | ".join(f"{100 * accuracy:.1f}" for accuracy in accuracies), "|", flush=True)
+
+
+def measure_encoder(name: str, train: Path, test: Path, misspellings: dict[str, list[str]]) -> None:
+    training, training_labels = read_labelled(train)
+    texts, labels = read_labelled(test)
+    model = AutoModel.from_pretrained(name)
+    encoders = front_ends(AutoTokenizer.from_pretrained(name), training)
+    probe = LogisticRegression(C=30, max_iter=1000).fit(outputs(model, encoders["Nothing"], training), training_labels)
+    print(HEADER)
+    for label, encode in encoders.items():
+        print_row(label, [probe.score(outputs(model, encode, one), labels) for one in with_typos(texts, misspellings)])
+
+
+def measure_classifier(name: str, reviews: Path, misspellings: dict[str, list[str]]) -> None:
+    """The labels must be the classifier's own, such as POSITIVE."""
+    examples = list(zip(*read_labelled(reviews), strict=True))
+    random.Random(0).shuffle(examples)
+    model = AutoModelForSequenceClassification.from_pretrained(name)
+    texts = [text for text, _ in examples[:HELD_OUT_REVIEWS]]
+    labels = torch.tensor([model.config.label2id[label] for _, label in examples[:HELD_OUT_REVIEWS]])
+    training = [text for text, _ in examples[HELD_OUT_REVIEWS:]]
+    print(f"\n{HEADER}")
+    for label, encode in front_ends(AutoTokenizer.from_pretrained(name), training).items():
+        guesses = [outputs(model, encode, one).argmax(1) for one in with_typos(texts, misspellings)]
+        print_row(label, [float((guess == labels).float().mean()) for guess in guesses])
+
+
+def measure_on_clean_text(name: str, train: Path, general: Path) -> None:
+    """The first pass starts with empty caches, in the source too."""
+    source = AutoTokenizer.from_pretrained(name)
+    texts = list(read_corpus(general).texts())
+    mending = SubwordTokenizer.wrap(source, mend_typos=read_labelled(train)[0])
+    pairs = [pair for text in texts for pair in zip(text.split(), mending.mend(text).split(), strict=True)]
+    changed = sum(old != new for old, new in pairs)
+    print(f"\nOf {len(pairs):,} words of clean text from another domain, {changed} change: {changed / len(pairs):.2%}.")
+
+    times: dict[tuple[str, str], list[float]] = {}
+    for _ in range(5):
+        for side, tokenizer in (("source", source), ("ours", mending)):
+            fresh = copy.deepcopy(tokenizer)
+            fresh("a wrod")  # builds the tables
+            for which in ("first", "second"):
+                start = time.perf_counter()
+                fresh(texts)
+                times.setdefault((side, which), []).append(time.perf_counter() - start)
+    for which in ("first", "second"):
+        print(
+            f"The {which} pass takes {min(times['ours', which]) / min(times['source', which]):.2f} times the source's."
+        )
+
+
+def main(
+    train: Path,
+    test: Path,
+    misspellings: Path,
+    general: Path,
+    reviews: Path | None = None,
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2",
+    classifier: str = "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+) -> None:
+    wrong_forms = read_misspellings(misspellings)
+    measure_encoder(encoder, train, test, wrong_forms)
+    measure_on_clean_text(encoder, train, general)
+    if reviews:
+        measure_classifier(classifier, reviews, wrong_forms)
+
+
+if __name__ == "__main__":
+    typer.run(main)

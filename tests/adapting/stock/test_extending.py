@@ -1,0 +1,197 @@
+import copy
+import warnings
+from collections import Counter
+from itertools import islice, pairwise
+
+import pytest
+import torch
+import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hf_tokplug import extend_vocabulary
+from hf_tokplug.adapting.extending.merging import PairMerger
+from hf_tokplug.adapting.extending.new_rows import changes_to_rows
+from tests.adapting.stock.sources import ENGLISH, GERMAN, HINDI, KINDS, RUSSIAN, outputs, source
+from tests.corpora import data, records
+
+TEXTS = RUSSIAN + ENGLISH
+NEW_TOKENS = 90
+
+
+def extend(kind, texts=TEXTS, **options):
+    with warnings.catch_warnings(action="ignore"):
+        return extend_vocabulary(*source(kind), iter(texts), **{"new_tokens": NEW_TOKENS, "steps": 0} | options)
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def result(kind):
+    return extend(kind, keep="ascii", steps=4)
+
+
+def test_old_entries_keep_their_ids_and_new_ones_follow(kind, result):
+    model, tokenizer = source(kind)
+    assert (type(result.model), type(result.tokenizer)) == (type(model), type(tokenizer))
+    assert tokenizer.get_vocab().items() <= result.tokenizer.get_vocab().items()
+    assert sorted(result.tokenizer.get_vocab().values()) == list(range(len(tokenizer) + NEW_TOKENS))
+    assert result.model.config.vocab_size == len(result.model.get_input_embeddings().weight) == len(result.tokenizer)
+    specials = "a ".join(tokenizer.all_special_tokens)
+    assert result.tokenizer(specials, "b")["input_ids"] == tokenizer(specials, "b")["input_ids"]
+
+
+def test_the_new_language_round_trips_in_fewer_ids(result):
+    for text in RUSSIAN:
+        ids = result.tokenizer.encode(text, add_special_tokens=False)
+        assert result.tokenizer.decode(ids).replace(" ", "") == text.replace(" ", "")  # WordPiece moves spaces
+        assert len(ids) < 0.8 * len(text)
+
+
+def test_every_new_entry_is_reachable(kind, result):
+    new_ids = set(range(len(source(kind)[1]), len(result.tokenizer)))
+    used = {index for ids in result.tokenizer(TEXTS)["input_ids"] for index in ids}
+    model = result.tokenizer.backend_tokenizer.model
+    for index in new_ids - used:  # a step on the way to a longer entry, which other words will need
+        text = model.id_to_token(index).removeprefix("##").removesuffix("</w>")
+        words = [text, f"{text}~", f"a{text}"]
+        assert any(token.id == index for word in words for token in model.tokenize(word))
+
+
+def test_ascii_keeps_its_ids_and_the_models_outputs(kind, result):
+    model, tokenizer = source(kind)
+
+    @settings(max_examples=30)
+    @given(st.lists(st.text(st.characters(max_codepoint=127)) | st.sampled_from(ENGLISH)).map("".join))
+    def check(text):
+        assert result.tokenizer.encode(text, verbose=False) == tokenizer.encode(text, verbose=False)
+
+    check()
+    old, new = (outputs(*pair, "The old boat.") for pair in ((model, tokenizer), (result.model, result.tokenizer)))
+    torch.testing.assert_close(new[..., : len(tokenizer)], old[..., : len(tokenizer)])
+
+
+def test_only_the_new_rows_are_trained(kind, result):
+    size = len(source(kind)[1])
+    untrained = extend(kind, keep="ascii").model.state_dict()
+    changed = [name for name, tensor in result.model.state_dict().items() if not tensor.equal(untrained[name])]
+    for name in changed:
+        assert result.model.state_dict()[name][:size].equal(untrained[name][:size])
+    heads = [result.model.get_input_embeddings(), result.model.get_output_embeddings()]
+    tables = {module.weight.data_ptr() for module in heads if module is not None}
+    assert {result.model.state_dict()[name].data_ptr() for name in changed} == tables
+    assert len(tables) == (2 if kind == "llama" else 1)
+    assert all(weight.requires_grad and weight.grad is None for weight in heads[0].parameters())
+
+
+def test_what_training_sees_is_what_the_rows_become(kind):
+    extended = extend(kind)
+    with changes_to_rows(extended.model, range(len(source(kind)[1]), len(extended.tokenizer))) as changes:
+        for change in changes.values():
+            change.data.normal_(std=0.05)
+        during = outputs(extended.model, extended.tokenizer, RUSSIAN[0])
+    torch.testing.assert_close(outputs(extended.model, extended.tokenizer, RUSSIAN[0]), during, atol=1e-4, rtol=0)
+
+
+def test_keep_takes_texts(kind):
+    tokenizer = source(kind)[1]
+    texts = ENGLISH + GERMAN
+    assert extend(kind, texts).tokenizer(GERMAN)["input_ids"] != tokenizer(GERMAN)["input_ids"]
+    assert extend(kind, texts, keep=GERMAN).tokenizer(GERMAN)["input_ids"] == tokenizer(GERMAN)["input_ids"]
+
+
+def test_an_untrained_row_is_the_mean_of_its_pieces():
+    model, tokenizer = source("gpt2")
+    extended = extend("gpt2")
+    for index in range(len(tokenizer), len(extended.tokenizer)):
+        pieces = tokenizer.backend_tokenizer.model.tokenize(extended.tokenizer.convert_ids_to_tokens(index))
+        mean = model.lm_head.weight[[piece.id for piece in pieces]].mean(0)
+        torch.testing.assert_close(extended.model.lm_head.weight[index], mean)
+
+
+def test_a_padded_table_is_used_up_first():
+    extended = extend("gpt2", new_tokens=4)
+    assert extended.model.config.vocab_size == source("gpt2")[0].config.vocab_size == len(extended.tokenizer) + 6
+
+
+def test_chats_still_work():
+    chat = [{"role": "user", "content": RUSSIAN[0]}]
+    old, new = source("gpt2")[1], extend("gpt2").tokenizer
+    old_ids, new_ids = (one.apply_chat_template(chat)["input_ids"] for one in (old, new))
+    assert (new.decode(new_ids), new_ids[0], len(new_ids) < len(old_ids)) == (old.decode(old_ids), old_ids[0], True)
+
+
+@pytest.mark.parametrize(("kind", "figure", "sign"), [("llama", "bits_per_byte", -1), ("t5", "cosine", 1)])
+def test_training_beats_the_mean_on_held_out_text(kind, figure, sign):
+    texts = [" ".join(pair) for pair in pairwise(" ".join(GERMAN + ENGLISH).split()[::-1])]
+    report = extend(kind, texts[::2] * 2, new_tokens=60, steps=250, eval_texts=GERMAN).report
+    assert sign * (report[figure]["after"] - report[figure]["untrained"]) > 0.005
+
+
+def test_the_reports_bits_are_the_models_own_loss():
+    model, tokenizer = source("llama")
+    ids = tokenizer(GERMAN[0], return_tensors="pt")["input_ids"]
+    nats = model(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
+    report = extend("llama", eval_texts=GERMAN[:1]).report
+    assert report["bits_per_byte"]["before"] == pytest.approx(nats * 1.442695 / len(GERMAN[0].encode()))
+    assert report["ids_per_text"]["before"] == ids.shape[1]
+
+
+def test_a_seed_gives_one_result_and_the_source_is_left_alone():
+    model, tokenizer = copy.deepcopy(source("roberta"))
+    model.train().to(torch.bfloat16)
+    before = copy.deepcopy(model.state_dict()), tokenizer.backend_tokenizer.to_str()
+    with torch.inference_mode():
+        results = [extend_vocabulary(model, tokenizer, TEXTS, new_tokens=20, steps=3, seed=seed) for seed in (1, 1, 2)]
+    first, again, other = (result.model.get_input_embeddings().weight for result in results)
+    assert (first.dtype, first.equal(again), first.equal(other)) == (torch.bfloat16, True, False)
+    torch.testing.assert_close(model.state_dict(), before[0], atol=0, rtol=0)
+    assert (model.training, tokenizer.backend_tokenizer.to_str()) == (True, before[1])
+
+
+def test_too_little_text_and_an_unknown_script_are_reported():
+    with pytest.warns(UserWarning, match="only [0-9]+ new entries, not 2,000"):
+        extend_vocabulary(*source("gpt2"), ["Привет"])
+    with pytest.warns(UserWarning, match="unknown to the model"):
+        extend_vocabulary(*source("bert"), HINDI, new_tokens=100, steps=0)
+    with pytest.raises(ValueError, match="no new entry"):
+        extend("gpt2", ENGLISH, keep="ascii")
+
+
+def slow_merges(words, weights):
+    while True:
+        totals = Counter()
+        for word, weight in zip(words, weights, strict=True):
+            for pair in pairwise(word.split()):
+                totals[pair] += weight
+        if not totals:
+            return
+        pair = min(totals, key=lambda pair: (-totals[pair], len(f"({pair[0]}{pair[1]})"), pair))
+        yield pair, f"({pair[0]}{pair[1]})", totals[pair]
+        # Two spaces between symbols give each its own space on either side.
+        words = [word.replace(f" {pair[0]}  {pair[1]} ", f" ({pair[0]}{pair[1]}) ") for word in words]
+
+
+@given(st.dictionaries(st.text("abc", min_size=1, max_size=9), st.integers(1, 4)))
+def test_merges_are_those_of_counting_afresh_each_time(counts):
+    fast = PairMerger(list(map(list, counts)), list(counts.values())).merges(lambda left, right: f"({left}{right})")
+    slow = slow_merges([f" {'  '.join(word)} " for word in counts], counts.values())
+    assert list(islice(fast, 20)) == list(islice(slow, 20))
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize("language", ["rus", "hin"])
+@pytest.mark.filterwarnings("ignore:The texts yield only")
+def test_gpt2_gets_about_as_short_as_with_bpe_continue(language):
+    from bpe_continue import continue_training
+
+    texts = [record["text"] for record in records(data(f"ud_pud/{language}.jsonl"))]
+    tokenizer = transformers.AutoTokenizer.from_pretrained("openai-community/gpt2")
+    model = transformers.GPT2Model(transformers.GPT2Config(n_embd=4, n_layer=1, n_head=1))
+    ours = extend_vocabulary(model, tokenizer, texts[:800], steps=0).tokenizer.backend_tokenizer
+    peer = continue_training(tokenizer.backend_tokenizer, texts=texts[:800], vocab_size=52257, show_progress=False)
+    lengths = [sum(map(len, one.encode_batch(texts[800:]))) for one in (ours, peer)]
+    assert lengths[0] < 1.001 * lengths[1]  # which of the last, equally rare pairs are taken is chance

@@ -1,0 +1,100 @@
+import copy
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hf_tokplug import trim_vocabulary
+from tests.adapting.stock.sources import ENGLISH, GERMAN, HINDI, KINDS, SEEN, outputs, source
+
+TEXTS = ENGLISH[:3]
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def case(request):
+    model, tokenizer = source(request.param)
+    return model, tokenizer, trim_vocabulary(model, tokenizer, iter(TEXTS))
+
+
+def test_the_texts_keep_their_tokens_and_the_models_outputs(case):
+    model, tokenizer, result = case
+    assert (type(result.model), type(result.tokenizer)) == (type(model), type(tokenizer))
+    assert len(result.model.get_input_embeddings().weight) == len(result.tokenizer) < len(tokenizer) - 30
+    old_ids = tokenizer.convert_tokens_to_ids(result.tokenizer.convert_ids_to_tokens(range(len(result.tokenizer))))
+    for text in TEXTS:
+        assert result.tokenizer(text, TEXTS[0]).tokens() == tokenizer(text, TEXTS[0]).tokens()
+        expected = outputs(model, tokenizer, text)
+        expected = expected if model.get_output_embeddings() is None else expected[:, old_ids]
+        torch.testing.assert_close(outputs(result.model, result.tokenizer, text), expected, atol=1e-5, rtol=0)
+
+
+def test_other_text_decodes_as_before_and_gains_no_unknown_token(case):
+    _, tokenizer, result = case
+
+    @settings(max_examples=30)
+    @given(st.lists(st.sampled_from(" ".join(SEEN + HINDI[:1]).split())).map(" ".join))
+    def check(text):
+        assert result.tokenizer.decode(result.tokenizer.encode(text)) == tokenizer.decode(tokenizer.encode(text))
+
+    check()
+
+
+def test_special_tokens_and_the_configurations_follow_the_new_numbers(case):
+    model, tokenizer, result = case
+    assert result.tokenizer.all_special_tokens == tokenizer.all_special_tokens
+    for name in ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id"):
+        if (old := getattr(model.config, name, None)) is not None:
+            new = getattr(result.model.config, name)
+            assert result.tokenizer.convert_ids_to_tokens(new) == tokenizer.convert_ids_to_tokens(old)
+    if tokenizer.pad_token:
+        assert result.tokenizer(TEXTS, padding=True).tokens(1) == tokenizer(TEXTS, padding=True).tokens(1)
+
+
+def test_the_report(case):
+    _, tokenizer, result = case
+    report = result.report
+    assert report["entries"] == {"before": len(tokenizer), "after": len(result.tokenizer)}
+    assert report["ids_per_text"]["after"] == sum(len(tokenizer.encode(text)) for text in TEXTS) / 3
+    assert (report["same_tokens"], report["largest_difference"] < 1e-5) == (1, True)
+    assert "Texts with the same tokens: 100.0%" in str(report)
+
+
+def test_ids_that_generation_names_are_kept_and_renumbered():
+    model, tokenizer = copy.deepcopy(source("gpt2"))
+    rare = [
+        index for index in tokenizer.encode(GERMAN[0]) if index > 300 and index not in tokenizer.encode(" ".join(TEXTS))
+    ]
+    model.generation_config.update(
+        bad_words_ids=[rare[:2]], suppress_tokens=rare[2:3], sequence_bias=[[rare[3:4], 2.0]]
+    )
+    result = trim_vocabulary(model, tokenizer, TEXTS)
+    new = result.tokenizer.convert_tokens_to_ids(tokenizer.convert_ids_to_tokens(rare[:4]))
+    config = result.model.generation_config
+    assert (config.bad_words_ids, config.suppress_tokens, config.sequence_bias) == ([new[:2]], new[2:3], [[new[3:], 2]])
+    assert config.eos_token_id == result.tokenizer.eos_token_id != tokenizer.eos_token_id
+    assert model.generation_config.bad_words_ids == [rare[:2]] != [new[:2]]
+
+
+def test_a_chat_template_keeps_its_own_words():
+    model, tokenizer = source("gpt2")
+    trimmed = trim_vocabulary(model, tokenizer, ["!"]).tokenizer
+    chat = [{"role": "user", "content": "!"}]
+    tokens = [one.apply_chat_template(chat, return_dict=True).tokens() for one in (trimmed, tokenizer)]
+    assert tokens[0] == tokens[1]
+    assert len(trimmed.tokenize(ENGLISH[0])) > len(tokenizer.tokenize(ENGLISH[0]))
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "bert", "t5"])
+def test_vocab_size(kind):
+    model, tokenizer = source(kind)
+    exact = trim_vocabulary(model, tokenizer, TEXTS).tokenizer
+    roomy = trim_vocabulary(model, tokenizer, TEXTS, vocab_size=len(exact) + 25).tokenizer
+    assert (len(roomy), roomy.tokenize(TEXTS[1])) == (len(exact) + 25, exact.tokenize(TEXTS[1]))
+    assert len(roomy.tokenize(" ".join(SEEN))) < len(exact.tokenize(" ".join(SEEN)))
+
+    with pytest.warns(UserWarning, match="leaves out"):
+        tight = trim_vocabulary(model, tokenizer, TEXTS, vocab_size=len(exact) - 10)
+    assert (len(tight.tokenizer), tight.report["same_tokens"] < 1) == (len(exact) - 10, True)
+    with pytest.raises(ValueError, match="vocab_size must be at least"):
+        trim_vocabulary(model, tokenizer, TEXTS, vocab_size=20)

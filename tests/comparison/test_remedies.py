@@ -1,0 +1,32 @@
+"""The advice names the command that fixes what it found in a pretrained model's tokenizer."""
+
+import re
+
+import pytest
+
+from hf_tokplug import SubwordTokenizer, compare, load_tokenizer, read_corpus
+from hf_tokplug.corpus.reader import SAMPLE
+
+ENGLISH = list(read_corpus(SAMPLE / "eng.txt").texts())
+RUSSIAN = list(read_corpus(SAMPLE / "rus.txt").texts())
+
+
+def commands(tokenizer, corpus):
+    return re.findall(r"tokplug (\w+)", " ".join(compare({"it": tokenizer}, corpus).advice))
+
+
+@pytest.mark.hub
+def test_each_finding_gets_its_command():
+    gpt2 = load_tokenizer("openai-community/gpt2")
+    assert commands(gpt2, RUSSIAN) == ["extend"]
+    assert commands(gpt2, ENGLISH) == ["wrap"]
+    assert commands(gpt2, ENGLISH * 800) == ["trim", "wrap"]
+    assert commands(SubwordTokenizer.wrap(gpt2, mend_typos=True), ENGLISH) == []
+    assert "it lacks entries for rus (Russian)." in " ".join(
+        compare({"it": gpt2}, {"en": ENGLISH, "rus": RUSSIAN}).advice
+    )
+
+
+@pytest.mark.parametrize("spec", ["bytes", "hash-char"])
+def test_a_tokenizer_without_a_learned_vocabulary_gets_none(spec):
+    assert commands(load_tokenizer(spec), RUSSIAN + ENGLISH) == []
