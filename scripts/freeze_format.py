@@ -15,8 +15,10 @@ import transformers
 
 import hf_tokplug
 from hf_tokplug.corpus.reader import SAMPLE
+from hf_tokplug.text.mending.word_counts import WordCounts
 
 TEXTS = ["Dr. Alvarez didn't  expect<x> the internationalization [MASK].\n", "IŞIK नमस्ते 世界 👩‍👩‍👧 cafÃ© \x00"]
+TYPOS = ["the exepct", "the excpet,", "teh carx", "the axpact", "Crad", "x = exepct"]
 BACKBONE = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
 
 
@@ -26,6 +28,8 @@ def make_tokenizers() -> dict[str, Any]:
             algorithm, SAMPLE / "eng.txt", size, pre_tokenizer, exact_size=False, **options
         )
 
+    # Few words, to keep the folder small.
+    counts = WordCounts({"expect": 900, "except": 800, "the": 9000, "cart": 1}, {".": 9, "card": 9}, {". card": 9})
     lexicon = [" the", " internationalization", "."]
     return {
         "hash-char": hf_tokplug.HashCharTokenizer(num_buckets=32, num_hashes=4),
@@ -43,6 +47,7 @@ def make_tokenizers() -> dict[str, Any]:
         "trigram-icu": hf_tokplug.TrigramTokenizer(pre_tokenizer="icu"),
         "bytes-trimmed-chat": hf_tokplug.ByteTokenizer(trim_offsets=True, chat_template="{{ messages[0].content }}"),
         "unigram-byte-fallback": train("unigram", None, 340, byte_fallback=True),
+        "bpe-mending": hf_tokplug.SubwordTokenizer.wrap(train("bpe", None, 100), mend_typos=counts),
         "bpe-dropout": hf_tokplug.SubwordTokenizer.wrap(train("bpe", None, 100), dropout=0.1),
         "sentencepiece-sampling": hf_tokplug.SubwordTokenizer.wrap(
             train("sentencepiece-unigram", None), sampling_alpha=0.1
@@ -54,6 +59,8 @@ def describe(folder: Path, auto_class: str | None) -> dict[str, Any]:
     """What a saved folder gives when it is opened."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     result = {}
+    if getattr(tokenizer, "mend_typos", False):
+        result["mended"] = [tokenizer.mend(text) for text in TYPOS]
     sampling = [getattr(tokenizer, name, None) for name in ("dropout", "sampling_alpha")]
     if any(sampling):
         result["sampling"] = sampling

@@ -441,6 +441,12 @@ def test_added_tokens_come_back_with_their_letters_and_spaces(tokenizer):
     assert tokenizer.decode(tokenizer.encode("đen zorbix"), skip_special_tokens=True) == "đen zorbix"
 
 
+def test_a_word_that_is_decoded_already_stays_as_it_is_in_a_byte_level_model():
+    tokenizer = wrap(suite.byte_bpe())
+    assert tokenizer.convert_tokens_to_string(["naïve", *tokenizer.tokenize(" café")]) == "naïve café"
+    assert tokenizer.convert_tokens_to_string(["a", "Ã"]) == "a\ufffd"
+
+
 def test_a_model_like_t5_decodes_a_space_only_before_a_new_word():
     source = suite.unigram()
     source.add_tokens(["zorbix", "<x>", "s"])

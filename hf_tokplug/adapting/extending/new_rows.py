@@ -49,8 +49,11 @@ def changes_to_rows(model: PreTrainedModel, ids: range) -> Iterator[dict[Tensor,
 
 
 def _reads_ids(module: nn.Module, model: PreTrainedModel) -> bool:
-    halves = [model.get_encoder(), model.get_decoder()] if model.config.is_encoder_decoder else [model]
-    return any(module is half.get_input_embeddings() for half in halves)
+    """Several modules may share one table, as T5's do."""
+    readers = [model.get_encoder(), model.get_decoder()] if model.config.is_encoder_decoder else [model]
+    return isinstance(module, nn.Embedding) and any(
+        module.weight is one.get_input_embeddings().weight for one in readers
+    )
 
 
 def _look_up(ids: range, change: Tensor, module: nn.Module, inputs: tuple[Tensor], vectors: Tensor) -> Tensor:

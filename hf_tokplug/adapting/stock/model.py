@@ -70,7 +70,7 @@ def rebuild_model(
 
     # Built from its configuration, it has the new ids also where its modules keep a copy, such as padding_idx.
     model = type(source).from_pretrained(None, config=config, state_dict=state, dtype=source.dtype)
-    model.name_or_path = source.name_or_path
+    model.name_or_path = model.config.name_or_path = source.name_or_path
     if source.can_generate():
         model.generation_config = copy.deepcopy(source.generation_config)
         renumber(model.generation_config, new_ids)

@@ -30,7 +30,16 @@ class RustDecoder:
         decoder = self._tokenizer.decoder
         if decoder is None:
             return " ".join(tokens)
-        return decoder.decode([self._in_byte_symbols.get(token, token) for token in tokens])
+        tokens = [self._in_byte_symbols.get(token, token) for token in tokens]
+        text = decoder.decode(tokens)
+        if "\ufffd" in text and has_step(self._tokenizer, "decoder", "ByteLevel"):
+            return decoder.decode([_as_bytes(token) if self._is_plain_text(token) else token for token in tokens])
+        return text
+
+    def _is_plain_text(self, token: str) -> bool:
+        """The entity pipeline hands back words that are decoded already, such as "naïve", whose ï looks like a byte."""
+        is_entry = self._tokenizer.token_to_id(token) is not None
+        return not is_entry and "\ufffd" in decoders.ByteLevel().decode([token])
 
 
 def as_whole_words(tokenizer: Tokenizer, added_tokens: AddedTokens) -> dict[str, str]:
@@ -55,11 +64,15 @@ def _in_byte_symbols(tokenizer: Tokenizer, added_tokens: AddedTokens) -> dict[st
     """Added tokens such as "café", whose letters a byte-level decoder takes for bytes, as it has to get them."""
     if not has_step(tokenizer, "decoder", "ByteLevel"):
         return {}
-    symbols = byte_symbols()
     decoder = decoders.ByteLevel()
     spellings = {}
     for token in added_tokens.values():
         is_plain_text = token.special or tokenizer.model.token_to_id(token.content) is None
         if is_plain_text and decoder.decode([token.content]) != token.content:
-            spellings[token.content] = "".join(symbols[byte] for byte in token.content.encode())
+            spellings[token.content] = _as_bytes(token.content)
     return spellings
+
+
+def _as_bytes(text: str) -> str:
+    symbols = byte_symbols()
+    return "".join(symbols[byte] for byte in text.encode())

@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Mapping
+from functools import cache
 
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
@@ -188,6 +189,7 @@ def read_template(source: Tokenizer, pair: bool) -> Template:
     return tuple(Part(None if special else sequence, index, type_id) for special, sequence, index, type_id in columns)
 
 
+@cache
 def byte_symbols() -> list[str]:
     """The character that stands for each byte in a byte-level vocabulary."""
     # A printable byte is its own symbol. The others take the symbols from U+0100 on, in order.

@@ -127,7 +127,11 @@ def test_chats_still_work():
 @pytest.mark.parametrize(("kind", "figure", "sign"), [("llama", "bits_per_byte", -1), ("t5", "cosine", 1)])
 def test_training_beats_the_mean_on_held_out_text(kind, figure, sign):
     texts = [" ".join(pair) for pair in pairwise(" ".join(GERMAN + ENGLISH).split()[::-1])]
-    report = extend(kind, texts[::2] * 2, new_tokens=60, steps=250, eval_texts=GERMAN).report
+    model, tokenizer = source(kind)
+    torch.manual_seed(0)
+    if kind == "t5":  # a decoder would pull the rows its own way too
+        model = transformers.T5EncoderModel(copy.deepcopy(model.config))
+    report = extend_vocabulary(model, tokenizer, texts, new_tokens=60, steps=250, eval_texts=GERMAN).report
     assert sign * (report[figure]["after"] - report[figure]["untrained"]) > 0.005
 
 
