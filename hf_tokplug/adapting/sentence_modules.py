@@ -47,7 +47,7 @@ class SentenceModules:
 
     @classmethod
     def as_they_are(cls, model: PreTrainedModel, origin: Origin) -> Self:
-        """The same unchanged, for a stock copy. Only `files` is set. The model gives the origin its source."""
+        """The same unchanged, for a stock copy. The model gives the origin its source."""
         origin = replace(origin, source=model.name_or_path or "")
         return cls._find(origin, model.config.model_type, model is not model.base_model, cls._read)
 
@@ -108,7 +108,7 @@ class SentenceModules:
         modules[0]["path"] = ""  # the new model is saved at the top
         files[_MODULES] = json.dumps(modules, indent=2).encode()
         files[_ENCODER_SETTINGS] = json.dumps(settings, indent=2).encode()
-        return cls(files)
+        return cls(files, lowers_text=bool(settings.get("do_lower_case")))
 
     @classmethod
     def _read_for_retrofit(cls, place: Origin, has_head: bool) -> Self:

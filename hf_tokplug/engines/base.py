@@ -91,6 +91,10 @@ class Engine(ABC):
         """Whether one text can give other ids the next time."""
         return False
 
+    def for_split_words(self) -> Self:
+        """The engine for a text that comes as separate words, each of which it sees alone."""
+        return self
+
     def without_sampling(self) -> Self:
         """An engine like this one that always gives a text the same ids."""
         return self

@@ -96,6 +96,8 @@ def _encoder(
     recognize = Recognize.for_option(split_special_tokens)
     is_split = options.get("is_split_into_words", False)  # then the caller wants word ids
     aligned = is_split or options.get("return_offsets_mapping", False)
+    if is_split:
+        engine = engine.for_split_words()
     encode = partial(engine.encode, recognize=recognize, aligned=aligned)
     if tokenizer.trim_offsets:
         encode = partial(encode_trimmed, encode)

@@ -13,6 +13,7 @@ from hf_tokplug.text.mending.word_counts import WordCounts
 # True, whatever `read_corpus` takes, or the counts of a saved tokenizer.
 MendingOption: TypeAlias = bool | str | PathLike[str] | Iterable[object] | WordCounts
 
+# The "card" of "Ġcard", "▁card" or "card</w>".
 _MARKED_WORD = re.compile(r"(?<=\A[Ġ▁])[a-z]{3,}\Z|\A[a-z]{3,}(?=</w>\Z)")
 _BARE_WORD = re.compile(r"\A[a-z]{3,}\Z")
 

@@ -65,5 +65,6 @@ def _sources_of_characters(rewriter: Rewriter, original: TextBatch, rewritten: T
     to_share = lengths_of(old_bounds)[block]
     sharers = lengths_of(new_bounds)[block]
     starts = place * to_share // sharers
-    ends = ((place + 1) * to_share + sharers - 1) // sharers  # rounded up
+    ends = (place + 1) * to_share // sharers
+    ends = np.maximum(ends, np.minimum(starts + 1, to_share))  # where there are too few, neighbours share one
     return old_bounds[block] + starts, old_bounds[block] + ends

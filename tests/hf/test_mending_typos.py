@@ -49,6 +49,13 @@ def test_offsets_give_the_users_own_words(pair):
     text = "it is in the xpayment that the cardd was recived with"
     assert pair[1].mend(text) == "it is in the payment that the card was received with"
     assert words_by_offsets(pair[1], text) == text.split()
+    offsets = pair[1]("xchrysanthemums", return_offsets_mapping=True)["offset_mapping"]
+    assert "".join("xchrysanthemums"[start:end] for start, end in offsets) == "xchrysanthemums"
+
+
+def test_split_words_are_not_mended(pair):
+    plain, mending = (one.encode(WRITTEN.split(), is_split_into_words=True) for one in pair)
+    assert plain == mending
 
 
 def test_repair_comes_first_and_offsets_pass_through_both(mending):

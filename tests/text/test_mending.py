@@ -55,6 +55,8 @@ def test_typos_are_mended(own, written, meant):
         "order 12abc, reciept2 and 3rd",
         "see https://exmaple.org/recieve, exmaple.org or jonh@exmaple.org",
         "import numpy",
+        "    elif json:\n\treturn params",
+        "Ask Mr. Whta is here. Whta, please call.",
         "def recieve(paymnet):\n    retrun_value = paymnet\n$ grep recieve",
         "```\nwe recieve it\n```",
         "привет мирр, 你好, naïvve cafée",

@@ -78,7 +78,7 @@ def extend_vocabulary(
     old = read_vocabulary(model, tokenizer)
     modules = SentenceModules.as_they_are(model, Origin(revision=revision))
     is_harmless = harmless_entries(keep, old)
-    corpus = TextPass(texts, _MOST_TEXTS_FOR_ROWS, seed)
+    corpus = TextPass(texts, _MOST_TEXTS_FOR_ROWS, seed, also_lowered=modules.lowers_text)
 
     with progress_bars(progress) as bars:
         held_out = None if eval_texts is None else TextPass(eval_texts, _MOST_HELD_OUT, seed).read_sample(bars)
@@ -110,7 +110,7 @@ def extend_vocabulary(
     if "bits_per_byte" in report:
         old_rows = [passage.old.ids for passage in tests]
         report["bits_per_byte"]["before"] = bits_per_byte(model, old_rows, tests, learner.start_id)
-    report["warnings"] = _warnings_for(report, new_tokens)
+    report["warnings"] = _warnings_for(report, new_tokens, lacks_training=bool(steps) and not passages)
     for warning in report["warnings"]:
         warnings.warn(warning, stacklevel=3)
     return Adapted(extended, extended_tokenizer, report, modules)
@@ -146,8 +146,10 @@ def _outputs(learner: Learner, passages: list[Passage]) -> JsonObject:
     return figures
 
 
-def _warnings_for(report: Report, wanted: int) -> list[str]:
+def _warnings_for(report: Report, wanted: int, lacks_training: bool) -> list[str]:
     found = []
+    if lacks_training:
+        found.append("The new rows are untrained: no text is left beside the held-out ones. Give more texts.")
     added = report["entries"]["after"] - report["entries"]["before"]
     if added < wanted:
         found.append(f"The texts yield only {added:,} new entries, not {wanted:,}. Give more text.")

@@ -38,7 +38,7 @@ def changes_to_rows(model: PreTrainedModel, ids: range) -> Iterator[dict[Tensor,
 
     with ExitStack() as hooks:
         for module in model.modules():
-            if module is model.get_output_embeddings():
+            if module is model.get_output_embeddings() and len(module.weight) == count_rows(model):
                 hooks.enter_context(module.register_forward_hook(partial(_score, ids, change_to(module.weight))))
             elif _reads_ids(module, model):
                 hooks.enter_context(module.register_forward_hook(partial(_look_up, ids, change_to(module.weight))))

@@ -23,7 +23,8 @@ def passages_of(texts: list[str], old: Vocabulary, new: Vocabulary, most_ids: in
     """Cut the texts so that no passage has more than `most_ids` in either vocabulary."""
     parts = list(_cut(texts, old, max(most_ids - _SPARE_IDS, 1)))
     passages = map(Passage, parts, old.tokenizer.encode_batch(parts), new.tokenizer.encode_batch(parts))
-    return [one for one in passages if 0 in one.new.special_tokens_mask and max(len(one.old), len(one.new)) <= most_ids]
+    with_text = [passage for passage in passages if not all(passage.new.special_tokens_mask)]
+    return [passage for passage in with_text if max(len(passage.old), len(passage.new)) <= most_ids]
 
 
 def _cut(texts: list[str], vocabulary: Vocabulary, size: int) -> Iterator[str]:
@@ -40,8 +41,10 @@ def alignment(passages: Sequence[Passage], last_only: bool) -> Tensor:
 
     A model that reads from left to right has seen all of a new token's text only at the last of its old ones.
     """
-    old_starts, old_ends = _spans([passage.old for passage in passages])[:, None].unbind(-1)
-    new_starts, new_ends = _spans([passage.new for passage in passages])[:, :, None].unbind(-1)
+    old_spans = _spans([passage.old for passage in passages])
+    new_spans = _spans([passage.new for passage in passages])
+    old_starts, old_ends = old_spans[:, None, :].unbind(-1)  # the same for every new token
+    new_starts, new_ends = new_spans[:, :, None].unbind(-1)
     overlaps = (old_starts < new_ends) & (new_starts < old_ends)
     if last_only:
         overlaps &= overlaps.cumsum(-1) == overlaps.sum(-1, keepdim=True)

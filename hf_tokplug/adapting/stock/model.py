@@ -10,7 +10,7 @@ from transformers.modeling_utils import PreTrainedModel
 
 from hf_tokplug.adapting.stock.named_ids import parts_of, renumber
 
-_SIZE_NAMES = ("vocab_size", "decoder_vocab_size")
+SIZE_NAMES = ("vocab_size", "decoder_vocab_size", "vocab_size_per_layer_input")
 
 
 def count_rows(model: PreTrainedModel) -> int:
@@ -80,7 +80,7 @@ def rebuild_model(
 def _resized_config(model: PreTrainedModel, rows: int) -> PreTrainedConfig:
     config = copy.deepcopy(model.config)
     for part in parts_of(config):
-        for name in _SIZE_NAMES:
+        for name in SIZE_NAMES:
             if getattr(part, name, None) == count_rows(model):
                 setattr(part, name, rows)
     return config

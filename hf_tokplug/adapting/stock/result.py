@@ -69,6 +69,12 @@ class Adapted:
     tokenizer: PreTrainedTokenizerBase = field(repr=False)
     report: Report
     _modules: SentenceModules = field(repr=False)
+    _sources: list[str] = field(repr=False, init=False, default_factory=list)
+
+    def __post_init__(self) -> None:
+        # The working directory may have changed by the time of a save.
+        names = filter(None, (self.model.name_or_path, self.tokenizer.name_or_path))
+        self._sources.extend(str(Path(name).absolute()) for name in names)
 
     def save_pretrained(self, folder: str | PathLike[str]) -> None:
         """Save the model, the tokenizer, the report, and the source's sentence-transformers modules if it had any.
@@ -81,7 +87,7 @@ class Adapted:
             OSError: If it cannot be written.
         """
         folder = Path(folder)
-        for source in (self.model.name_or_path, self.tokenizer.name_or_path):
+        for source in self._sources:
             check_not_source(folder, source, "source")
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "generation_config.json").unlink(missing_ok=True)  # not every model writes its own

@@ -5,7 +5,8 @@ from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from transformers.tokenization_utils_tokenizers import TokenizersBackend
 
-from hf_tokplug.adapting.stock.model import count_rows, vocabulary_axes
+from hf_tokplug.adapting.stock.model import SIZE_NAMES, count_rows, vocabulary_axes
+from hf_tokplug.adapting.stock.named_ids import named_ids, parts_of
 from hf_tokplug.adapting.stock.vocabulary import ALGORITHMS, Vocabulary
 
 
@@ -27,6 +28,11 @@ def read_vocabulary(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) 
         raise ValueError(
             f"The tokenizer has {vocabulary.size:,} entries, but the model has only {count_rows(model):,} rows. If "
             "you have added tokens, call model.resize_token_embeddings first."
+        )
+    if beyond := [index for index in named_ids(model.config) if vocabulary.size <= index < count_rows(model)]:
+        raise ValueError(
+            f"The model's configuration names the id {min(beyond)}, which has a row but no token. Add that token to "
+            "the tokenizer, or name another id."
         )
     return vocabulary
 
@@ -56,4 +62,6 @@ def _has_one_table(model: PreTrainedModel) -> bool:
         return False
     if model.config.is_encoder_decoder:
         heights.add(len(model.get_decoder().get_input_embeddings().weight))
+    text_parts = list(parts_of(model.config.get_text_config()))
+    heights.update(filter(None, (getattr(part, name, None) for part in text_parts for name in SIZE_NAMES)))
     return len(heights) == 1 and bool(vocabulary_axes(model))

@@ -2,6 +2,7 @@
 
 import heapq
 import random
+import re
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from typing import TypeAlias
@@ -14,11 +15,14 @@ from hf_tokplug.text.batch import batches_of
 
 Texts: TypeAlias = str | PathLike[str] | Iterable[object]  # whatever `read_corpus` takes
 
-_MOST_SAMPLED_CHARACTERS = 4096  # of a text
+# A long text is sampled in stretches, which end before white space where there is any.
+_STRETCH = re.compile(r".{1,4096}(?=\s|\Z)|.{4096}", re.DOTALL)
 
 
 class TextPass:
-    def __init__(self, texts: Texts, sample_size: int, seed: int) -> None:
+    def __init__(self, texts: Texts, sample_size: int, seed: int, also_lowered: bool = False) -> None:
+        """`also_lowered` adds each text in lower case, for a model that may get it so."""
+        self._also_lowered = also_lowered
         self._corpus = read_corpus(texts)
         self._sample_size = sample_size
         self._random = random.Random(seed)
@@ -29,7 +33,9 @@ class TextPass:
         task = bars.add_task("Reading", total=None)
         for batch in batches_of(self._corpus.texts()):
             texts = [text for text in batch.texts if text.strip()]
-            drawn = [(self._random.random(), text[:_MOST_SAMPLED_CHARACTERS]) for text in texts]
+            if self._also_lowered:
+                texts += [text.lower() for text in texts]
+            drawn = [(self._random.random(), stretch) for text in texts for stretch in _STRETCH.findall(text)]
             self._drawn = heapq.nsmallest(self._sample_size, self._drawn + drawn)
             bars.advance(task, len(batch))
             yield texts
@@ -39,7 +45,7 @@ class TextPass:
 
     @property
     def sample(self) -> list[str]:
-        """The starts of some of the texts that have been read, in random order."""
+        """Some of the texts that have been read, or stretches of long ones, in random order."""
         return [text for _, text in self._drawn]
 
     def read_sample(self, bars: Progress) -> list[str]:

@@ -27,6 +27,7 @@ from hf_tokplug.validation import whole_number
 
 _SAMPLE_SIZE = 1000
 _TEXTS_FOR_THE_MODEL = 16
+_MORE_THAN_ROUNDING = 0.01
 _CHAT = [{"role": role, "content": "."} for role in ("system", "user", "assistant", "user")]
 
 
@@ -67,11 +68,12 @@ def trim_vocabulary(
     if vocab_size is not None and whole_number("vocab_size", vocab_size, 1) < len(selection.ids):
         raise ValueError(f"vocab_size must be at least {len(selection.ids):,}, for the special tokens and alphabet.")
 
-    corpus = TextPass(texts, _SAMPLE_SIZE, seed=0)
+    corpus = TextPass(texts, _SAMPLE_SIZE, seed=0, also_lowered=modules.lowers_text)
     with progress_bars(progress) as bars:
         uses = _count_uses(corpus.batches(bars), old)
-    implied = [*_rendered_chats(tokenizer), *modules.prompts, *_task_prefixes(model)]
-    selection.add_used(uses + _count_uses([implied], old), vocab_size)
+    # A stretch of the sample may begin with other tokens than it does within its text.
+    implied = [*corpus.sample, *_rendered_chats(tokenizer), *modules.prompts, *_task_prefixes(model)]
+    selection.add_used(np.maximum(uses, _count_uses([implied], old)), vocab_size)
 
     kept = sorted(selection.ids)
     new = old.trimmed(kept)
@@ -83,6 +85,8 @@ def trim_vocabulary(
         **_measure(corpus.sample, (model, trimmed), (old, new), kept),
         warnings=[],
     )
+    if (report["largest_difference"] or 0) > _MORE_THAN_ROUNDING:
+        raise ValueError(f"{type(model).__name__} uses its ids beyond its table, so trimming would change its outputs.")
     if dropped := np.count_nonzero(uses) - np.count_nonzero(uses[kept]):
         report["warnings"].append(f"vocab_size leaves out {dropped:,} entries that the texts use.")
         warnings.warn(report["warnings"][0], stacklevel=2)

@@ -55,6 +55,10 @@ class SubwordEngine(Engine):
     def is_random(self) -> bool:
         return self.model.sampling > 0
 
+    def for_split_words(self) -> Self:
+        """A word alone does not show whether it is a name, code or foreign, so it is not mended."""
+        return self if self.mender is None else replace(self, mender=None)
+
     def without_sampling(self) -> Self:
         return replace(self, model=self.model.with_sampling(0)) if self.is_random else self
 

@@ -43,7 +43,7 @@ class CandidateFinder:
                 self._own_by_remainder[remainder].append(word)
 
     def candidates(self, written: str) -> Candidates:
-        """For a word in lower case, the other words with their chances. None means that it stands."""
+        """For a word in lower case, the other words with their chances. With none, it stands."""
         if written in self._contractions:  # "couldnt" must not become "could"
             return ()
         if written not in self._known:

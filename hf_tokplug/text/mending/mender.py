@@ -14,13 +14,19 @@ _LONGEST_CHUNK = 40
 # A chunk is a run between white space. One with a digit, an accent or inner punctuation is no plain word.
 _CHUNK = re.compile(r"\S+")
 _PLAIN_WORD = re.compile(r"""[(\["'“‘]*([A-Za-z][a-z]{2,29})[)\]"'”’.,;:!?…]*""")
-_FENCED = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)
+_FENCED = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)  # as Markdown marks code
 _SIGN_OF_CODE = re.compile(
-    r"""[{}=\\|] | \w\(\S*\) | [a-z]_[a-z] | \s--?[a-z] | ^\s*(?:\$\s|>>>|\#include|import\s|def\s|class\s.*:)
-    | ^from\s\S+\simport\s""",
+    r"""
+    [{}=\\|]
+    | \w\(\S{0,80}\)                    # f(x)
+    | [a-z]_[a-z]                       # snake_case
+    | \s--?[a-z]                        # a command's flag
+    | ^(?:[ ][ ]|\t)                    # indentation
+    | ^(?:\$\s|>>>|\#include|import\s|def\s|class\s.*:|from\s\S+\simport\s)
+    """,
     re.VERBOSE,
 )
-_SENTENCE_ENDS = (".", "!", "?")
+_ENDS_A_SENTENCE = re.compile(r"(?![A-Z][a-z]{0,3}\.\Z).*[.!?]|")  # not "Mr." or "J.", but the start of a line
 _LETTERS = re.compile(r"([A-Za-z]+)")
 _STRANGERS_IN_ENGLISH = 2  # a line may have this many unknown words whatever its length
 _FOREIGN_SHARE = 0.6
@@ -125,10 +131,9 @@ class Mender:
         closing = chunk[doubt.end :]
         before = [EDGE, *tokens_of(previous)][-1]
         after = [*tokens_of(f"{closing} {following}"), EDGE][0]
-        if not written.islower():
-            opens_a_sentence = not previous or previous.endswith(_SENTENCE_ENDS)
-            if not opens_a_sentence:
-                return chunk
+        # "Anya, please" and "Mr. Isa" hold names. "Whta is" may not.
+        if not written.islower() and (after == EDGE or not _ENDS_A_SENTENCE.fullmatch(previous)):
+            return chunk
         # A real word, or what may be a name, gives way only to one that the user's texts have in this very place.
         needs_proof = not written.islower() or written in self.counts.probabilities
         best = written.lower()

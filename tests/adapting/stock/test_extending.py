@@ -161,8 +161,15 @@ def test_too_little_text_and_an_unknown_script_are_reported():
         extend_vocabulary(*source("gpt2"), ["Привет"])
     with pytest.warns(UserWarning, match="unknown to the model"):
         extend_vocabulary(*source("bert"), HINDI, new_tokens=100, steps=0)
+    with pytest.warns(UserWarning, match="new rows are untrained"):
+        extend_vocabulary(*source("gpt2"), RUSSIAN, new_tokens=20, eval_texts=RUSSIAN)
     with pytest.raises(ValueError, match="no new entry"):
         extend("gpt2", ENGLISH, keep="ascii")
+
+
+def test_one_long_document_is_enough_to_train_on():
+    report = extend("llama", [" ".join(RUSSIAN * 30)], steps=2).report
+    assert report["bits_per_byte"]["after"] != report["bits_per_byte"]["untrained"]
 
 
 def slow_merges(words, weights):

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer, models, normalizers
 from hf_tokplug import SubwordTokenizer, extend_vocabulary, trim_vocabulary
 from hf_tokplug.cli import vocabulary as commands
 from hf_tokplug.corpus.reader import SAMPLE
-from tests.adapting.stock.sources import ENGLISH, KINDS, RUSSIAN, outputs, source
+from tests.adapting.stock.sources import ENGLISH, KINDS, RUSSIAN, SIZES, outputs, source
 from tests.processes import python, tokplug
 
 TEXT = f"{ENGLISH[0]} {RUSSIAN[0][:40]}"
@@ -89,9 +89,11 @@ def test_a_splitter_that_the_class_would_not_rebuild_is_kept(adapt, tmp_path):
 
 
 @both
-def test_the_source_is_never_written_over_and_an_earlier_save_leaves_nothing(adapt, tmp_path):
+def test_the_source_is_never_written_over_and_an_earlier_save_leaves_nothing(adapt, tmp_path, monkeypatch):
     folder = saved(tmp_path / "source", "bert")
-    result = adapt(transformers.AutoModel.from_pretrained(folder), source("bert")[1], ENGLISH)
+    monkeypatch.chdir(tmp_path)
+    result = adapt(transformers.AutoModel.from_pretrained("source"), source("bert")[1], ENGLISH)
+    monkeypatch.chdir(folder)
     (tmp_path / "link").symlink_to(folder)
     with pytest.raises(FileExistsError, match="source's own folder"):
         result.save_pretrained(tmp_path / "link")
@@ -100,6 +102,30 @@ def test_the_source_is_never_written_over_and_an_earlier_save_leaves_nothing(ada
     result.save_pretrained(other)
     names = {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "vocabulary_report.json"}
     assert {path.name for path in other.iterdir()} == names
+
+
+def test_trimming_follows_a_sentence_model_that_lowers_its_text(tmp_path):
+    folder = sentence_model(tmp_path)
+    settings = tmp_path / "source/sentence_bert_config.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"do_lower_case": True}))
+    text = ENGLISH[0].upper()
+    trim_vocabulary(transformers.AutoModel.from_pretrained(folder), source("bert")[1], [text]).save_pretrained(tmp_path)
+    assert SentenceTransformer(str(tmp_path)).encode(text) == pytest.approx(SentenceTransformer(folder).encode(text))
+
+
+@both
+def test_a_second_table_and_a_head_of_another_kind(adapt):
+    tokenizer = source("llama")[1]
+    size = {"vocab_size": len(tokenizer), **SIZES}
+    gemma = transformers.Gemma4TextConfig(**size, vocab_size_per_layer_input=len(tokenizer), num_key_value_heads=1)
+    deberta = transformers.DebertaV2Config(**size, legacy=False)
+    for model in (transformers.Gemma4ForCausalLM(gemma).eval(), transformers.DebertaV2ForMaskedLM(deberta).eval()):
+        result = adapt(model, tokenizer, ENGLISH[:1] + RUSSIAN)
+        old, new = (
+            one.base_model(torch.tensor([two.encode("a")]))[0]
+            for one, two in ((model, tokenizer), (result.model, result.tokenizer))
+        )
+        torch.testing.assert_close(new, old)
 
 
 def unread():
@@ -112,12 +138,14 @@ def refused_sources():
     words = Tokenizer(models.WordLevel({"a": 0}, "a"))
     quantized = copy.deepcopy(model)
     quantized.config.quantization_config = {"quant_method": "gptq"}
+    with_padding_row = transformers.BertConfig(vocab_size=len(tokenizer) + 2, pad_token_id=len(tokenizer), **SIZES)
     sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
     return [
         ("bert-base", tokenizer, "must be a transformers model"),
         (type("Mine", (transformers.BertModel,), {})(model.config), tokenizer, "not one of transformers' own"),
         (transformers.ViTModel(transformers.ViTConfig(**sizes)), tokenizer, "reads pixel_values"),
         (transformers.CanineModel(transformers.CanineConfig(**sizes)), tokenizer, "no single table"),
+        (transformers.BertModel(with_padding_row), tokenizer, "a row but no token"),
         (quantized, tokenizer, "quantized"),
         (copy.deepcopy(model).to("meta"), tokenizer, "offloaded"),
         (model, transformers.ByT5Tokenizer(), "not a ByT5Tokenizer"),
