@@ -6,6 +6,7 @@ from hf_tokplug.comparison.counts import TextCounts
 from hf_tokplug.comparison.languages import language_names
 from hf_tokplug.comparison.rows import METRICS, TOLERATED_LOSS, Row, Total, figure, loses_text
 from hf_tokplug.comparison.subject import Subject
+from hf_tokplug.engines.subwords.engine import SubwordEngine
 
 _NEARLY_AS_SHORT = 1.1
 _LONGER_THAN_A_WORD = 12  # characters; Thai and Khmer put no spaces between words
@@ -37,7 +38,7 @@ class _Candidate:
         self.is_hashed = subject.hashed_engine is not None
         pre_tokenizer = getattr(subject.tokenizer, "pre_tokenizer", None)
         self.splitter: str = getattr(pre_tokenizer, "name", "")
-        self.is_pretrained = not self.is_hashed and subject.table_rows >= _SMALLEST_PRETRAINED
+        self.is_pretrained = isinstance(subject.engine, SubwordEngine) and subject.table_rows >= _SMALLEST_PRETRAINED
         self.table_rows = subject.table_rows
         self.mends_typos: bool = getattr(subject.tokenizer, "mend_typos", False)
         self.phrases = [row for row in self.rows if self.is_hashed and _holds_phrases(row)]
@@ -95,6 +96,8 @@ def _choose(candidates: list[_Candidate]) -> list[str]:
 
     if least_loss > TOLERATED_LOSS:
         reason = "all of them lose or confuse some of this text, and it does so least."
+    elif not chosen.finds_words:
+        reason = "it keeps your text, but first give it a pre-tokenizer that finds the words."
     else:
         field = "of those that keep your text"
         if len(rivals) < len(faithful):
@@ -160,7 +163,9 @@ def _remedies(pretrained: list[_Candidate], labels: Mapping[str, str]) -> list[s
 
 
 def _is_ill_served(row: Row) -> bool:
-    return loses_text(row) or 0 < _value(row, "bytes_per_position") < _DEAR_BYTES_PER_POSITION
+    """What a normalizer drops, no entry would bring back."""
+    has_unknown = loses_text(row) and _value(row, "unknown_rate") > 0
+    return has_unknown or 0 < _value(row, "bytes_per_position") < _DEAR_BYTES_PER_POSITION
 
 
 def _breaks_on_typos(row: Row) -> bool:

@@ -65,6 +65,7 @@ def compare(
     if reference is not None and not parallel:
         raise ValueError("A premium over a reference needs parallel text: pass parallel=True (--parallel).")
     texts = read_corpus(corpus)
+    reference = _as_group(reference, texts)
     subjects = subjects_of(tokenizers)
     if all(part.options.group_column is None for part in texts.parts):  # then a mistake need not wait for the count
         _check_reference(reference, texts.named_groups)
@@ -88,6 +89,12 @@ def compare(
         corpus_name=corpus_name or _name_of_files(texts),
         _details={name: summary.details for name, summary in summaries.items()},
     )
+
+
+def _as_group(reference: str | None, corpus: Corpus) -> str | None:
+    """A reference may also be the path of a group's file."""
+    groups = {Path(part.path).as_posix(): part.group for part in corpus.parts if isinstance(part, FileShard)}
+    return reference if reference is None or reference in corpus.named_groups else groups.get(reference, reference)
 
 
 def _check_reference(reference: str | None, groups: Collection[str]) -> None:

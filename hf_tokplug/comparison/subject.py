@@ -40,6 +40,8 @@ class Subject:
 
     def __init__(self, source: Source) -> None:
         self.tokenizer = _as_tokenizer(source)
+        if isinstance(self.tokenizer, SubwordTokenizer) and engine_of(self.tokenizer).is_random:
+            self.tokenizer = self.tokenizer.without_sampling()  # as a model is evaluated and served
         self.engine = engine_of(self.tokenizer) if isinstance(self.tokenizer, BaseTokenizer) else None
         self.hashed_engine = self.engine if isinstance(self.engine, HashedEngine) else None
         self.has_offsets: bool = self.tokenizer.is_fast

@@ -19,6 +19,7 @@ _File: TypeAlias = Path | zipfile.Path
 _Listing: TypeAlias = dict[PurePath, _File]  # the files below a folder or in an archive, by their paths from there
 
 _HIDDEN = (".", "__MACOSX", "~$")  # the last is Excel's mark of an open workbook
+_PLAIN_ENDINGS = (".txt", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".conllu", ".conll")
 _NOT_CORPUS_STEMS = ("README", "LICENSE", "LICENCE", "_SUCCESS", "DATASET_INFO", "DATASET_INFOS", "DATASET_DICT")
 
 
@@ -107,7 +108,7 @@ def _find_at(path: Path, options: ReadOptions) -> list[_Found]:
     if path == STANDARD_INPUT:
         return [_Found(path, "stdin", path)]
     if path.is_dir():
-        return _find_in(path, _list_folder(path), options)
+        return _find_in(path, _list_folder(path, options), options)
     if _is_archive(path.name):
         return _find_in(path, _list_archive(path), options)
     if options.group_by == "folder":
@@ -146,10 +147,11 @@ def _own_name(folder: Path) -> str:
     return PurePath(name).stem if _is_archive(name) else name
 
 
-def _list_folder(root: Path) -> _Listing:
+def _list_folder(root: Path, options: ReadOptions) -> _Listing:
     """An archive in it counts as a subfolder."""
     listing: _Listing = {}
-    for path in _walk(root):
+    paths = list(_walk(root))
+    for path in paths if options.format else _without_companions(root, paths):
         inside = path.relative_to(root)
         if _is_archive(path.name):
             members = _list_archive(path)
@@ -157,6 +159,22 @@ def _list_folder(root: Path) -> _Listing:
         else:
             listing[inside] = path
     return listing
+
+
+def _without_companions(root: Path, paths: list[Path]) -> list[Path]:
+    """Beside plain files, one of another format is mostly the archive that they came in, or their metadata."""
+    corpus_files = [
+        path for path in paths if _has_corpus_ending(path.name) and path.stem.upper() not in _NOT_CORPUS_STEMS
+    ]
+    others = {path for path in corpus_files if not path.name.lower().removesuffix(".gz").endswith(_PLAIN_ENDINGS)}
+    has_saved_dataset = any(path.name == "dataset_info.json" for path in paths)  # whose JSON files are no corpus
+    if not others or len(others) == len(corpus_files) or has_saved_dataset:
+        return paths
+    names = ", ".join(sorted(path.relative_to(root).as_posix() for path in others))
+    warnings.warn(
+        f"Skipped in {root}, since plain files lie beside them: {names:.300}. Name them to read them.", stacklevel=2
+    )
+    return [path for path in paths if path not in others]
 
 
 def _walk(root: Path) -> Iterator[Path]:

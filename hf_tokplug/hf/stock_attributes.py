@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from functools import cached_property
 
 from tokenizers import Tokenizer, decoders
 
@@ -31,7 +32,7 @@ class StockAttributes(BaseTokenizer):
         model = self._engine.model
         return model.tokenizer if isinstance(model, RustModel) else None
 
-    @property
+    @cached_property  # unlike a property, it lets a subclass keep a decoder of its own
     def decoder(self) -> decoders.Decoder | None:
         """A copy of the Rust decoder, if the model has one."""
         return None if self._tokenizer is None else copy.deepcopy(self._tokenizer.decoder)

@@ -71,6 +71,12 @@ def test_one_unknown_token_that_swallows_a_phrase_rules_a_tokenizer_out():
     assert "start with bytes:" in result.advice[0]
 
 
+def test_a_tokenizer_that_lumps_phrases_is_not_praised_for_it():
+    advice = compare({"small": small_bert(), "trigram": "trigram"}, [THAI]).advice
+    assert advice[0].endswith("first give it a pre-tokenizer that finds the words.")
+    assert SUGGESTION in advice[1]
+
+
 def test_markdown_marks_the_costs_that_hide_a_loss():
     header, _, *lines = compare({"it": small_bert()}, {"a": ["the cat"], "b": ["ox"]}).to_markdown().splitlines()
     kept, lossy = (dict(zip(header.split(" | "), line.split(" | "), strict=True)) for line in lines[:2])

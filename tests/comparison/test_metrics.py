@@ -172,3 +172,16 @@ def test_a_tokenizer_that_fails_to_load_is_named_before_the_corpus_is_read():
     with pytest.raises(FileNotFoundError, match="missing/vocab.txt"):  # noqa: RUF043
         compare(["bytes", "missing/vocab.txt"], {"a": texts})
     assert list(texts) == ["x"]
+
+
+def test_a_tokenizer_that_samples_is_measured_without():
+    plain = suite.shared("byte-bpe")
+    rows = compare({"plain": plain, "sampling": plain.wrap(plain, dropout=0.5)}, suite.CORPUS).rows
+    assert rows[0]["ids"] == rows[1]["ids"]
+
+
+def test_the_reference_may_be_the_path_of_a_file(tmp_path):
+    paths = [tmp_path / "p.en", tmp_path / "p.de"]
+    for path, text in zip(paths, ["ab", "abcd"], strict=True):
+        path.write_text(text)
+    assert [row["premium"] for row in compare(["bytes"], paths, True, str(paths[1])).rows] == [0.5, 1]

@@ -27,6 +27,6 @@ def test_each_finding_gets_its_command():
     )
 
 
-@pytest.mark.parametrize("spec", ["bytes", "hash-char"])
+@pytest.mark.parametrize("spec", ["bytes", "hash-char", "pairs"])
 def test_a_tokenizer_without_a_learned_vocabulary_gets_none(spec):
     assert commands(load_tokenizer(spec), RUSSIAN + ENGLISH) == []

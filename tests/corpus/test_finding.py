@@ -132,3 +132,12 @@ def test_a_dict_of_groups_stays_one():
     assert groups({"text": ["a"]}) == ["text"]
     assert groups({"text": ["a"], "code": ["b", "c"]}) == ["text", "code", "code"]
     assert groups({"eng": [{"text": "a"}], "deu": [{"text": "b"}]}) == ["eng", "deu"]
+
+
+def test_an_archive_or_a_table_beside_plain_files_is_read_only_when_it_is_named():
+    write("corpus/a.txt", "corpus/labels.parquet")
+    with zipfile.ZipFile("corpus/original.zip", "w") as archive:
+        archive.writestr("b.txt", "zipped")
+    with pytest.warns(UserWarning, match=r"beside them: labels\.parquet, original\.zip"):
+        assert list(read_corpus("corpus").texts()) == ["corpus/a.txt"]
+    assert list(read_corpus(["corpus/a.txt", "corpus/original.zip"]).texts()) == ["corpus/a.txt", "zipped"]

@@ -441,6 +441,19 @@ def test_added_tokens_come_back_with_their_letters_and_spaces(tokenizer):
     assert tokenizer.decode(tokenizer.encode("đen zorbix"), skip_special_tokens=True) == "đen zorbix"
 
 
+def test_repair_still_finds_an_added_word():
+    tokenizer = wrap(suite.byte_bpe(), repair_text=True)
+    tokenizer.add_tokens(["McDonald's", "<tool>"])
+    assert tokenizer.tokenize("McDonald’s") == ["McDonald's"]
+    assert "<tool>" not in tokenizer.tokenize("＜tool＞")
+
+
+def test_a_subclass_may_have_a_decoder_of_its_own():
+    tokenizer = wrap(suite.byte_bpe())
+    tokenizer.decoder = {0: "mine"}
+    assert (tokenizer.decoder, tokenizer.decode(plain_ids(tokenizer, "a b"))) == ({0: "mine"}, "a b")
+
+
 def test_a_word_that_is_decoded_already_stays_as_it_is_in_a_byte_level_model():
     tokenizer = wrap(suite.byte_bpe())
     assert tokenizer.convert_tokens_to_string(["naïve", *tokenizer.tokenize(" café")]) == "naïve café"

@@ -1,10 +1,11 @@
-"""Text repair and typo mending that leave added tokens alone: they neither change one nor make one out of text."""
+"""Text repair and typo mending that leave added tokens alone: they change none, and spell no control token."""
 
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
+from tokenizers import AddedToken
 
 from hf_tokplug.batching.added_tokens import Matches, Recognize, encode_around
 from hf_tokplug.batching.encoded import Alignment, Encoded
@@ -59,9 +60,9 @@ def encode_rewritten(
     encode = partial(model.encode, pre_tokenizer=pre_tokenizer, aligned=aligned)
     versions, tokens = rewrite(batch, model.find_added_tokens(batch, recognize), rewriters)
     rewritten = versions[-1]
-    if _are_same(tokens, model.find_added_tokens(rewritten, recognize)):
+    if _are_same(tokens, model.find_added_tokens(rewritten, recognize), model):
         encoded = encode(rewritten, recognize)
-    elif len(batch) == 1:  # the new text spells a token, which has to stay ordinary text
+    elif len(batch) == 1:  # the new text spells a control token, which has to stay ordinary text
         encoded = encode_around(rewritten, tokens, partial(encode, recognize=Recognize.NONE))
     else:  # each text alone, so that such a text does not change the ids of the others
         alone = [TextBatch.of([text]) for text in batch.texts]
@@ -76,8 +77,18 @@ def encode_rewritten(
     return Encoded(encoded.ids, encoded.bounds, align)
 
 
-def _are_same(first: Matches, second: Matches) -> bool:
-    return np.array_equal(first.ids, second.ids) and np.array_equal(first.outer_starts, second.outer_starts)
+def _are_same(first: Matches, second: Matches, model: SubwordModel) -> bool:
+    """Added words aside: like any word, "McDonald's" is still found where the text had a curly apostrophe."""
+
+    def places_of_others(tokens: Matches) -> list[tuple[int, int]]:
+        places = zip(tokens.ids.tolist(), tokens.outer_starts.tolist(), strict=True)
+        return [(index, start) for index, start in places if not _is_word(model.added_tokens[index])]
+
+    return places_of_others(first) == places_of_others(second)
+
+
+def _is_word(token: AddedToken) -> bool:
+    return token.normalized and not token.special and token.content.lstrip()[:1].isalnum()
 
 
 def _joined(texts: Sequence[Encoded]) -> Encoded:
