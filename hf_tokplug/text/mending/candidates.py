@@ -24,6 +24,7 @@ _SHORTEST_WITH_TWO_SLIPS = 6
 _COMMON_WORDS = 30_000  # only these are looked for two slips away
 _COMMON_OWN_WORDS = 5000  # only these can replace a known word
 _OFTEN = 5
+_LONGEST_BY_ACCIDENT = 5  # a slip seldom makes a longer word
 _BEYOND_DOUBT = 1e-5  # a word that is likelier than this is never replaced
 
 
@@ -31,7 +32,9 @@ class CandidateFinder:
     def __init__(self, counts: WordCounts) -> None:
         self._counts = counts
         self._known = counts.probabilities
-        self._contractions = {word.replace("'", "") for word in self._known if "'" in word}
+        # Words that always stand. Among them is "couldnt", which must not become "could".
+        self.settled = {word.replace("'", "") for word in self._known if "'" in word}
+        self.settled.update(counts.own, filter(self._is_beyond_doubt, self._known))
         commonest_first = sorted(filter(_is_plain, self._known), key=self._known.__getitem__, reverse=True)
         self._by_shape: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
         for word in commonest_first[:_COMMON_WORDS]:
@@ -44,13 +47,11 @@ class CandidateFinder:
 
     def candidates(self, written: str) -> Candidates:
         """For a word in lower case, the other words with their chances. With none, it stands."""
-        if written in self._contractions:  # "couldnt" must not become "could"
+        if written in self.settled:
             return ()
         if written not in self._known:
             meant = self._known.keys() & _one_slip_from(written)
             return _with_chances(written, meant, 1) or self._two_slips_from(written)
-        if written in self._counts.own or self._known[written] > _BEYOND_DOUBT:
-            return ()
         return _with_chances(written, self._own_words_near(written), _IN_A_REAL_WORD)
 
     def openers(self, written: str) -> Candidates:
@@ -58,6 +59,9 @@ class CandidateFinder:
         pairs = self._counts.pairs
         meant = {word for word in self._own_words_near(written) if pairs.get(f"{EDGE} {word}", 0) >= _OFTEN}
         return _with_chances(written, meant, 1)
+
+    def _is_beyond_doubt(self, word: str) -> bool:
+        return len(word) > _LONGEST_BY_ACCIDENT or self._known[word] > _BEYOND_DOUBT
 
     def _own_words_near(self, written: str) -> set[str]:
         alike = {word for remainder in _remainders(written) for word in self._own_by_remainder.get(remainder, ())}

@@ -62,10 +62,8 @@ class Mender:
 
     def mend(self, text: str) -> str:
         """One text with its typos mended."""
-        chunks = text.split()
-        if self._sure.issuperset(chunks):
-            return text
-        doubts = {chunk: doubt for chunk in set(chunks) - self._sure if (doubt := self._doubt_about(chunk))}
+        unsure = set(text.split()) - self._finder.settled - self._sure
+        doubts = {chunk: doubt for chunk in unsure if (doubt := self._doubt_about(chunk))}
         if not doubts:
             return text
         stretches = _FENCED.split(text)  # prose and code by turns
@@ -101,18 +99,15 @@ class Mender:
         return self._finder.openers(word.lower())
 
     def _mend_line(self, line: str, doubts: dict[str, Doubt]) -> str:
-        if doubts.keys().isdisjoint(line.split()) or _SIGN_OF_CODE.search(line) or self._is_foreign(line):
+        written = ["", *line.split(), ""]
+        chunks = written.copy()
+        for number, chunk in enumerate(written):
+            if chunk in doubts:
+                chunks[number] = self._choose(chunks[number - 1], chunk, chunks[number + 1], doubts[chunk])
+        if chunks == written or _SIGN_OF_CODE.search(line) or self._is_foreign(line):
             return line
-        chunks = list(_CHUNK.finditer(line))
-        texts = ["", *(chunk[0] for chunk in chunks), ""]
-        parts = []
-        done = 0
-        for number, chunk in enumerate(chunks, start=1):
-            if chunk[0] in doubts:
-                texts[number] = self._choose(texts[number - 1], chunk[0], texts[number + 1], doubts[chunk[0]])
-                parts += [line[done : chunk.start()], texts[number]]
-                done = chunk.end()
-        return "".join(parts) + line[done:]
+        mended = iter(chunks[1:])
+        return _CHUNK.sub(lambda _: next(mended), line)
 
     def _is_foreign(self, line: str) -> bool:
         """Another language's words would all look like typos."""
@@ -136,12 +131,14 @@ class Mender:
             return chunk
         # A real word, or what may be a name, gives way only to one that the user's texts have in this very place.
         needs_proof = not written.islower() or written in self.counts.probabilities
-        best = written.lower()
-        highest = self.counts.likelihood(before, best, after)
-        for word, chance in doubt.candidates:
-            if not needs_proof or (self.counts.has_pair(before, word) and self.counts.has_pair(word, after)):
-                score = chance * self.counts.likelihood(before, word, after)
-                if score > highest:
-                    best = word
-                    highest = score
+        has_pair = self.counts.has_pair
+        rivals = [
+            (word, chance)
+            for word, chance in doubt.candidates
+            if not needs_proof or (has_pair(before, word) and has_pair(word, after))
+        ]
+        if not rivals:
+            return chunk
+        choices = [(written.lower(), 1.0), *rivals]
+        best, _ = max(choices, key=lambda choice: choice[1] * self.counts.likelihood(before, choice[0], after))
         return opening + (best if written.islower() else best.capitalize()) + closing

@@ -1,0 +1,1 @@
+from hf_tokplug import HashedConfig, HashedModel, HashedForSequenceClassification, HashedForTokenClassification, HashedForMaskedLM, HashedForCausalLM  # noqa
