@@ -71,9 +71,9 @@ class Field:
     """What one field, such as the attention mask, holds in each part of a row."""
 
     _layout: Layout
-    _of_text: cython.const[longlong][:]
+    _of_text: cython.const[longlong][::1]
     _copies_text: bint
-    _of_part: Callable[[Part], int]
+    _parts: dict[int, list[tuple[int | None, int]]]  # each template, with this field's value for each of its parts
     _of_padding: object
 
     def __init__(self, layout: Layout, of_text: Ints | None, of_part: Callable[[Part], int], of_padding: int) -> None:
@@ -81,18 +81,27 @@ class Field:
         self._layout = layout
         self._copies_text = of_text is not None
         if of_text is not None:
-            self._of_text = view(of_text)
-        self._of_part = of_part
+            self._of_text = view(np.ascontiguousarray(of_text))
+        self._parts = {}
+        for size, template in layout.templates.items():
+            self._parts[size] = [(part.sequence, of_part(part)) for part in template]
         self._of_padding = of_padding
 
     def array(self) -> Ints:
         """All rows as [rows, length]. They must be equally long."""
-        row_count: Py_ssize_t = len(self._layout.lengths)
-        width: Py_ssize_t = self._layout.longest
-        result = np.full(row_count * width, self._of_padding, np.int64)
+        layout: Layout = self._layout
+        row_count: Py_ssize_t = len(layout.lengths)
+        width: Py_ssize_t = layout.longest
+        result = np.empty(row_count * width, np.int64)
         values: longlong[::1] = view(result)
+        padding: longlong = self._of_padding
         row: Py_ssize_t
+        place: Py_ssize_t
         for row in range(row_count):
+            length: Py_ssize_t = layout._unpadded_lengths[row]
+            padding_start: Py_ssize_t = row * width + (0 if layout._pads_left else length)
+            for place in range(padding_start, padding_start + width - length):
+                values[place] = padding
             _write_row(self, row, values, row * width)
         return result.reshape(row_count, width)
 
@@ -111,22 +120,25 @@ class Field:
 def _write_row(field: Field, row: Py_ssize_t, target: _Target, position: Py_ssize_t) -> None:
     """Write all but the padding of a row that starts at `position`."""
     layout: Layout = field._layout
-    window = layout.windows[row]
+    window: tuple = layout.windows[row]
     if layout._pads_left:
         position += layout.lengths[row] - layout._unpadded_lengths[row]
+    parts: list = field._parts[len(window)]
     place: Py_ssize_t
-    for part in layout.templates[len(window)]:
-        sequence = part[0]
+    for sequence, value in parts:
         count: Py_ssize_t = 1 if sequence is None else len(window[sequence])
         if sequence is not None and field._copies_text:
-            of_text: cython.const[longlong][:] = field._of_text
+            of_text: cython.const[longlong][::1] = field._of_text
             start: Py_ssize_t = window[sequence].start
             if start + count > len(of_text):
                 raise IndexError("A text gave fewer ids than when it was first encoded.")
             for place in range(count):
                 target[position + place] = of_text[start + place]
-        else:
-            value: longlong = field._of_part(part)
+        elif _Target is list:
             for place in range(count):
                 target[position + place] = value
+        else:
+            number: longlong = value
+            for place in range(count):
+                target[position + place] = number
         position += count
