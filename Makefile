@@ -8,7 +8,8 @@ LOOP_TESTS := tests/hashing tests/splitting/test_runs.py tests/text/test_graphem
 FLOOR := 'transformers==5.17.*' 'huggingface-hub<2' httpx httpcore \
 	spacy==3.8.2 thinc==8.3.11 confection==0.1.5 weasel==0.4.3 langcodes nltk==3.10.2
 FLOOR_TESTS := tests/hf/test_bridges.py tests/hf/test_contract.py tests/hf/test_saving.py tests/release/test_formats.py \
-	tests/hf/test_probe.py tests/splitting tests/modeling/test_generation.py tests/modeling/test_pipeline_check.py
+	tests/hf/test_probe.py tests/splitting tests/modeling/test_generation.py tests/modeling/test_pipeline_check.py \
+	tests/adapting/stock/test_trimming.py tests/adapting/stock/test_extending.py
 
 .PHONY: demo test test-floor test-bounds lint
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from hf_tokplug.corpus.reader import SAMPLE
+from tests.adapting.stock.sources import source
 from tests.corpora import ROOT
 from tests.processes import run
 
@@ -44,3 +45,20 @@ def test_collisions(tmp_path):
 )
 def test_benchmarks_run_to_the_end(arguments, last_line):
     assert last_line in recipe(*arguments)[-1]
+
+
+def test_the_recipes_for_pretrained_models(tmp_path):
+    for kind, parts in (("causal", source("gpt2")), ("encoder", source("bert"))):
+        for part in parts:
+            part.save_pretrained(tmp_path / kind)
+    options = ["--model", tmp_path / "causal", "--new-tokens", 40, "--steps", 2]
+    lines = recipe("extend", SAMPLE / "rus.txt", SAMPLE / "eng.txt", *options)
+    before, untrained = (float(line.split("|")[3]) for line in lines[-5:-3])
+    assert untrained == pytest.approx(before, rel=0.05)  # English is hardly touched
+
+    queries = ["text,label", *(f"my {word} has not arrived,{word}" for word in ("card", "transfer") * 4)]
+    (tmp_path / "queries.csv").write_text("\n".join(queries))
+    (tmp_path / "wrong.tsv").write_text("arived\tarrived")
+    files = [tmp_path / "queries.csv", tmp_path / "queries.csv", tmp_path / "wrong.tsv", SAMPLE / "eng.txt"]
+    lines = recipe("mend_typos", *files, "--encoder", tmp_path / "encoder")
+    assert "| `mend_typos=` the training texts | 100.0 | 100.0 | 100.0 |" in lines

@@ -51,7 +51,7 @@ def test_every_field_equals_the_rust_librarys(samples, side, options):
     except ValueError as error:
         assume("stride" not in str(error))  # there Rust panics
         with pytest.raises(Exception, match="Truncation error"):
-            SOURCE(samples, **options)
+            SOURCE(samples, **options | {"stride": 0})  # or its threads may first panic on another sample
         return
     options["stride"] *= options["return_overflowing_tokens"]
     theirs = SOURCE(samples, **options, **ALL_FIELDS)

@@ -25,8 +25,7 @@ class ChunkCache:
         """The ids of the texts and their bounds. Only the chunks that are new go to `encode`."""
         chunks_of_texts = [text.replace("\n", " ").split(" ") for text in batch.texts]
         known = self._ids  # it only ever grows, so another thread cannot take a chunk away
-        distinct = set(chain.from_iterable(chunks_of_texts))
-        missing = list(distinct.difference(known))
+        missing = list(set(chain.from_iterable(chunks_of_texts)).difference(known))
         if missing:
             encoded = encode(TextBatch.of(missing))
             found = unflatten(encoded.ids.astype(_ID).tobytes(), _ID.itemsize * encoded.bounds)

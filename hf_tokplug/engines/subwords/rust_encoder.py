@@ -14,7 +14,7 @@ from hf_tokplug.engines.boundaries import Boundaries, find_boundaries
 from hf_tokplug.engines.subwords import rust_pipeline
 from hf_tokplug.engines.subwords.chunk_cache import ChunkCache
 from hf_tokplug.engines.subwords.marks import mark
-from hf_tokplug.ragged import Ints, flatten, rows_of
+from hf_tokplug.ragged import Ints, bounds_of, rows_of
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.text.batch import TextBatch
 
@@ -136,7 +136,9 @@ def _run_in_rust(tokenizer: Tokenizer, texts: list[str], aligned: bool) -> Encod
 
 
 def _ids_of(rows: list[Encoding]) -> tuple[Ints, Ints]:
-    return flatten([row.ids for row in rows])
+    bounds = bounds_of(list(map(len, rows)))
+    ids = chain.from_iterable(row.ids for row in rows)  # one row's list at a time
+    return np.fromiter(ids, dtype=np.int64, count=int(bounds[-1])), bounds
 
 
 def _alignment_of(rows: list[Encoding]) -> Alignment:
