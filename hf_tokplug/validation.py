@@ -13,6 +13,10 @@ def whole_number(name: str, value: object, low: int, high: int | None = None) ->
     return number
 
 
+def torch_seed(value: object) -> int:
+    return whole_number("seed", value, 0, 2**64 - 1)  # the most that torch takes
+
+
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -94,11 +94,12 @@ class SentenceModules:
 
     @classmethod
     def _read(cls, place: Origin) -> Self:
-        place = _root_of(place)
-        files = _files_of(place, _MODULES)
-        if not files:
-            return cls()
-        files |= _files_of(place, _SETTINGS)
+        root, files = _top_files(place)
+        return cls._with_modules(root, files) if files else cls()
+
+    @classmethod
+    def _with_modules(cls, place: Origin, files: dict[str, bytes]) -> Self:
+        """Add the files of the modules that `_top_files` lists."""
         modules = _listed_modules(files)
         for module in modules[1:]:
             files |= _module_files(place, module)
@@ -112,13 +113,13 @@ class SentenceModules:
 
     @classmethod
     def _read_for_retrofit(cls, place: Origin, has_head: bool) -> Self:
-        root = _root_of(place)
-        if not _files_of(root, _MODULES):
+        root, files = _top_files(place)
+        if not files:
             return cls()
-        is_cross_encoder = _parsed(_files_of(root, _SETTINGS), _SETTINGS, dict).get("model_type") == "CrossEncoder"
+        is_cross_encoder = _parsed(files, _SETTINGS, dict).get("model_type") == "CrossEncoder"
         if is_cross_encoder != has_head:
             return cls()  # they were made for the model with its head, or without it
-        files = cls._read(place).files
+        files = cls._with_modules(root, files).files
         settings = _parsed(files, _ENCODER_SETTINGS, dict)
         # The hashes take over the lower-casing, for which sentence-transformers would want a Rust tokenizer.
         files[_ENCODER_SETTINGS] = json.dumps(settings | {"do_lower_case": False}, indent=2).encode()
@@ -137,6 +138,15 @@ class SentenceModules:
         for name, content in self.files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(content)
+
+
+def _top_files(place: Origin) -> tuple[Origin, dict[str, bytes]]:
+    """Where the list of modules is, and that list with the model's settings. Without the list there are no files."""
+    root = _root_of(place)
+    files = _files_of(root, _MODULES)
+    if files:
+        files |= _files_of(root, _SETTINGS)
+    return root, files
 
 
 def _root_of(place: Origin) -> Origin:

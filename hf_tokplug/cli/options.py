@@ -32,6 +32,7 @@ PreTokenizerSpec = Annotated[
     ),
 ]
 Device = Annotated[str, typer.Option(metavar="NAME", help="A torch device, such as cuda.")]
+HeldOut = Annotated[list[Path] | None, typer.Option("--eval", metavar="FILE", help="Text for the report. Repeatable.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Workers = Annotated[int, typer.Option(help="Count in this many processes.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Count on this Dask cluster.")]

@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hf_tokplug.cli.terminal import console, plain
 from hf_tokplug.files import OTHER_VOCABULARY_FILES
 from hf_tokplug.text.display import visible
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
+
+    from hf_tokplug.adapting.retrofitting.retrofit import Retrofitted
+    from hf_tokplug.adapting.stock.result import Adapted
 
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to save it.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what the folder holds from an earlier save.")]
@@ -91,3 +95,10 @@ def save_tokenizer(tokenizer: "PreTrainedTokenizerBase", folder: Path) -> None:
     """Save it, and say so."""
     tokenizer.save_pretrained(folder)
     print(visible(f"Saved a tokenizer of {len(tokenizer):,} entries to {folder}"))
+
+
+def save_model(result: "Adapted | Retrofitted", folder: Path, as_json: bool) -> None:
+    """Save it, and print its report."""
+    result.save_pretrained(folder)
+    print(result.report.to_json() if as_json else result.report)
+    console(stderr=True).print(plain(f"Saved the model to {folder}"), soft_wrap=True)

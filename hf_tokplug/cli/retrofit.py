@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from hf_tokplug.cli.options import AsJson, CorpusFlags, Device, PreTokenizerSpec, takes_corpus_flags
-from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free
-from hf_tokplug.cli.terminal import console, plain
+from hf_tokplug.cli.options import AsJson, CorpusFlags, Device, HeldOut, PreTokenizerSpec, takes_corpus_flags
+from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free, save_model
 from hf_tokplug.files import check_not_source
 
 
@@ -19,9 +18,7 @@ def retrofit(
     output: OutputFolder,
     num_buckets: Annotated[int, typer.Option(help="Rows of the new table.")] = 16384,
     steps: Annotated[int, typer.Option(help="Steps of distillation; 0 for least squares alone.")] = 700,
-    held_out: Annotated[
-        list[Path] | None, typer.Option("--eval", metavar="FILE", help="Text for the report. Repeatable.")
-    ] = None,
+    held_out: HeldOut = None,
     seed: Annotated[int, typer.Option(help="Decides the held-out texts, the batches and the typos.")] = 0,
     device: Device = "cpu",
     pre_tokenizer: PreTokenizerSpec = None,
@@ -57,6 +54,4 @@ def retrofit(
         pre_tokenizer=pre_tokenizer,
         revision=revision,
     )
-    result.save_pretrained(output)
-    print(result.report.to_json() if as_json else result.report)
-    console(stderr=True).print(plain(f"Saved the model to {output}"), soft_wrap=True)
+    save_model(result, output, as_json)

@@ -2,18 +2,14 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from hf_tokplug.cli.options import AsJson, CorpusFlags, Device, takes_corpus_flags
-from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free
+from hf_tokplug.cli.options import AsJson, CorpusFlags, Device, HeldOut, takes_corpus_flags
+from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free, save_model
 from hf_tokplug.cli.specs import Revision
-from hf_tokplug.cli.terminal import console, plain
 from hf_tokplug.files import check_not_source
-
-if TYPE_CHECKING:
-    from hf_tokplug.adapting.stock.result import Adapted
 
 Model = Annotated[str, typer.Argument(help="A pretrained model: a Hub name or a folder.")]
 Corpus = Annotated[list[Path], typer.Argument(help="Your own text; - is standard input.")]
@@ -29,9 +25,7 @@ def extend(
         str | None, typer.Option(metavar="ascii|FILE", help="Text whose ids must not change: all ASCII, or a corpus.")
     ] = None,
     steps: Annotated[int, typer.Option(metavar="N", help="Steps of training for the new rows.")] = 200,
-    held_out: Annotated[
-        list[Path] | None, typer.Option("--eval", metavar="FILE", help="Text for the report. Repeatable.")
-    ] = None,
+    held_out: HeldOut = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Decides the held-out texts and the batches.")] = 0,
     device: Device = "cpu",
     revision: Revision = None,
@@ -61,7 +55,7 @@ def extend(
         eval_texts=eval_texts,
         revision=revision,
     )
-    _save(result, output, as_json)
+    save_model(result, output, as_json)
 
 
 @takes_corpus_flags
@@ -88,16 +82,11 @@ def trim(
 
     from hf_tokplug.adapting.loading import open_model
 
-    _save(run(*open_model(model, device, revision), texts, vocab_size=vocab_size, revision=revision), output, as_json)
+    result = run(*open_model(model, device, revision), texts, vocab_size=vocab_size, revision=revision)
+    save_model(result, output, as_json)
 
 
 def _prepare(output: Path, model: str, force: bool) -> None:
     warnings.filterwarnings("ignore", module=__name__)  # those about the result, which the report repeats
     check_not_source(output, model, "source")
     check_free(output, force, with_model=True, is_stock=True)
-
-
-def _save(result: "Adapted", output: Path, as_json: bool) -> None:
-    result.save_pretrained(output)
-    print(result.report.to_json() if as_json else result.report)
-    console(stderr=True).print(plain(f"Saved the model to {output}"), soft_wrap=True)

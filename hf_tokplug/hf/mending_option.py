@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import TypeAlias
 
-from hf_tokplug.corpus.reader import read_corpus
 from hf_tokplug.engines.subwords.model import SubwordModel
 from hf_tokplug.text.mending.mender import Mender
 from hf_tokplug.text.mending.word_counts import WordCounts
@@ -25,6 +24,9 @@ def mender_for(option: MendingOption, model: SubwordModel) -> Mender | None:
         return Mender(option)
     if option is True:
         return Mender(WordCounts.learn([], _whole_words(model)))
+
+    from hf_tokplug.corpus.reader import read_corpus  # every subword tokenizer imports this module, and few need that
+
     counts = WordCounts.learn(read_corpus(option).texts(), _whole_words(model))
     if not counts.pairs:
         raise ValueError("mend_typos holds no text. For general English alone, pass mend_typos=True.")

@@ -75,3 +75,8 @@ def learned_positions(backbone: nn.Module) -> range | None:
             first = 0 if module.padding_idx is None else module.padding_idx + 1
             return range(first, module.num_embeddings)
     return None
+
+
+def count_positions(backbone: PreTrainedModel) -> int:
+    """How many positions the backbone has for text, or 0 if it states no limit."""
+    return len(learned_positions(backbone) or range(getattr(backbone.config, "max_position_embeddings", 0)))

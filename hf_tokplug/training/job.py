@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from hf_tokplug.engines.subwords.byte_spellings import BYTE_PIECES
 from hf_tokplug.training.options import TrainingOptions
-
-BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]  # as both libraries spell them
 
 
 @dataclass(frozen=True)

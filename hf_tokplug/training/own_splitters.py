@@ -3,7 +3,6 @@
 Behind a pre-tokenizer an algorithm cuts only at white space, so that "n't" and "U.K." can become entries.
 """
 
-import codecs
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +12,7 @@ from functools import cache, lru_cache
 import numpy as np
 from tokenizers import Regex, pre_tokenizers
 
+from hf_tokplug.engines.subwords.byte_spellings import in_byte_symbols
 from hf_tokplug.ragged import Ints, unflatten
 from hf_tokplug.splitting.base import Span
 from hf_tokplug.text.batch import batches_of, from_codes
@@ -86,24 +86,11 @@ def in_bytes(has_pre_tokenizer: bool) -> OwnSplitter:
     in_rust = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not has_pre_tokenizer)
     if has_pre_tokenizer:
         in_rust = pre_tokenizers.Sequence([with_spaces().in_rust, in_rust])
-    return OwnSplitter(in_rust, keeps_spaces=True, respell=_spell_bytes, finds_contractions=not has_pre_tokenizer)
+    return OwnSplitter(in_rust, keeps_spaces=True, respell=in_byte_symbols, finds_contractions=not has_pre_tokenizer)
 
 
 def _mark_spaces(word: str) -> str:
     return word.replace(" ", SPACE_MARK)
-
-
-def _spell_bytes(word: str) -> str:
-    symbols, _ = codecs.charmap_decode(word.encode(), "strict", _byte_symbols())
-    return symbols
-
-
-@cache
-def _byte_symbols() -> str:
-    """GPT-2's symbol for each byte. A printable byte stands for itself, and the others take U+0100 onwards."""
-    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
-    substitutes = (symbol for symbol in alphabet if symbol >= "\u0100")
-    return "".join(byte if byte in alphabet else next(substitutes) for byte in map(chr, range(256)))
 
 
 def _shapes_of(chunks: Iterable[str]) -> Iterator[str]:

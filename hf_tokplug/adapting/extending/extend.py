@@ -16,35 +16,35 @@ from hf_tokplug.adapting.extending.training import train_rows
 from hf_tokplug.adapting.extending.words import WordReader
 from hf_tokplug.adapting.origin import Origin
 from hf_tokplug.adapting.sentence_modules import SentenceModules
-from hf_tokplug.adapting.stock.model import table_bytes
+from hf_tokplug.adapting.stock.model import table_megabytes
 from hf_tokplug.adapting.stock.result import Adapted, Report
 from hf_tokplug.adapting.stock.source import read_vocabulary
 from hf_tokplug.adapting.stock.states import most_ids, reads_both_ways
-from hf_tokplug.adapting.stock.texts import TextPass, Texts, ids_of, mean_length
+from hf_tokplug.adapting.stock.texts import TextPass, ids_of, mean_length
 from hf_tokplug.adapting.stock.tokenizer import rebuild_tokenizer
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
+from hf_tokplug.corpus.reader import CorpusSource
 from hf_tokplug.files import JsonObject
 from hf_tokplug.progress import progress_bars
 from hf_tokplug.training.options import MAX_VOCAB_SIZE
-from hf_tokplug.validation import whole_number
+from hf_tokplug.validation import torch_seed, whole_number
 
 _MOST_TEXTS_FOR_ROWS = 20_000
 _MOST_HELD_OUT = 500
 _PASSAGES_FOR_THE_MODEL = 32
-_MAX_SEED = 2**64 - 1  # the most that torch takes
 
 
 @torch.inference_mode(False)  # which also turns gradients on, whatever the caller has set
 def extend_vocabulary(
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
-    texts: Texts,
+    texts: CorpusSource,
     *,
     new_tokens: int = 2000,
-    keep: Texts | None = None,
+    keep: CorpusSource | None = None,
     steps: int = 200,
     seed: int = 0,
-    eval_texts: Texts | None = None,
+    eval_texts: CorpusSource | None = None,
     progress: bool = True,
     revision: str | None = None,
 ) -> Adapted:
@@ -74,7 +74,7 @@ def extend_vocabulary(
     """
     new_tokens = whole_number("new_tokens", new_tokens, 1, MAX_VOCAB_SIZE)
     steps = whole_number("steps", steps, 0)
-    seed = whole_number("seed", seed, 0, _MAX_SEED)
+    seed = torch_seed(seed)
     old = read_vocabulary(model, tokenizer)
     modules = SentenceModules.as_they_are(model, Origin(revision=revision))
     is_harmless = harmless_entries(keep, old)
@@ -96,10 +96,11 @@ def extend_vocabulary(
         learner = Learner(extended, tokenizer, reads_both_ways(model))
         tests = passages_of(held_out, old, new, length)[:_PASSAGES_FOR_THE_MODEL]
         report = _report_on_tokens(held_out, old, new)
-        report["table_megabytes"] = {"before": table_bytes(model) / 1e6, "after": table_bytes(extended) / 1e6}
+        report["table_megabytes"] = table_megabytes(model, extended)
         stages = {"untrained": _outputs(learner, tests)}
-        passages = [one for one in passages_of(training, old, new, length) if one.new.ids != one.old.ids]
-        if steps and passages:
+        candidates = passages_of(training, old, new, length) if steps else []
+        passages = [one for one in candidates if one.new.ids != one.old.ids]
+        if passages:
             step_numbers = bars.track(range(steps), description="Training the new rows")
             train_rows(learner, range(old.size, new.size), passages, steps, step_numbers, seed)
             stages["after"] = _outputs(learner, tests)

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 from hf_tokplug.adapting.extending.words import WordReader
-from hf_tokplug.adapting.stock.texts import Texts
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
-from hf_tokplug.corpus.reader import read_corpus
+from hf_tokplug.corpus.reader import CorpusSource, read_corpus
 
 _ASCII = "".join(map(chr, range(128)))
 
 
-def harmless_entries(keep: Texts | None, vocabulary: Vocabulary) -> Callable[[str], bool]:
+def harmless_entries(keep: CorpusSource | None, vocabulary: Vocabulary) -> Callable[[str], bool]:
     """A test of new entries. One that does not occur in a text cannot change its ids, under any algorithm."""
     if keep is None:
         return lambda entry: True

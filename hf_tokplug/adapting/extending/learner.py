@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import torch
 import transformers
-from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch import Tensor, nn
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.extending.passages import Passage, alignment
 from hf_tokplug.adapting.stock.states import Batch, states_of
+from hf_tokplug.modeling.losses import IGNORED, cross_entropy
 
-_IGNORED = -100
 _MASKED_SHARE = 0.15
 
 
@@ -54,15 +53,13 @@ class Learner:
         if self.is_causal:
             return surprise_of(self.model, rows, self.start_id) / sum(map(len, rows))
         batch = Batch.of(rows, self.model.device)
-        labels = batch.ids.masked_fill(batch.mask == 0, _IGNORED)
+        labels = batch.ids.masked_fill(batch.mask == 0, IGNORED)
         if self._has_head and self.model.config.is_encoder_decoder:  # it is asked to copy
             return self.model(input_ids=batch.ids, attention_mask=batch.mask, labels=labels).loss
         if self._is_masked and self._mask_id is not None:
             is_hidden = torch.rand(labels.shape, generator=generator).to(labels.device) < _MASKED_SHARE
             logits = self.model(batch.ids.masked_fill(is_hidden, self._mask_id), attention_mask=batch.mask).logits
-            hidden_labels = labels[is_hidden]
-            total = cross_entropy(logits[is_hidden].float(), hidden_labels, reduction="sum")
-            return total / (hidden_labels != _IGNORED).sum().clamp(min=1)
+            return cross_entropy(logits[is_hidden], labels[is_hidden])
         return 0.0
 
 
@@ -71,6 +68,6 @@ def surprise_of(model: PreTrainedModel, rows: Sequence[list[int]], start_id: int
     started = [row if start_id is None or row[0] == start_id else [start_id, *row] for row in rows]
     batch = Batch.of(started, model.device)
     logits = model(input_ids=batch.ids, attention_mask=batch.mask).logits
-    labels = batch.ids.masked_fill(batch.mask == 0, _IGNORED).roll(-1, dims=1)
-    labels[:, -1] = _IGNORED
-    return cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), reduction="sum")
+    labels = batch.ids.masked_fill(batch.mask == 0, IGNORED).roll(-1, dims=1)
+    labels[:, -1] = IGNORED
+    return nn.functional.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), reduction="sum")

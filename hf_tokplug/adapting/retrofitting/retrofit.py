@@ -21,14 +21,12 @@ from hf_tokplug.adapting.retrofitting.teacher import Teacher
 from hf_tokplug.adapting.retrofitting.texts import batches_by_length, split_texts
 from hf_tokplug.adapting.retrofitting.words import collect_words
 from hf_tokplug.adapting.sentence_modules import SentenceModules
-from hf_tokplug.adapting.stock.texts import Texts
+from hf_tokplug.corpus.reader import CorpusSource
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.modeling.model import HashedPreTrainedModel
 from hf_tokplug.progress import progress_bars
 from hf_tokplug.splitting.registry import PreTokenizerSpec
-from hf_tokplug.validation import whole_number
-
-_MAX_SEED = 2**64 - 1  # the most that torch takes
+from hf_tokplug.validation import torch_seed, whole_number
 
 
 @dataclass(frozen=True)
@@ -66,11 +64,11 @@ class Retrofitted:
 def retrofit(
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
-    texts: Texts,
+    texts: CorpusSource,
     *,
     num_buckets: int = 16384,
     steps: int = 700,
-    eval_texts: Texts | None = None,
+    eval_texts: CorpusSource | None = None,
     seed: int = 0,
     pre_tokenizer: PreTokenizerSpec | None = None,
     progress: bool = True,
@@ -113,7 +111,7 @@ def retrofit(
         OSError: If the Hub cannot be asked for the model's modules.
     """
     steps = whole_number("steps", steps, 0)
-    seed = whole_number("seed", seed, 0, _MAX_SEED)
+    seed = torch_seed(seed)
     generator = random.Random(seed)
     origin = Origin(
         revision=revision, subfolder=subfolder, token=token, cache_dir=cache_dir, local_files_only=local_files_only

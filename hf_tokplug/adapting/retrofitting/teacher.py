@@ -13,7 +13,7 @@ from hf_tokplug.adapting.origin import Origin
 from hf_tokplug.adapting.sentence_modules import SentenceModules
 from hf_tokplug.adapting.stock.states import reads_both_ways
 from hf_tokplug.hf.hashed import HashedTokenizer
-from hf_tokplug.modeling.backbone import learned_positions, model_class_of, vocabulary_table
+from hf_tokplug.modeling.backbone import count_positions, model_class_of, vocabulary_table
 from hf_tokplug.modeling.model import HashedPreTrainedModel
 from hf_tokplug.modeling.row_sums import RowSums
 
@@ -54,8 +54,7 @@ class Teacher:
         if not reads_both_ways(self.model):
             raise ValueError(f"{type(model).__name__} is a decoder, and retrofit takes an encoder such as BERT.")
 
-        positions = learned_positions(self.model) or range(getattr(model.config, "max_position_embeddings", 0))
-        self.positions = len(positions) or _USUAL_LENGTH
+        self.positions = count_positions(self.model) or _USUAL_LENGTH
         self.max_length = int(min(self.positions, self.modules.max_length or tokenizer.model_max_length))
         cased, lowered = self.pieces(["The Quick Brown FOX", "the quick brown fox"])
         self.is_uncased = cased == lowered

@@ -6,8 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from hf_tokplug.adapting.stock.texts import Texts
-from hf_tokplug.corpus.reader import read_corpus
+from hf_tokplug.corpus.reader import CorpusSource, read_corpus
 from hf_tokplug.hashing.packing import starts_word
 from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.trigram import TrigramTokenizer, trigram_engine_of
@@ -21,7 +20,9 @@ MAX_HELD_OUT = 500
 _TEXTS_AT_ONCE = 4096
 
 
-def split_texts(texts: Texts, eval_texts: Texts | None, generator: random.Random) -> tuple[list[str], list[str]]:
+def split_texts(
+    texts: CorpusSource, eval_texts: CorpusSource | None, generator: random.Random
+) -> tuple[list[str], list[str]]:
     """Texts to learn from, shuffled, and held-out texts. No text is in both."""
     training = _distinct(texts)
     generator.shuffle(training)
@@ -77,5 +78,5 @@ def count_words(texts: list[str], tokenizer: TrigramTokenizer) -> Ints:
     return counts
 
 
-def _distinct(source: Texts) -> list[str]:
+def _distinct(source: CorpusSource) -> list[str]:
     return list(dict.fromkeys(map(without_surrogates, read_corpus(source).texts())))

@@ -34,10 +34,14 @@ def vocabulary_axes(model: PreTrainedModel) -> dict[str, int]:
     return axes
 
 
-def table_bytes(model: PreTrainedModel) -> int:
-    """The size of all those tensors, with tied ones counted once."""
-    state = model.state_dict()
-    return sum({state[name].data_ptr(): state[name].nbytes for name in vocabulary_axes(model)}.values())
+def table_megabytes(before: PreTrainedModel, after: PreTrainedModel) -> dict[str, float]:
+    """The size of all those tensors in a model and in its rebuilt copy, with tied ones counted once."""
+    names = vocabulary_axes(before)
+    sizes = {}
+    for stage, state in (("before", before.state_dict()), ("after", after.state_dict())):
+        bytes_by_address = {state[name].data_ptr(): state[name].nbytes for name in names}
+        sizes[stage] = sum(bytes_by_address.values()) / 1e6
+    return sizes
 
 
 @torch.no_grad()

@@ -92,9 +92,8 @@ class Adapted:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "generation_config.json").unlink(missing_ok=True)  # not every model writes its own
         self.model.save_pretrained(folder)
-        stale = [path for pattern in OTHER_VOCABULARY_FILES for path in folder.glob(pattern)]
-        for path in stale + chat_templates.find(folder):
-            path.unlink()
+        for path in [folder / name for name in OTHER_VOCABULARY_FILES] + chat_templates.find(folder):
+            path.unlink(missing_ok=True)
         self.tokenizer.save_pretrained(folder)
         self._modules.save(folder)
         (folder / REPORT_FILE).write_text(self.report.to_json() + "\n")

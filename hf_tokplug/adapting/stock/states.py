@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers.modeling_utils import PreTrainedModel
 
-from hf_tokplug.modeling.backbone import learned_positions
+from hf_tokplug.adapting.stock.model import count_rows
+from hf_tokplug.modeling.backbone import count_positions
 
 _MOST_IDS = 128
 
@@ -37,7 +38,7 @@ def states_of(model: PreTrainedModel, batch: Batch) -> Tensor:
 
 def reads_both_ways(model: PreTrainedModel) -> bool:
     """Few decoders say so in their configuration. See whether a change of the last id reaches the others."""
-    middle = len(model.get_input_embeddings().weight) // 2  # the last rows may be padding, and all alike
+    middle = count_rows(model) // 2  # the last rows may be padding, and all alike
     rows = [[middle, middle - 1, middle - 2], [middle, middle - 1, middle + 1]]
     with evaluating(model):
         states = states_of(model, Batch.of(rows, model.device))
@@ -49,8 +50,7 @@ def reads_both_ways(model: PreTrainedModel) -> bool:
 
 def most_ids(model: PreTrainedModel) -> int:
     """How long a row we give the model: enough for a sentence or two, and within its positions."""
-    positions = learned_positions(model) or range(getattr(model.config, "max_position_embeddings", 0))
-    return min(len(positions) or _MOST_IDS, _MOST_IDS)
+    return min(count_positions(model) or _MOST_IDS, _MOST_IDS)
 
 
 @contextmanager

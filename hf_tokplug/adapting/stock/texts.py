@@ -3,24 +3,20 @@
 import heapq
 import random
 import re
-from collections.abc import Iterable, Iterator
-from os import PathLike
-from typing import TypeAlias
+from collections.abc import Iterator
 
 from rich.progress import Progress
 
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
-from hf_tokplug.corpus.reader import read_corpus
+from hf_tokplug.corpus.reader import CorpusSource, read_corpus
 from hf_tokplug.text.batch import batches_of
-
-Texts: TypeAlias = str | PathLike[str] | Iterable[object]  # whatever `read_corpus` takes
 
 # A long text is sampled in stretches, which end before white space where there is any.
 _STRETCH = re.compile(r".{1,4096}(?=\s|\Z)|.{4096}", re.DOTALL)
 
 
 class TextPass:
-    def __init__(self, texts: Texts, sample_size: int, seed: int, also_lowered: bool = False) -> None:
+    def __init__(self, texts: CorpusSource, sample_size: int, seed: int, also_lowered: bool = False) -> None:
         """`also_lowered` adds each text in lower case, for a model that may get it so."""
         self._also_lowered = also_lowered
         self._corpus = read_corpus(texts)

@@ -1,7 +1,7 @@
 """A stock tokenizer's entries, and the same tokenizer with more or fewer of them."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 from tokenizers import Tokenizer
 
 from hf_tokplug.engines.subwords import rust_parts
+from hf_tokplug.engines.subwords.byte_spellings import BYTE_PIECES
 from hf_tokplug.files import JsonObject
 
 ALGORITHMS = ("BPE", "Unigram", "WordPiece")
-BYTE_ENTRIES = frozenset(f"<0x{byte:02X}>" for byte in range(256))
 
 
 class NewEntry(NamedTuple):
@@ -85,7 +85,7 @@ class Vocabulary:
     @cached_property
     def placeholders(self) -> frozenset[str]:
         """The entries that stand for some text, but do not spell it."""
-        return BYTE_ENTRIES.union(self.added_ids, [self.model.get("unk_token") or ""])
+        return frozenset([*BYTE_PIECES, *self.added_ids, self.model.get("unk_token") or ""])
 
     @property
     def template_ids(self) -> list[int]:
@@ -126,9 +126,8 @@ class Vocabulary:
             changes["merges"] = self.merges + [list(entry.parts) for entry in entries if entry.parts]
         return Vocabulary(self.description | {"model": self.model | changes})
 
-    def trimmed(self, kept_ids: Collection[int]) -> "Vocabulary":
-        """With just these entries, numbered from 0 in their old order."""
-        new_ids = {old: new for new, old in enumerate(sorted(kept_ids))}
+    def trimmed(self, new_ids: Mapping[int, int]) -> "Vocabulary":
+        """With just the entries that have a new id. Those must count from 0, in the old order."""
         if self.algorithm == "Unigram":
             pieces = [piece for index, piece in enumerate(self.model["vocab"]) if index in new_ids]
             changes: JsonObject = {"vocab": pieces, "unk_id": new_ids.get(self.model["unk_id"])}

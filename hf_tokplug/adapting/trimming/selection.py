@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hf_tokplug.adapting.stock.vocabulary import BYTE_ENTRIES, Vocabulary
+from hf_tokplug.adapting.stock.vocabulary import Vocabulary
+from hf_tokplug.engines.subwords.byte_spellings import BYTE_PIECES
 from hf_tokplug.ragged import Ints
 
 
@@ -52,7 +53,8 @@ class Selection:
 
 def _always_needed(vocabulary: Vocabulary) -> list[int]:
     """The special tokens, and whatever keeps another text from gaining an unknown one."""
-    entries = [entry for entry in vocabulary.ids if entry in BYTE_ENTRIES or _cannot_be_spelled(entry, vocabulary)]
+    entries = [entry for entry in vocabulary.ids if _cannot_be_spelled(entry, vocabulary)]
+    entries += [piece for piece in BYTE_PIECES if piece in vocabulary.ids]
     if vocabulary.scores:
         entries.append(min(vocabulary.scores, key=vocabulary.scores.__getitem__))  # see `lowest_score`
     ids = [vocabulary.ids[entry] for entry in entries]

@@ -11,15 +11,16 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.origin import Origin
 from hf_tokplug.adapting.sentence_modules import SentenceModules
-from hf_tokplug.adapting.stock.model import rebuild_model, table_bytes
+from hf_tokplug.adapting.stock.model import rebuild_model, table_megabytes
 from hf_tokplug.adapting.stock.named_ids import named_ids
 from hf_tokplug.adapting.stock.result import Adapted, Report
 from hf_tokplug.adapting.stock.source import read_vocabulary
 from hf_tokplug.adapting.stock.states import Batch, evaluating, most_ids, states_of
-from hf_tokplug.adapting.stock.texts import TextPass, Texts, ids_of, mean_length
+from hf_tokplug.adapting.stock.texts import TextPass, ids_of, mean_length
 from hf_tokplug.adapting.stock.tokenizer import rebuild_tokenizer
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
 from hf_tokplug.adapting.trimming.selection import Selection
+from hf_tokplug.corpus.reader import CorpusSource
 from hf_tokplug.files import JsonObject
 from hf_tokplug.progress import progress_bars
 from hf_tokplug.ragged import Ints, flatten
@@ -34,7 +35,7 @@ _CHAT = [{"role": role, "content": "."} for role in ("system", "user", "assistan
 def trim_vocabulary(
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
-    texts: Texts,
+    texts: CorpusSource,
     *,
     vocab_size: int | None = None,
     progress: bool = True,
@@ -76,12 +77,12 @@ def trim_vocabulary(
     selection.add_used(np.maximum(uses, _count_uses([implied], old)), vocab_size)
 
     kept = sorted(selection.ids)
-    new = old.trimmed(kept)
     new_ids = {index: place for place, index in enumerate(kept)}
+    new = old.trimmed(new_ids)
     trimmed = rebuild_model(model, len(kept), lambda rows: rows[kept], new_ids)
     report = Report(
         entries={"before": old.size, "after": new.size},
-        table_megabytes={"before": table_bytes(model) / 1e6, "after": table_bytes(trimmed) / 1e6},
+        table_megabytes=table_megabytes(model, trimmed),
         **_measure(corpus.sample, (model, trimmed), (old, new), kept),
         warnings=[],
     )

@@ -62,7 +62,7 @@ class SubwordEngine(Engine):
     def without_sampling(self) -> Self:
         return replace(self, model=self.model.with_sampling(0)) if self.is_random else self
 
-    @property
+    @cached_property
     def rewriters(self) -> list[Rewriter]:
         """What changes a text before the model reads it, in order."""
         return [rewriter for rewriter in (self.repairer, self.mender) if rewriter is not None]

@@ -6,6 +6,7 @@ from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers, processors
 
 from hf_tokplug.batching.added_tokens import Recognize
 from hf_tokplug.engines.subwords import rust_parts, rust_pipeline
+from hf_tokplug.engines.subwords.byte_spellings import BYTE_PIECES
 from hf_tokplug.engines.subwords.conversion import to_rust
 from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.marks import mark
@@ -21,7 +22,6 @@ _TRAINERS = {
     "WordLevel": trainers.WordLevelTrainer,
     "WordPiece": trainers.WordPieceTrainer,
 }
-_BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
 def retrain(
@@ -57,7 +57,7 @@ def retrain(
     entries = [token.content for token in special_tokens]
     entries += [new_names.get(entry, entry) for entry in needed]
     entries += [] if unknown is None else [unknown]
-    entries += _BYTE_PIECES if description.get("byte_fallback") else []
+    entries += BYTE_PIECES if description.get("byte_fallback") else []
     options = _trainer_options(source, description) | trainer_options
     trainer = _TRAINERS[description["type"]](special_tokens=list(dict.fromkeys(entries)), **options)
 

@@ -3,18 +3,18 @@
 from tokenizers import Tokenizer, decoders
 
 from hf_tokplug.batching.added_tokens import AddedTokens
+from hf_tokplug.engines.subwords.byte_spellings import in_byte_symbols
 from hf_tokplug.engines.subwords.rust_parts import has_step, steps_of
-from hf_tokplug.engines.subwords.rust_pipeline import byte_symbols
 
 
 class RustDecoder:
     def __init__(self, tokenizer: Tokenizer, added_tokens: AddedTokens) -> None:
         self._tokenizer = tokenizer
         self._special_ids = {index for index, token in added_tokens.items() if token.special}
-        self._in_byte_symbols = _in_byte_symbols(tokenizer, added_tokens)
+        self._respelled = _respelled_tokens(tokenizer, added_tokens)
 
     def decode(self, rows: list[list[int]], skip_special_tokens: bool) -> list[str]:
-        if self._in_byte_symbols:
+        if self._respelled:
             return [self._decode_by_tokens(row, skip_special_tokens) for row in rows]
         if len(rows) == 1:  # without waking the thread pool
             return [self._tokenizer.decode(rows[0], skip_special_tokens=skip_special_tokens)]
@@ -30,10 +30,10 @@ class RustDecoder:
         decoder = self._tokenizer.decoder
         if decoder is None:
             return " ".join(tokens)
-        tokens = [self._in_byte_symbols.get(token, token) for token in tokens]
+        tokens = [self._respelled.get(token, token) for token in tokens]
         text = decoder.decode(tokens)
         if "\ufffd" in text and has_step(self._tokenizer, "decoder", "ByteLevel"):
-            return decoder.decode([_as_bytes(token) if self._is_plain_text(token) else token for token in tokens])
+            return decoder.decode([in_byte_symbols(token) if self._is_plain_text(token) else token for token in tokens])
         return text
 
     def _is_plain_text(self, token: str) -> bool:
@@ -60,7 +60,7 @@ def _new_words(tokenizer: Tokenizer, added_tokens: AddedTokens) -> list[str]:
     return [text for text in ordinary if text[0].isalnum() and tokenizer.model.token_to_id(text) is None]
 
 
-def _in_byte_symbols(tokenizer: Tokenizer, added_tokens: AddedTokens) -> dict[str, str]:
+def _respelled_tokens(tokenizer: Tokenizer, added_tokens: AddedTokens) -> dict[str, str]:
     """Added tokens such as "café", whose letters a byte-level decoder takes for bytes, as it has to get them."""
     if not has_step(tokenizer, "decoder", "ByteLevel"):
         return {}
@@ -69,10 +69,5 @@ def _in_byte_symbols(tokenizer: Tokenizer, added_tokens: AddedTokens) -> dict[st
     for token in added_tokens.values():
         is_plain_text = token.special or tokenizer.model.token_to_id(token.content) is None
         if is_plain_text and decoder.decode([token.content]) != token.content:
-            spellings[token.content] = _as_bytes(token.content)
+            spellings[token.content] = in_byte_symbols(token.content)
     return spellings
-
-
-def _as_bytes(text: str) -> str:
-    symbols = byte_symbols()
-    return "".join(symbols[byte] for byte in text.encode())

@@ -3,12 +3,12 @@
 import json
 import secrets
 from collections.abc import Mapping
-from functools import cache
 
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
 from hf_tokplug.batching.template import Part, Template
+from hf_tokplug.engines.subwords.byte_spellings import byte_symbols
 from hf_tokplug.engines.subwords.marks import BOUNDARY
 from hf_tokplug.engines.subwords.rust_parts import STEPS_KEY, RustPart, build, describe, from_steps, has_step, steps_of
 from hf_tokplug.files import JsonObject
@@ -187,15 +187,6 @@ def read_template(source: Tokenizer, pair: bool) -> Template:
     row = probe.encode("a", "a" if pair else None)
     columns = zip(row.special_tokens_mask, row.sequence_ids, row.ids, row.type_ids, strict=True)
     return tuple(Part(None if special else sequence, index, type_id) for special, sequence, index, type_id in columns)
-
-
-@cache
-def byte_symbols() -> list[str]:
-    """The character that stands for each byte in a byte-level vocabulary."""
-    # A printable byte is its own symbol. The others take the symbols from U+0100 on, in order.
-    symbols = set(pre_tokenizers.ByteLevel.alphabet())
-    spare = iter(sorted(symbol for symbol in symbols if ord(symbol) > 255))
-    return [chr(byte) if chr(byte) in symbols else next(spare) for byte in range(256)]
 
 
 def single_bytes(special_tokens: list[str]) -> Tokenizer:

@@ -1,0 +1,23 @@
+"""The two ways in which a vocabulary spells bytes."""
+
+import codecs
+from functools import cache
+
+from tokenizers import pre_tokenizers
+
+BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]  # of byte fallback, as both libraries spell them
+
+
+@cache
+def byte_symbols() -> str:
+    """The character that stands for each byte in a byte-level vocabulary."""
+    # A printable byte is its own symbol. The others take the symbols from U+0100 on, in order.
+    symbols = set(pre_tokenizers.ByteLevel.alphabet())
+    spare = iter(sorted(symbol for symbol in symbols if ord(symbol) > 255))
+    return "".join(chr(byte) if chr(byte) in symbols else next(spare) for byte in range(256))
+
+
+def in_byte_symbols(text: str) -> str:
+    """A text as a byte-level vocabulary spells it."""
+    symbols, _ = codecs.charmap_decode(text.encode(), "strict", byte_symbols())
+    return symbols
