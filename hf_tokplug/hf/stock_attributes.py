@@ -2,7 +2,6 @@
 
 import copy
 import warnings
-from functools import cached_property
 
 from tokenizers import Tokenizer, decoders
 
@@ -32,10 +31,17 @@ class StockAttributes(BaseTokenizer):
         model = self._engine.model
         return model.tokenizer if isinstance(model, RustModel) else None
 
-    @cached_property  # unlike a property, it lets a subclass keep a decoder of its own
+    @property
     def decoder(self) -> decoders.Decoder | None:
         """A copy of the Rust decoder, if the model has one."""
+        if "decoder" in self.__dict__:
+            return self.__dict__["decoder"]
         return None if self._tokenizer is None else copy.deepcopy(self._tokenizer.decoder)
+
+    @decoder.setter
+    def decoder(self, value: object) -> None:
+        """A subclass may keep something of its own under this name. It has no part in decoding."""
+        self.__dict__["decoder"] = value
 
     @property
     def do_lower_case(self) -> bool:

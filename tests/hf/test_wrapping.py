@@ -1,4 +1,5 @@
 import json
+import pickle
 import random
 import shutil
 import unicodedata
@@ -446,6 +447,13 @@ def test_repair_still_finds_an_added_word():
     tokenizer.add_tokens(["McDonald's", "<tool>"])
     assert tokenizer.tokenize("McDonald’s") == ["McDonald's"]
     assert "<tool>" not in tokenizer.tokenize("＜tool＞")
+
+
+def test_reading_the_decoder_leaves_the_pickle_as_it_is():
+    tokenizer = wrap(suite.byte_bpe())
+    before = pickle.dumps(tokenizer)  # which is what `datasets` fingerprints
+    assert tokenizer.decoder is not None
+    assert pickle.dumps(tokenizer) == before
 
 
 def test_a_subclass_may_have_a_decoder_of_its_own():
