@@ -14,15 +14,15 @@ from typing import Any
 
 from transformers import AutoModelForSequenceClassification, BertConfig
 
-from common.command_line import add_training_options, check_outputs, exit_on_bad_input, recipe_parser
-from common.models import build_model
-from common.plots import bar_chart
-from common.positions import count_positions
-from common.protocol import tune_and_measure
-from common.results import Column, Row, report
-from common.specs import tokenizers_for
-from common.text_files import read_misspellings, read_records
-from common.training import Example, predict
+from harness.command_line import add_training_options, check_outputs, exit_on_bad_input, recipe_parser
+from harness.models import build_model
+from harness.plots import bar_chart
+from harness.positions import count_positions
+from harness.protocol import tune_and_measure
+from harness.results import Column, Row, report
+from harness.specs import tokenizers_for
+from harness.text_files import read_misspellings, read_records
+from harness.training import Example, predict
 from hf_tokplug import add_typos
 
 FILE_FORMAT = "a UTF-8 .csv file with the columns text and label"

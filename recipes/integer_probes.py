@@ -18,14 +18,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from tqdm import tqdm
 
-from common.command_line import check_outputs, exit_on_bad_input, positive, recipe_parser
-from common.fixed_point import MAX_CLASSES, ONE, Ints
-from common.plots import loss_by_height
-from common.probe_network import Network
-from common.probe_training import Probe, checksum
-from common.results import Column, Row, report, summarize
-from common.specs import tokenizer_for
-from common.text_files import read_text
+from harness.command_line import check_outputs, exit_on_bad_input, positive, recipe_parser
+from probes.fixed_point import MAX_CLASSES, ONE, Ints
+from harness.plots import loss_by_height
+from probes.network import Network
+from probes.training import Probe, checksum
+from harness.results import Column, Row, report, summarize
+from harness.specs import tokenizer_for
+from harness.text_files import read_text
 from hf_tokplug import HashCharTokenizer
 
 

@@ -16,16 +16,16 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, LlamaConfig, set_seed
 
-from common.command_line import add_training_options, check_outputs, exit_on_bad_input, positive, recipe_parser
-from common.counting_models import Speller, baseline_bits
-from common.models import build_model
-from common.plots import bar_chart
-from common.positions import count_positions, ids_by_position, plain_ids
-from common.protocol import tune_and_measure
-from common.results import Column, Row, report
-from common.specs import tokenizers_for
-from common.text_files import read_text
-from common.training import Example, collate
+from harness.command_line import add_training_options, check_outputs, exit_on_bad_input, positive, recipe_parser
+from harness.counting_models import Speller, baseline_bits
+from harness.models import build_model
+from harness.plots import bar_chart
+from harness.positions import count_positions, ids_by_position, plain_ids
+from harness.protocol import tune_and_measure
+from harness.results import Column, Row, report
+from harness.specs import tokenizers_for
+from harness.text_files import read_text
+from harness.training import Example, collate
 from hf_tokplug import HashCharTokenizer, TrigramTokenizer, build_lexicon
 
 BACKBONE = LlamaConfig(hidden_size=64, num_hidden_layers=2, num_attention_heads=2, intermediate_size=128)

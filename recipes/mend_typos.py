@@ -23,7 +23,7 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
-from common.text_files import read_misspellings
+from harness.text_files import read_misspellings
 from hf_tokplug import SubwordTokenizer, add_typos, read_corpus
 from retrofit import TYPO_RATE, read_labelled
 from retrofit_controls import spelling_corrector

@@ -18,8 +18,8 @@ from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression
 from transformers import AutoModel, AutoTokenizer
 
-from common.command_line import exit_on_bad_input
-from common.text_files import read_misspellings, read_records
+from harness.command_line import exit_on_bad_input
+from harness.text_files import read_misspellings, read_records
 from hf_tokplug import add_typos, retrofit
 from retrofit_controls import distil_own_table, spelling_corrector
 

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 from transformers import AutoModelForTokenClassification, ModernBertConfig
 
-from common.command_line import add_training_options, check_outputs, exit_on_bad_input, recipe_parser
-from common.models import build_model
-from common.plots import bar_chart
-from common.protocol import tune_and_measure
-from common.results import Column, Row, report
-from common.specs import tokenizers_for
-from common.text_files import read_records
-from common.training import IGNORED, Example, predict
+from harness.command_line import add_training_options, check_outputs, exit_on_bad_input, recipe_parser
+from harness.models import build_model
+from harness.plots import bar_chart
+from harness.protocol import tune_and_measure
+from harness.results import Column, Row, report
+from harness.specs import tokenizers_for
+from harness.text_files import read_records
+from harness.training import IGNORED, Example, predict
 
 FILE_FORMAT = "a UTF-8 .conllu file, or a .jsonl file with the fields text, tokens and upos"
 # Rotary positions: with learned ones, so small a model spends its budget on finding a word's neighbours.

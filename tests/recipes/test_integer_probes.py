@@ -8,9 +8,9 @@ import pytest
 import torch
 
 import integer_probes
-from common import fixed_point
-from common.fixed_point import FINE_ONE, ONE
-from common.probe_training import Probe
+from probes import fixed_point
+from probes.fixed_point import FINE_ONE, ONE
+from probes.training import Probe
 from tests.corpora import ROOT, data
 from tests.processes import run
 

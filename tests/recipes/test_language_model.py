@@ -6,9 +6,9 @@ import torch
 from transformers import AutoModelForCausalLM
 
 import language_model
-from common.counting_models import Speller, baseline_bits
-from common.models import build_model
-from common.specs import tokenizer_for
+from harness.counting_models import Speller, baseline_bits
+from harness.models import build_model
+from harness.specs import tokenizer_for
 from hf_tokplug import TrigramTokenizer
 from tests.corpora import data
 
@@ -45,7 +45,7 @@ def test_a_rare_character_does_not_widen_the_head():
 def test_quick_mode_trains_on_a_part_of_the_text(rows_of, tmp_path, monkeypatch):
     sizes = []
     monkeypatch.setattr(language_model, "QUICK_STEPS", 1)
-    monkeypatch.setattr("common.protocol.train", lambda _, examples, **__: sizes.append(len(examples)))
+    monkeypatch.setattr("harness.protocol.train", lambda _, examples, **__: sizes.append(len(examples)))
     (tmp_path / "text.txt").write_text("".join(LINES * 50))
     rows_of(language_model, "--text", tmp_path / "text.txt", "--seeds", 1, "-t", "bytes")
     assert sizes == [language_model.BATCH_SIZE]

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import tag
-from common.training import IGNORED
+from harness.training import IGNORED
 from hf_tokplug import TrigramTokenizer
 
 ENDINGS = {"NOUN": "ness", "VERB": "izing", "ADV": "fully"}

@@ -9,12 +9,12 @@ from transformers import AutoModelForSequenceClassification, AutoModelForTokenCl
 
 import classify
 import tag
-from common.models import build_model, count_embedding_values
-from common.plots import bar_chart
-from common.protocol import tune_and_measure
-from common.results import Column, markdown_table, summarize
-from common.specs import tokenizer_for
-from common.training import Example, collate, shuffled_batches
+from harness.models import build_model, count_embedding_values
+from harness.plots import bar_chart
+from harness.protocol import tune_and_measure
+from harness.results import Column, markdown_table, summarize
+from harness.specs import tokenizer_for
+from harness.training import Example, collate, shuffled_batches
 
 HEADS = [(AutoModelForSequenceClassification, classify.BACKBONE), (AutoModelForTokenClassification, tag.BACKBONE)]
 

@@ -7,8 +7,8 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from common.fixed_point import BITS, FINE_BITS, FINE_ONE, ONE, Ints, negative_log, random_below, shift
-from common.probe_network import Arrays, Network
+from probes.fixed_point import BITS, FINE_BITS, FINE_ONE, ONE, Ints, negative_log, random_below, shift
+from probes.network import Arrays, Network
 
 _BATCH_BITS = 5  # 32 characters a step
 _MOMENTUM_BITS = 3  # the velocity loses an eighth a step

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from common.command_line import OUTPUTS, plot_path
+from harness.command_line import OUTPUTS, plot_path
 
 Row = dict[str, Any]
 

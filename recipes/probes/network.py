@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from common.fixed_point import BITS, FINE_BITS, FINE_ONE, ONE, Ints, shift, softmax, tanh
+from probes.fixed_point import BITS, FINE_BITS, FINE_ONE, ONE, Ints, shift, softmax, tanh
 
 HEAD_SIZE = 16
 _SCORE_BITS = 2  # attention scores are divided by 4, the root of HEAD_SIZE

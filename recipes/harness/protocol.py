@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from transformers import set_seed
 
-from common.models import count_embedding_values
-from common.results import Row, summarize
-from common.training import Example, train
+from harness.models import count_embedding_values
+from harness.results import Row, summarize
+from harness.training import Example, train
 
 
 class _Run(NamedTuple):

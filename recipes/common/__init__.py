@@ -1,1 +1,0 @@
-"""What the recipes share. Copy this folder along with a recipe."""

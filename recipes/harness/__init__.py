@@ -1,0 +1,1 @@
+"""The training harness that the recipes share. Copy this folder along with a recipe."""
