@@ -163,10 +163,12 @@ def collisions(
         The collisions among all characters or words of the corpus.
 
     Raises:
+        FileNotFoundError: A path names nothing.
         ValueError: The tokenizer does not hash, trigrams have no corpus, or the corpus is empty or cannot be read.
 
-    >>> collisions(HashCharTokenizer(scheme="canine"), ["A䁁A"]).groups
-    [['A', '䁁']]
+    Examples:
+        >>> collisions(HashCharTokenizer(scheme="canine"), ["A䁁A"]).groups
+        [['A', '䁁']]
     """
     return collisions_of_each([tokenizer], texts, Execution(workers, scheduler))[0]
 

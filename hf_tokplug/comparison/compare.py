@@ -52,13 +52,15 @@ def compare(
         The figures and the advice, which can be written as a table or as a report.
 
     Raises:
+        FileNotFoundError: A path names nothing.
         ValueError: A setting is out of range, a spec names no tokenizer, the corpus is empty or cannot be read, or
             parallel groups differ in size.
         TypeError: A loaded tokenizer is given without a name.
 
-    >>> corpus = {"eng": ["good day"], "fin": ["päivää"]}
-    >>> [row["premium"] for row in compare(["hash-char", "bytes"], corpus, parallel=True).rows]
-    [1.0, 0.75, 1.0, 1.125]
+    Examples:
+        >>> corpus = {"eng": ["good day"], "fin": ["päivää"]}
+        >>> [row["premium"] for row in compare(["hash-char", "bytes"], corpus, parallel=True).rows]
+        [1.0, 0.75, 1.0, 1.125]
     """
     model = ModelShape(whole_number("context_limit", context_limit, 1), whole_number("width", width, 1))
     execution = Execution(workers, scheduler)

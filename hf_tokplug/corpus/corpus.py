@@ -39,7 +39,10 @@ class Corpus:
         return self._records_before_sampling() if self.sample is None else iter(self._sampled_records)
 
     def texts(self) -> Iterator[str]:
-        """The text of each record.
+        """Read only the texts, which is faster than reading records.
+
+        Returns:
+            An iterator over the text of each record.
 
         Raises:
             ValueError: At a fault in the data. The message names the file and the line or row.

@@ -46,9 +46,6 @@ class Execution:
     def map(self, work: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
         """Call `work` on each shard. Only a few shards are under way at a time, so memory stays flat.
 
-        >>> list(Execution().map(len, [["a", "b"], ["c"]]))
-        [2, 1]
-
         Args:
             work: A function that pickles, such as a `functools.partial` that holds the tokenizers. Each worker gets
                 it once, so it may be large.
@@ -60,6 +57,10 @@ class Execution:
         Raises:
             ChildProcessError: If a local process dies.
             ImportError: If there is a scheduler and Dask is not installed.
+
+        Examples:
+            >>> list(Execution().map(len, [["a", "b"], ["c"]]))
+            [2, 1]
         """
         if self.scheduler is not None:
             return _on_dask(work, shards, self.scheduler)

@@ -38,9 +38,6 @@ def read_corpus(
 ) -> Corpus:
     """Read a corpus as a stream of records, each with `text`, `group`, and gold `words` and `tags` or None.
 
-    >>> [(record.group, record.text) for record in read_corpus({"eng": ["one", ""], "deu": ["eins"]})]
-    [('eng', 'one'), ('deu', 'eins')]
-
     Args:
         source: A file, folder, zip archive or pattern, or a list of them ("-" is standard input); an iterable of texts
             or rows, such as a `datasets` split; a dict of columns; or {group: texts}. To a corpus that this function
@@ -66,6 +63,10 @@ def read_corpus(
         TypeError: If the source is of none of these kinds.
         ValueError: If an option is wrong, or parallel groups differ in length. A fault in the data is raised when it
             is read, with its file and line.
+
+    Examples:
+        >>> [(record.group, record.text) for record in read_corpus({"eng": ["one", ""], "deu": ["eins"]})]
+        [('eng', 'one'), ('deu', 'eins')]
     """
     if format is not None:
         one_of("format", format, FORMATS)

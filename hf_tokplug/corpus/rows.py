@@ -20,11 +20,12 @@ _TOOL_CALLS = ("tool_calls", "function_call")
 def to_record(item: object, group: str, options: ReadOptions) -> Record:
     """The record of a string, or of a row such as JSON Lines and `datasets` give.
 
-    >>> to_record({"translation": {"de": "Ja"}}, "wmt", ReadOptions("translation.de")).text
-    'Ja'
-
     Raises:
         CorpusError: If a column is missing, or holds something else than it should.
+
+    Examples:
+        >>> to_record({"translation": {"de": "Ja"}}, "wmt", ReadOptions("translation.de")).text
+        'Ja'
     """
     if isinstance(item, str) and options.group_column is None:
         return Record(item, group)

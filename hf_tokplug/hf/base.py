@@ -83,7 +83,7 @@ class BaseTokenizer(LoadingTokenizer):
 
     @property
     def is_fast(self) -> bool:
-        """Pipelines read this as "gives offsets and word ids"."""
+        """Always True, which pipelines read as "gives offsets and word ids"."""
         return True
 
     @wraps(LoadingTokenizer.__call__)
@@ -115,6 +115,14 @@ class BaseTokenizer(LoadingTokenizer):
 
         Returns:
             The token strings, one for each id.
+
+        Raises:
+            TypeError: The text is not a string, or an option does not apply to a call.
+
+        Examples:
+            >>> from hf_tokplug import ByteTokenizer
+            >>> ByteTokenizer().tokenize("a b", add_special_tokens=True)
+            ['[CLS]', 'a', 'Ġ', 'b', '[SEP]']
         """
         encoding = self(text, pair, add_special_tokens=add_special_tokens, **kwargs)
         ids = encoding["input_ids"]
@@ -210,6 +218,14 @@ class BaseTokenizer(LoadingTokenizer):
 
         Returns:
             The text of a row, or a list with the text of each row of a batch.
+
+        Raises:
+            ValueError: A value cannot be an id of this tokenizer, such as the label -100.
+
+        Examples:
+            >>> from hf_tokplug import ByteTokenizer
+            >>> ByteTokenizer().decode([2, 115, 200, 174, 3], skip_special_tokens=True)
+            'né'
         """
         ids, bounds, is_batch = read_ids(token_ids)
         texts = self._engine.decode(ids, bounds, skip_special_tokens)
@@ -227,7 +243,7 @@ class BaseTokenizer(LoadingTokenizer):
         return self.decode(self.convert_tokens_to_ids(list(tokens)), clean_up_tokenization_spaces=False)
 
     def parse_response(self, response: Given, *args: Any, **kwargs: Any) -> object:
-        """Given ids, the stock method wants a Rust tokenizer. Without one it gets their text."""
+        # Given ids, the stock method wants a Rust tokenizer. Without one it gets their text.
         response = to_py_obj(response)
         if getattr(self, "_tokenizer", None) is None and len(response) and not isinstance(response[0], str):
             response = self.decode(response)

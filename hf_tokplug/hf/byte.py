@@ -17,8 +17,13 @@ class ByteTokenizer(SubwordTokenizer):
     Args:
         **kwargs: The options of any tokenizer, such as `model_max_length`.
 
-    >>> ByteTokenizer()("né")["input_ids"]
-    [2, 115, 200, 174, 3]
+    Raises:
+        TypeError: An option is unknown.
+        ValueError: An option has a wrong value.
+
+    Examples:
+        >>> ByteTokenizer()("né")["input_ids"]
+        [2, 115, 200, 174, 3]
     """
 
     _schema = replace(SubwordTokenizer._schema, class_name="ByteTokenizer")

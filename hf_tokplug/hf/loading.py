@@ -30,11 +30,26 @@ class LoadingTokenizer(SavingTokenizer):
 
         Args:
             pretrained_model_name_or_path: A folder or a Hub name.
-            *args, **kwargs: As in transformers, and settings that replace the saved ones. With `check_ids=False` a
-                tokenizer opens even if it gives other ids than when it was saved.
+            *args: As in transformers.
+            **kwargs: Those of transformers, such as `revision`, and settings that replace the saved ones. With
+                `check_ids=False` a tokenizer opens even if it gives other ids than when it was saved.
 
         Returns:
             The tokenizer.
+
+        Raises:
+            OSError: There is no such folder or repository, or it holds no saved tokenizer.
+            TypeError: A keyword is a misspelled setting, or one that loading cannot apply.
+            ValueError: The folder is damaged, holds another class or a newer format, or the tokenizer gives other ids
+                than when it was saved. The message names the cause.
+
+        Examples:
+            >>> from tempfile import TemporaryDirectory
+            >>> from hf_tokplug import ByteTokenizer
+            >>> with TemporaryDirectory() as saved:
+            ...     files = ByteTokenizer().save_pretrained(saved)
+            ...     ByteTokenizer.from_pretrained(saved, model_max_length=64).model_max_length
+            64
         """
         try:
             return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
@@ -100,7 +115,7 @@ class LoadingTokenizer(SavingTokenizer):
 
     @classmethod
     def convert_to_native_format(cls, **kwargs: object) -> dict[str, object]:
-        """The last step of loading. Pipelines pass their model's options here too, so drop what is not ours."""
+        # The last step of loading. Pipelines pass their model's options here too, so drop what is not ours.
         ours = cls._argument_names()
         return {name: value for name, value in kwargs.items() if name in ours or is_stock_option(name)}
 

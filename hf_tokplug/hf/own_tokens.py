@@ -44,13 +44,20 @@ class OwnTokensTokenizer(BaseTokenizer):
                 self.add_tokens([value], special_tokens=True)
 
     def add_special_tokens(self, *args: Any, **kwargs: Any) -> int:
-        """The stock method would not count a token that is added as it gets its role."""
+        # The stock method would not count a token that is added as it gets its role.
         before = len(self._added_tokens_decoder)
         super().add_special_tokens(*args, **kwargs)
         return len(self._added_tokens_decoder) - before
 
     def get_vocab(self) -> dict[str, int]:
-        """Each token string's id. It is built anew on each call, and nothing in this package needs it."""
+        """List the vocabulary. The dict is built anew on each call, and nothing in this package needs it.
+
+        Returns:
+            The id of each token string, added tokens included.
+
+        Raises:
+            ValueError: There are more than 2**24 tokens.
+        """
         if len(self) > _MOST_TO_LIST:
             raise ValueError(f"Cannot list a vocabulary of {len(self):,} tokens: the limit is {_MOST_TO_LIST:,}.")
         ids = list(range(len(self)))

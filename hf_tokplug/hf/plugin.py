@@ -17,14 +17,19 @@ class PluginTokenizer(OwnTokensTokenizer):
             `settings()` that gives its constructor's keywords, if it has any.
         **kwargs: The options of any tokenizer, such as `model_max_length`. Special tokens follow `vocab_size`.
 
-    >>> class Ascii:
-    ...     vocab_size = 128
-    ...     def encode(self, text):
-    ...         return [(ord(character), place, place + 1) for place, character in enumerate(text)]
-    ...     def decode(self, ids):
-    ...         return "".join(map(chr, ids))
-    >>> PluginTokenizer(Ascii())("hi")["input_ids"]
-    [130, 104, 105, 131]
+    Raises:
+        TypeError: The engine is a class or lacks one of its three members, or an option is unknown.
+        ValueError: Its `vocab_size` is not a positive whole number, or an option has a wrong value.
+
+    Examples:
+        >>> class Ascii:
+        ...     vocab_size = 128
+        ...     def encode(self, text):
+        ...         return [(ord(character), place, place + 1) for place, character in enumerate(text)]
+        ...     def decode(self, ids):
+        ...         return "".join(map(chr, ids))
+        >>> PluginTokenizer(Ascii())("hi")["input_ids"]
+        [130, 104, 105, 131]
     """
 
     _schema = Schema("PluginTokenizer", setting_names=("engine",))

@@ -36,7 +36,11 @@ class SavingTokenizer(BridgedTokenizer):
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str | type = "AutoTokenizer") -> None:
-        """Does nothing: after a load with `trust_remote_code`, the stock method makes saving copy our source files."""
+        """Do nothing. After a load with `trust_remote_code`, the stock method would make saving copy our source files.
+
+        Args:
+            auto_class: Ignored.
+        """
 
     def save_pretrained(
         self,
@@ -50,12 +54,16 @@ class SavingTokenizer(BridgedTokenizer):
 
         Args:
             save_directory: The folder, which is made if it does not exist.
-            legacy_format, filename_prefix, push_to_hub, **kwargs: As in transformers.
+            legacy_format: Ignored, since there is only one format to write.
+            filename_prefix: What to put before the names of the files, with a hyphen.
+            push_to_hub: Whether to upload the tokenizer too, by default to a repository with the folder's name.
+            **kwargs: As in transformers, such as `repo_id` and `token` for the upload.
 
         Returns:
             The paths of the files written.
 
         Raises:
+            NotADirectoryError: `save_directory` is a file.
             ValueError: A part of the tokenizer cannot be saved. The message says which.
         """
         target = Path(save_directory)

@@ -47,10 +47,12 @@ def load_tokenizer(
 
     Raises:
         FileNotFoundError: The spec is a path, and nothing is there.
+        TypeError: The spec has a setting that its tokenizer does not know.
         ValueError: The spec names no tokenizer, its files are damaged, or the Hub refuses them.
 
-    >>> load_tokenizer("trigram:num_buckets=4096,pre_tokenizer=nltk").num_buckets
-    4096
+    Examples:
+        >>> load_tokenizer("trigram:num_buckets=4096,pre_tokenizer=nltk").num_buckets
+        4096
     """
     name = str(spec).partition(":")[0]
     if isinstance(spec, str) and name in BUILT_IN:

@@ -117,8 +117,19 @@ class SubwordTokenizer(StockAttributes):
 
         Raises:
             FileNotFoundError: The source is a path, and a file is missing.
+            ImportError: The pre-tokenizer, `repair_text` or `mend_typos` needs a package that is not installed.
             TypeError: The source is of no such kind, or an option is unknown or does not go with it.
             ValueError: The source cannot be read or wrapped, or an option has a wrong value.
+
+        Examples:
+            Any Hub name will do as the source, such as "google-bert/bert-base-cased". This one needs no download:
+
+            >>> from tokenizers import Tokenizer, models
+            >>> source = Tokenizer(models.WordLevel({"[UNK]": 0, "do": 1, "n't": 2}, unk_token="[UNK]"))
+            >>> SubwordTokenizer.wrap(source).tokenize("don't")
+            ['[UNK]']
+            >>> SubwordTokenizer.wrap(source, pre_tokenizer="nltk").tokenize("don't")
+            ['do', "n't"]
         """
         if pre_tokenizer is not None:
             options["pre_tokenizer"] = get_pre_tokenizer(pre_tokenizer)  # a wrong name is refused before a download
@@ -213,6 +224,14 @@ class SubwordTokenizer(StockAttributes):
 
         Returns:
             A copy that always gives a text the same ids. This tokenizer goes on sampling.
+
+        Examples:
+            >>> from hf_tokplug import train_tokenizer
+            >>> tokenizer = train_tokenizer("bpe", ["low lower low"], vocab_size=17, dropout=1.0)
+            >>> tokenizer.tokenize("low")
+            ['l', 'o', 'w</w>']
+            >>> tokenizer.without_sampling().tokenize("low")
+            ['low</w>']
         """
         steady = copy.deepcopy(self)
         steady._engine = steady._engine.without_sampling()
@@ -233,12 +252,20 @@ class SubwordTokenizer(StockAttributes):
 
         Returns:
             The text that the model gets. Without either setting it is the same.
+
+        Raises:
+            TypeError: The text is not a string.
+
+        Examples:
+            >>> from hf_tokplug import ByteTokenizer
+            >>> ByteTokenizer(mend_typos=True).mend("The parcel was recieved.")
+            'The parcel was received.'
         """
         return self._engine.rewrite(TextBatch.of([text]), Recognize.for_option(self.split_special_tokens)).joined
 
     @property
     def repair_text(self) -> JsonObject | bool:
-        """ftfy's settings, or False."""
+        """The settings with which ftfy repairs a text before the model reads it, or False if it does not."""
         repairer = self._engine.repairer
         return False if repairer is None else dict(repairer.settings)
 
@@ -297,6 +324,7 @@ class SubwordTokenizer(StockAttributes):
                 checked on its pieces, its normalization rules and some hard texts as well.
 
         Raises:
+            OSError: The file cannot be written.
             ValueError: No such file can give the same ids, or the folder that it would go into would open with other
                 ids. The message says why.
         """

@@ -36,9 +36,14 @@ class PreTokenizer(ABC):
         Returns:
             The (start, end) of each word.
 
-        >>> from hf_tokplug import get_pre_tokenizer
-        >>> get_pre_tokenizer("unicode").spans("Hi, you")
-        [(0, 2), (2, 3), (4, 7)]
+        Raises:
+            TypeError: The text is not a string.
+            ValueError: The library or plug-in behind it rewrote the text, or gave spans that do not fit it.
+
+        Examples:
+            >>> from hf_tokplug import get_pre_tokenizer
+            >>> get_pre_tokenizer("unicode").spans("Hi, you")
+            [(0, 2), (2, 3), (4, 7)]
         """
         starts, ends = self.split(TextBatch.of([text]))
         return list(zip(starts.tolist(), ends.tolist(), strict=True))
@@ -48,7 +53,11 @@ class PreTokenizer(ABC):
         return {}
 
     def to_dict(self) -> Settings:
-        """What `get_pre_tokenizer` builds this pre-tokenizer from."""
+        """Describe this pre-tokenizer in JSON values.
+
+        Returns:
+            Its "name" and its "settings". `get_pre_tokenizer` builds the same pre-tokenizer from this dict.
+        """
         return {"name": self.name, "settings": self.settings()}
 
     @classmethod

@@ -36,8 +36,9 @@ def get_pre_tokenizer(spec: PreTokenizerSpec) -> PreTokenizer:
         ImportError: If a package that it needs is not installed.
         TypeError: If `spec` is none of these things.
 
-    >>> get_pre_tokenizer("punctuation").spans("don't")
-    [(0, 3), (3, 4), (4, 5)]
+    Examples:
+        >>> get_pre_tokenizer("punctuation").spans("don't")
+        [(0, 3), (3, 4), (4, 5)]
     """
     if isinstance(spec, PreTokenizer):
         return spec

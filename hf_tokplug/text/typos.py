@@ -30,8 +30,9 @@ def add_typos(
         ValueError: `rate` is out of range.
         TypeError: `texts` is one string.
 
-    >>> add_typos(["The card was received"], rate=1, misspellings={"received": ["recieved"]})
-    ['The card was recieved']
+    Examples:
+        >>> add_typos(["The card was received"], rate=1, misspellings={"received": ["recieved"]})
+        ['The card was recieved']
     """
     if not 0 <= rate <= 1:
         raise ValueError(f"rate must be from 0 to 1, not {rate!r}.")

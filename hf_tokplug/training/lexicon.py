@@ -20,8 +20,13 @@ def build_lexicon(texts: Iterable[str], size: int, tokenizer: TrigramTokenizer |
     Returns:
         The words, each with its leading space, commonest first.
 
-    >>> build_lexicon(["the cat saw the cat"], size=2)
-    [' cat', ' saw']
+    Raises:
+        TypeError: `texts` is one string, or holds something other than strings.
+        ValueError: `size` is not a positive whole number, or the texts hold no words.
+
+    Examples:
+        >>> build_lexicon(["the cat saw the cat"], size=2)
+        [' cat', ' saw']
     """
     size = whole_number("size", size, 1)
     tokenizer = tokenizer or TrigramTokenizer()

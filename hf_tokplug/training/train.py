@@ -71,11 +71,15 @@ def train_tokenizer(
         The trained tokenizer.
 
     Raises:
+        FileNotFoundError: If a path names nothing.
+        ImportError: If the pre-tokenizer, `repair_text` or `scheduler` needs a package that is not installed.
+        TypeError: If an option is unknown, or `texts` is no corpus.
         ValueError: If a setting is wrong or does not apply to the algorithm, or if the corpus is empty or does not
             suit `vocab_size`.
 
-    >>> train_tokenizer("bpe", ["low lower low"], vocab_size=17).tokenize("low lore")
-    ['low</w>', 'lo', 'r', 'e</w>']
+    Examples:
+        >>> train_tokenizer("bpe", ["low lower low"], vocab_size=17).tokenize("low lore")
+        ['low</w>', 'lo', 'r', 'e</w>']
     """
     # Every setting is checked before the corpus is touched, since it may not be readable twice.
     training = TrainingOptions(

@@ -70,7 +70,19 @@ def extend_vocabulary(
 
     Raises:
         TypeError: If the model or the tokenizer is not a stock one.
-        ValueError: If either is of a kind that cannot be extended, or the texts yield no entry.
+        ValueError: If either is of a kind that cannot be extended, a number is out of range, or the texts yield
+            no entry.
+
+    Examples:
+        Any stock model will do. This tiny one needs no download:
+
+        >>> from transformers import BertConfig, BertModel, BertTokenizer
+        >>> entries = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "u", "##p"]
+        >>> tokenizer = BertTokenizer(vocab={entry: index for index, entry in enumerate(entries)})
+        >>> model = BertModel(BertConfig(vocab_size=len(entries), hidden_size=12, num_hidden_layers=1))
+        >>> result = extend_vocabulary(model, tokenizer, ["up"], new_tokens=1, steps=0)
+        >>> tokenizer.tokenize("up"), result.tokenizer.tokenize("up")
+        (['u', '##p'], ['up'])
     """
     new_tokens = whole_number("new_tokens", new_tokens, 1, MAX_VOCAB_SIZE)
     steps = whole_number("steps", steps, 0)

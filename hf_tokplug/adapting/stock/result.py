@@ -28,10 +28,20 @@ _COLUMNS = ("before", "untrained", "after")
 
 
 class Report(JsonObject):
-    """A dict of plain values that prints as a table. docs/pretrained-models.md lists its keys."""
+    """A dict of plain values that prints as a table.
+
+    Most values are a dict with the figure "before" and "after". Every report has "entries", "table_megabytes",
+    "ids_per_text", the number of "texts" that were measured, and a list of "warnings". An extension adds
+    "unknown_per_text", "cosine" and, for a causal model, "bits_per_byte". A trimming adds "same_tokens" and
+    "largest_difference".
+    """
 
     def to_json(self) -> str:
-        """The report as indented JSON, as `save_pretrained` writes it."""
+        """Give the report as JSON.
+
+        Returns:
+            The indented text, as `save_pretrained` writes it.
+        """
         return json.dumps(self, indent=2)
 
     def __str__(self) -> str:

@@ -62,6 +62,16 @@ def trim_vocabulary(
         TypeError: If the model or the tokenizer is not a stock one.
         ValueError: If either is of a kind that cannot be trimmed, there is no text, or `vocab_size` is too small for
             the special tokens and the alphabet.
+
+    Examples:
+        Any stock model will do. This tiny one needs no download:
+
+        >>> from transformers import BertConfig, BertModel, BertTokenizer
+        >>> entries = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "##a", "aa", "aaa"]
+        >>> tokenizer = BertTokenizer(vocab={entry: index for index, entry in enumerate(entries)})
+        >>> model = BertModel(BertConfig(vocab_size=len(entries), hidden_size=12, num_hidden_layers=1))
+        >>> trim_vocabulary(model, tokenizer, ["aaa"]).report["entries"]
+        {'before': 9, 'after': 8}
     """
     old = read_vocabulary(model, tokenizer)
     modules = SentenceModules.as_they_are(model, Origin(revision=revision))
