@@ -11,7 +11,7 @@ FLOOR_TESTS := tests/hf/test_bridges.py tests/hf/test_contract.py tests/hf/test_
 	tests/hf/test_probe.py tests/splitting tests/modeling/test_generation.py tests/modeling/test_pipeline_check.py \
 	tests/adapting/stock/test_trimming.py tests/adapting/stock/test_extending.py
 
-.PHONY: demo test test-floor test-bounds lint
+.PHONY: demo docs test test-floor test-bounds lint
 
 demo: .venv/.core
 	$(BIN)/tokplug compare
@@ -30,6 +30,9 @@ test-bounds: .venv/.dev
 	cd build/copy && ../../$(BIN)/python -m pytest -q $(LOOP_TESTS)
 	cd build/copy && TOKPLUG_CHECK_BOUNDS=1 ../../$(BIN)/python setup.py -q build_ext --inplace
 	cd build/copy && ../../$(BIN)/python -m pytest -q $(LOOP_TESTS)
+
+docs: .venv/.dev
+	$(BIN)/mkdocs build --strict --site-dir build/site
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
