@@ -12,36 +12,20 @@ running text instead, and holds out the last tenth.
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from tqdm import tqdm
 
 from harness.command_line import check_outputs, exit_on_bad_input, positive, recipe_parser
-from probes.fixed_point import MAX_CLASSES, ONE, Ints
 from harness.plots import loss_by_height
-from probes.network import Network
-from probes.training import Probe, checksum
 from harness.results import Column, Row, report, summarize
 from harness.specs import tokenizer_for
 from harness.text_files import read_text
 from hf_tokplug import HashCharTokenizer
+from probes.fixed_point import MAX_CLASSES, Ints
+from probes.models import MODELS, Model, examples, split
+from probes.training import Probe, checksum
 
-
-class Model(NamedTuple):
-    network: Network
-    steps: int
-    rate: int  # at the first step, in 16,384ths; it falls to 0
-    reads_lines: bool = True
-
-
-MODELS = {
-    "bigram": Model(Network(recent=1), steps=902, rate=ONE),
-    "three-letter": Model(Network(recent=3, units=64), steps=6018, rate=ONE // 8),
-    "attention": Model(Network(recent=3, units=64, span=8), steps=6018, rate=ONE // 8),
-    "shakespeare": Model(Network(recent=4, units=128, span=16), steps=20_000, rate=ONE // 8, reads_lines=False),
-}
 SWEEP = [f"hash-char:num_buckets={n},scheme={scheme}" for scheme in ("canine", "independent") for n in (4, 8, 16, 32)]
 STEPS_BETWEEN_CHECKPOINTS = 500
 COLUMNS = [
@@ -53,24 +37,6 @@ COLUMNS = [
     Column("loss", "Held-out nats a character", ".3f"),
     Column("checksum", "Checksum"),
 ]
-
-
-def split(text: str, by_lines: bool) -> tuple[str, str]:
-    if not by_lines:
-        return text[: len(text) * 9 // 10], text[len(text) * 9 // 10 :]
-    lines = [f"{line}\n" for line in text.split("\n") if line]
-    return "".join(line for number, line in enumerate(lines, start=1) if number % 10), "".join(lines[9::10])
-
-
-def examples(text: str, alphabet: str, model: Model) -> tuple[Ints, Ints]:
-    """[characters, window] contexts, and the [characters] symbols that follow them."""
-    window, line_end = model.network.window, alphabet.index("\n")
-    symbols = np.array([alphabet.index(character) for character in "\n" * window + text], dtype=np.int64)
-    contexts = sliding_window_view(symbols[:-1], window)
-    if model.reads_lines:
-        is_of_earlier_line = np.logical_or.accumulate(contexts[:, ::-1] == line_end, axis=1)[:, ::-1]
-        contexts = np.where(is_of_earlier_line, line_end, contexts)
-    return contexts, symbols[window:]
 
 
 def table_for(spec: str, alphabet: str) -> tuple[Ints, Row]:
