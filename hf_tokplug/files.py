@@ -28,7 +28,8 @@ def write_whole(path: str | os.PathLike[str], text: str) -> None:
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         path.write_bytes(text.encode())
         return
-    check_writable(path := path.resolve())
+    path = path.resolve()  # through a link, the file that it leads to is replaced
+    check_writable(path)
     draft = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         draft.write_bytes(text.encode())

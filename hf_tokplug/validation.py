@@ -5,12 +5,12 @@ from numbers import Integral
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if low <= number and (high is None or number <= high):
+            return number
     limits = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
-    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
-    number = int(value) if is_whole else low - 1  # type: ignore[call-overload]
-    if number < low or (high is not None and number > high):
-        raise ValueError(f"{name} must be a whole number {limits}, not {value!r}.")
-    return number
+    raise ValueError(f"{name} must be a whole number {limits}, not {value!r}.")
 
 
 def torch_seed(value: object) -> int:

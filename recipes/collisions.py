@@ -3,6 +3,7 @@
 python recipes/collisions.py CORPUS [--plot FILE]
 """
 
+from functools import partial
 from itertools import product
 from pathlib import Path
 from string import ascii_lowercase
@@ -17,21 +18,21 @@ SENTENCE = ["Dr. Alvarez didn't expect the low-cost re-analysis."]
 HAN = list(map(chr, range(0x4E00, 0xA000)))
 THREE_LETTERS = list(map("".join, product(ascii_lowercase, repeat=3)))
 HEIGHTS = [2**power for power in range(2, 15)]
+# A row's name, its texts (None for all of Unicode), and each table to try as (buckets, hashes).
+CHARACTER_CASES = [
+    ("All {:,} code points", None, [(16384, 1), (16384, 2), (16384, 8), (256, 8), (93, 1), (93, 2)]),
+    ("The {:,} of U+4E00 to U+9FFF", HAN, [(16384, 8)]),
+    ("The {} of one English sentence", SENTENCE, [(64, 8), (32, 8)]),
+]
 
 
 def print_characters() -> None:
     print("| Characters | Buckets | Hashes | Told apart, `canine` | Told apart, `independent` |\n|---|--:|--:|--:|--:|")
-    everything = [(16384, 1), (16384, 2), (16384, 8), (256, 8), (93, 1), (93, 2)]
-    for name, texts, settings in [
-        ("All {:,} code points", None, everything),
-        ("The {:,} of U+4E00 to U+9FFF", HAN, [(16384, 8)]),
-        ("The {} of one English sentence", SENTENCE, [(64, 8), (32, 8)]),
-    ]:
+    for name, texts, settings in CHARACTER_CASES:
         for buckets, hashes in settings:
-            canine, independent = (
-                collisions(HashCharTokenizer(num_buckets=buckets, num_hashes=hashes, scheme=scheme), texts)
-                for scheme in ("canine", "independent")
-            )
+            tokenizer_with = partial(HashCharTokenizer, num_buckets=buckets, num_hashes=hashes)
+            canine = collisions(tokenizer_with(scheme="canine"), texts)
+            independent = collisions(tokenizer_with(scheme="independent"), texts)
             told_apart = f"{canine.distinct:,} | {independent.distinct:,}"
             print(f"| {name.format(canine.total)} | {buckets:,} | {hashes} | {told_apart} |")
 
@@ -44,10 +45,8 @@ def print_words(corpus: Path) -> None:
         ("of the corpus", corpus, 8192),
     ]
     for name, texts, buckets in cases:
-        polynomial, independent = (
-            collisions(TrigramTokenizer(num_buckets=buckets, scheme=scheme), texts)
-            for scheme in ("polynomial", "independent")
-        )
+        polynomial = collisions(TrigramTokenizer(num_buckets=buckets, scheme="polynomial"), texts)
+        independent = collisions(TrigramTokenizer(num_buckets=buckets, scheme="independent"), texts)
         print(f"| The {polynomial.total:,} {name} | {buckets:,} | {polynomial.distinct:,} | {independent.distinct:,} |")
 
 

@@ -47,7 +47,9 @@ BOTH = ["hash-char", "trigram"]
 
 def measure(task: str, path: Path, specs: list[str], checkout: Path | None = None) -> dict[str, float]:
     """In a fresh process, which imports the package from the checkout if there is one."""
-    environment = os.environ | ({} if checkout is None else {"PYTHONPATH": str(checkout.resolve())})
+    environment = dict(os.environ)
+    if checkout is not None:
+        environment["PYTHONPATH"] = str(checkout.resolve())
     command = [sys.executable, "-c", MEASURE, task, str(path), *specs]
     return json.loads(subprocess.check_output(command, cwd=path.parent, env=environment))
 
@@ -73,8 +75,9 @@ def print_speed(path: Path, repeats: int, baseline: Path | None) -> None:
 def print_memory(path: Path) -> None:
     one_line = path.with_name("one_line.txt")
     one_line.write_text(" ".join(read_corpus(path).texts()), encoding="utf-8")
-    peaks = [measure("compare", one, [*BOTH, "bytes"])["peak_mb"] for one in (path, one_line)]
-    print(f"\nPeak memory: {peaks[0]:.0f} MB in lines, and {peaks[1]:.0f} MB as one line.")
+    in_lines = measure("compare", path, [*BOTH, "bytes"])["peak_mb"]
+    as_one_line = measure("compare", one_line, [*BOTH, "bytes"])["peak_mb"]
+    print(f"\nPeak memory: {in_lines:.0f} MB in lines, and {as_one_line:.0f} MB as one line.")
 
 
 def print_search(texts: list[str], word_count: int) -> None:

@@ -50,7 +50,8 @@ def compare_lengths(source: Tokenizer, training: list[str], held_out: list[str],
         start = time.perf_counter()
         tokenizer = train()
         seconds = time.perf_counter() - start
-        print(f"| {name} | {before / sum(map(len, tokenizer.encode_batch(held_out))):.3f} | {seconds:.2f} |")
+        after = sum(map(len, tokenizer.encode_batch(held_out)))
+        print(f"| {name} | {before / after:.3f} | {seconds:.2f} |")
 
 
 @torch.no_grad()
@@ -60,7 +61,8 @@ def bits_per_byte(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, te
         ids = tokenizer.encode(text, add_special_tokens=False)
         row = torch.tensor([[tokenizer.bos_token_id, *ids]], device=model.device)
         nats += float(model(row, labels=row).loss) * len(ids)
-    return nats / math.log(2) / sum(len(text.encode()) for text in texts)
+    byte_count = sum(len(text.encode()) for text in texts)
+    return nats / math.log(2) / byte_count
 
 
 def characters_per_second(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, texts: list[str]) -> float:
@@ -70,7 +72,8 @@ def characters_per_second(model: PreTrainedModel, tokenizer: PreTrainedTokenizer
     characters = 0
     start = time.perf_counter()
     for text in texts[:PROMPTS]:
-        prompt = tokenizer(" ".join(text.split()[:PROMPT_WORDS]), return_tensors="pt").to(model.device)
+        first_words = " ".join(text.split()[:PROMPT_WORDS])
+        prompt = tokenizer(first_words, return_tensors="pt").to(model.device)
         ids = model.generate(**prompt, **lengths, do_sample=True, pad_token_id=tokenizer.eos_token_id)
         characters += len(tokenizer.decode(ids[0, -GENERATED_TOKENS:]))
     return characters / (time.perf_counter() - start)

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from hf_tokplug import Comparison, compare, load_tokenizer
-from hf_tokplug.comparison.rows import METRICS, Row, figure, loses_text
+from hf_tokplug.comparison.rows import METRICS, Row, figure, loses_text, rows_by_group
 
 USUAL = [
     "hash-char",
@@ -34,8 +34,9 @@ def cell(row: Row, key: str) -> str:
 def print_table(result: Comparison, key: str) -> None:
     names = [total["tokenizer"].rpartition("/")[2] for total in result.totals]
     print(f"\n| {key} | {' | '.join(names)} |\n|---{'|--:' * len(names)}|")
-    for group in dict.fromkeys(row["group"] for row in result.rows):
-        print(f"| {group} | {' | '.join(cell(row, key) for row in result.rows if row['group'] == group)} |")
+    for group, rows in rows_by_group(result.rows).items():
+        cells = [cell(row, key) for row in rows]
+        print(f"| {group} | {' | '.join(cells)} |")
 
 
 def main(
@@ -50,7 +51,8 @@ def main(
     print_table(premiums, "premium")
     in_reference = (f"{row['positions']:,}" for row in premiums.rows if row["group"] == reference)
     spreads = (f"{total['premium_gini']:.2f}" for total in premiums.totals)
-    print(f"| Gini | {' | '.join(spreads)} |\n| Positions in {reference} | {' | '.join(in_reference)} |")
+    print(f"| Gini | {' | '.join(spreads)} |")
+    print(f"| Positions in {reference} | {' | '.join(in_reference)} |")
     print_table(compare(tokenizers, gold_words), "fertility")
     if html is not None:
         premiums.to_html(html)

@@ -48,19 +48,21 @@ def front_ends(tokenizer: PreTrainedTokenizerBase, training: list[str]) -> dict[
 
 def with_typos(texts: list[str], misspellings: dict[str, list[str]]) -> list[list[str]]:
     edited = add_typos(texts, rate=TYPO_RATE, seed=1)
-    return [texts, edited, add_typos(texts, rate=TYPO_RATE, seed=1, misspellings=misspellings)]
+    misspelt = add_typos(texts, rate=TYPO_RATE, seed=1, misspellings=misspellings)
+    return [texts, edited, misspelt]
 
 
 @torch.no_grad()
 def outputs(model: PreTrainedModel, encode: Encode, texts: list[str]) -> torch.Tensor:
     """A classifier's logits, or an encoder's normalised mean states."""
-    order = torch.tensor(list(map(len, texts))).argsort()
+    order = torch.tensor(list(map(len, texts))).argsort()  # texts of like length need little padding
     rows = []
     for numbers in order.split(BATCH_SIZE):
         inputs = encode([texts[number] for number in numbers])
         output = model(**inputs)[0]
         if output.ndim == 3:
-            output = torch.nn.functional.normalize((output * inputs["attention_mask"][..., None]).sum(1))
+            without_padding = output * inputs["attention_mask"][..., None]
+            output = torch.nn.functional.normalize(without_padding.sum(1))
         rows.append(output)
     return torch.cat(rows)[order.argsort()]
 
@@ -74,10 +76,12 @@ def measure_encoder(name: str, train: Path, test: Path, misspellings: dict[str, 
     texts, labels = read_labelled(test)
     model = AutoModel.from_pretrained(name)
     encoders = front_ends(AutoTokenizer.from_pretrained(name), training)
-    probe = LogisticRegression(C=30, max_iter=1000).fit(outputs(model, encoders["Nothing"], training), training_labels)
+    training_vectors = outputs(model, encoders["Nothing"], training)
+    probe = LogisticRegression(C=30, max_iter=1000).fit(training_vectors, training_labels)
     print(HEADER)
     for label, encode in encoders.items():
-        print_row(label, [probe.score(outputs(model, encode, one), labels) for one in with_typos(texts, misspellings)])
+        vectors = [outputs(model, encode, version) for version in with_typos(texts, misspellings)]
+        print_row(label, [probe.score(of_version, labels) for of_version in vectors])
 
 
 def measure_classifier(name: str, reviews: Path, misspellings: dict[str, list[str]]) -> None:
@@ -90,19 +94,23 @@ def measure_classifier(name: str, reviews: Path, misspellings: dict[str, list[st
     training = [text for text, _ in examples[HELD_OUT_REVIEWS:]]
     print(f"\n{HEADER}")
     for label, encode in front_ends(AutoTokenizer.from_pretrained(name), training).items():
-        guesses = [outputs(model, encode, one).argmax(1) for one in with_typos(texts, misspellings)]
+        guesses = [outputs(model, encode, version).argmax(1) for version in with_typos(texts, misspellings)]
         print_row(label, [float((guess == labels).float().mean()) for guess in guesses])
 
 
 def measure_on_clean_text(name: str, train: Path, general: Path) -> None:
-    """The first pass starts with empty caches, in the source too."""
     source = AutoTokenizer.from_pretrained(name)
     texts = list(read_corpus(general).texts())
-    mending = SubwordTokenizer.wrap(source, mend_typos=read_labelled(train)[0])
+    training, _ = read_labelled(train)
+    mending = SubwordTokenizer.wrap(source, mend_typos=training)
     pairs = [pair for text in texts for pair in zip(text.split(), mending.mend(text).split(), strict=True)]
     changed = sum(old != new for old, new in pairs)
     print(f"\nOf {len(pairs):,} words of clean text from another domain, {changed} change: {changed / len(pairs):.2%}.")
+    print_slowdown(source, mending, texts)
 
+
+def print_slowdown(source: PreTrainedTokenizerBase, mending: SubwordTokenizer, texts: list[str]) -> None:
+    """The first pass starts with empty caches, in the source too."""
     times: dict[tuple[str, str], list[float]] = {}
     for _ in range(5):
         for side, tokenizer in (("source", source), ("ours", mending)):
@@ -113,9 +121,8 @@ def measure_on_clean_text(name: str, train: Path, general: Path) -> None:
                 fresh(texts)
                 times.setdefault((side, which), []).append(time.perf_counter() - start)
     for which in ("first", "second"):
-        print(
-            f"The {which} pass takes {min(times['ours', which]) / min(times['source', which]):.2f} times the source's."
-        )
+        slowdown = min(times["ours", which]) / min(times["source", which])
+        print(f"The {which} pass takes {slowdown:.2f} times the source's.")
 
 
 def main(

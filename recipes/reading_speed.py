@@ -107,7 +107,8 @@ def read(path: Path, sample: int | None) -> tuple[int, float, float]:
     start = time.process_time()
     record_count = sum(1 for _ in read_corpus(path, sample=sample))
     seconds = time.process_time() - start
-    return record_count, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * PEAK_UNIT / 1e6
+    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * PEAK_UNIT
+    return record_count, seconds, peak_bytes / 1e6
 
 
 def main(corpus: Annotated[Path, typer.Argument(exists=True)], megabytes: float = 100) -> None:

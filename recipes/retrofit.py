@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from sentence_transformers import SentenceTransformer
@@ -28,22 +28,66 @@ HEADER = """\
 | Model | Table | Teacher's probe | Retrained probe: clean / edits / real | Cosine: domain / general | CPU / wall |
 |---|---|---|---|---|---|"""
 
+Vectors: TypeAlias = dict[str, np.ndarray]  # by the name of a set of texts
+Result = TypeVar("Result")
+
 
 def read_labelled(path: Path) -> tuple[list[str], list[str]]:
-    if not (records := read_records(path, "a CSV file with the columns text and label", "label")):
+    records = read_records(path, "a CSV file with the columns text and label", "label")
+    if not records:
         raise ValueError(f"{path} has no texts.")
     return [record.text for record in records], [record.group for record in records]
 
 
-def timed(work: Callable[[], Any]) -> tuple[Any, str]:
-    cpu, wall = time.process_time(), time.perf_counter()
+def timed(work: Callable[[], Result]) -> tuple[Result, str]:
+    cpu_start = time.process_time()
+    wall_start = time.perf_counter()
     result = work()
-    return result, f"{time.process_time() - cpu:.0f} s / {time.perf_counter() - wall:.0f} s"
+    return result, f"{time.process_time() - cpu_start:.0f} s / {time.perf_counter() - wall_start:.0f} s"
+
+
+def encode(encoder: SentenceTransformer, sets: dict[str, list[str]]) -> Vectors:
+    return {name: encoder.encode(texts, normalize_embeddings=True) for name, texts in sets.items()}
+
+
+class Scorer:
+    """Measures an encoder's vectors against the labels and against the teacher's vectors."""
+
+    def __init__(self, teachers_vectors: Vectors, train_labels: list[str], test_labels: list[str]) -> None:
+        self.teachers_vectors = teachers_vectors
+        self.train_labels = train_labels
+        self.test_labels = test_labels
+        self.teachers_probe = self.fit_probe(teachers_vectors)
+
+    def fit_probe(self, vectors: Vectors) -> LogisticRegression:
+        return LogisticRegression(C=30, max_iter=1000).fit(vectors["train"], self.train_labels)
+
+    def accuracy(self, probe: LogisticRegression, vectors: np.ndarray) -> str:
+        return f"{100 * probe.score(vectors, self.test_labels):.1f}"
+
+    def cosine(self, vectors: Vectors, name: str) -> str:
+        cosines = (vectors[name] * self.teachers_vectors[name]).sum(1)  # the vectors have length 1
+        return f"{cosines.mean():.3f}"
+
+    def print_row(self, label: str, encoder: SentenceTransformer, vectors: Vectors, cost: str = "") -> None:
+        table = encoder[0].auto_model.get_input_embeddings()
+        table_bytes = sum(weight.nbytes for weight in table.parameters())
+        own_probe = self.fit_probe(vectors)
+        cells = [
+            label,
+            f"{table_bytes / 1e6:.1f} MB",
+            self.accuracy(self.teachers_probe, vectors["clean"]),
+            " / ".join(self.accuracy(own_probe, vectors[name]) for name in ("clean", "edits", "real")),
+            " / ".join(self.cosine(vectors, name) for name in ("clean", "general")),
+            cost,
+        ]
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 def main(options: argparse.Namespace) -> None:
     with exit_on_bad_input():
-        (train, train_labels), (test, test_labels) = read_labelled(options.train), read_labelled(options.test)
+        train, train_labels = read_labelled(options.train)
+        test, test_labels = read_labelled(options.test)
         misspellings = read_misspellings(options.misspellings)
         general = [record.text for record in read_records(options.general, "text from outside the domain")]
     sets = {
@@ -54,25 +98,11 @@ def main(options: argparse.Namespace) -> None:
         "general": general,
     }
 
-    def encode(encoder: Any, sets: dict[str, list[str]] = sets) -> dict[str, np.ndarray]:
-        return {name: encoder.encode(texts, normalize_embeddings=True) for name, texts in sets.items()}
-
-    def fit_probe(vectors: dict[str, np.ndarray]) -> Any:
-        return LogisticRegression(C=30, max_iter=1000).fit(vectors["train"], train_labels)
-
-    def print_row(name: str, encoder: Any, vectors: dict[str, np.ndarray], cost: str = "") -> None:
-        table = sum(weight.nbytes for weight in encoder[0].auto_model.get_input_embeddings().parameters())
-        probe, kept = fit_probe(vectors), teachers_probe.score(vectors["clean"], test_labels)
-        accuracies = [f"{100 * probe.score(vectors[name], test_labels):.1f}" for name in ("clean", "edits", "real")]
-        cosines = [f"{(vectors[name] * reference[name]).sum(1).mean():.3f}" for name in ("clean", "general")]
-        cells = name, f"{table / 1e6:.1f} MB", f"{100 * kept:.1f}", " / ".join(accuracies), " / ".join(cosines), cost
-        print("|", " | ".join(cells), "|", flush=True)
-
     teacher = SentenceTransformer(options.model)
-    reference = encode(teacher)
-    teachers_probe = fit_probe(reference)
+    teachers_vectors = encode(teacher, sets)
+    scorer = Scorer(teachers_vectors, train_labels, test_labels)
     print(HEADER)
-    print_row("Teacher", teacher, reference)
+    scorer.print_row("Teacher", teacher, teachers_vectors)
 
     model = AutoModel.from_pretrained(options.model).to(teacher.device)
     tokenizer = AutoTokenizer.from_pretrained(options.model)
@@ -81,14 +111,15 @@ def main(options: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory() as folder:
             result.save_pretrained(folder)
             student = SentenceTransformer(folder)
-            print_row(f"{options.num_buckets:,} rows, {name}", student, encode(student), cost)
+            scorer.print_row(f"{options.num_buckets:,} rows, {name}", student, encode(student, sets), cost)
 
     control, cost = timed(partial(distil_own_table, teacher, train, options.steps))
-    print_row("Teacher's own table, distilled alike", control, encode(control), cost)
+    scorer.print_row("Teacher's own table, distilled alike", control, encode(control, sets), cost)
 
     correct = spelling_corrector(train, tokenizer)  # it knows each word of the training texts, and so changes none
     corrected = {name: list(map(correct, texts)) for name, texts in sets.items() if name != "train"}
-    print_row("Teacher behind a one-edit spelling corrector", teacher, reference | encode(teacher, corrected))
+    corrected_vectors = teachers_vectors | encode(teacher, corrected)
+    scorer.print_row("Teacher behind a one-edit spelling corrector", teacher, corrected_vectors)
 
 
 if __name__ == "__main__":

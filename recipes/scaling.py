@@ -16,14 +16,15 @@ from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
 from hf_tokplug import SubwordTokenizer, add_typos, compare, load_tokenizer, read_corpus
 
-BERT, GPT2 = "google-bert/bert-base-cased", "openai-community/gpt2"
+BERT = "google-bert/bert-base-cased"
+GPT2 = "openai-community/gpt2"
 CRAWL: dict[str, Callable[[int], str]] = {
     "one word": lambda size: "ab" * (size // 2),
     "punctuation": lambda size: "".join(random.Random(0).choices("!?.,()\"'", k=size)),
@@ -34,14 +35,19 @@ CRAWL: dict[str, Callable[[int], str]] = {
 app = typer.Typer()
 
 
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int
+
+
 def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
 
 
-def cost(tokenizer: PreTrainedTokenizerBase, text: str, repeats: int) -> tuple[float, int]:
-    """Seconds and peak bytes to encode with offsets, each time with empty caches."""
+def cost(tokenizer: PreTrainedTokenizerBase, text: str, repeats: int) -> Cost:
+    """What it takes to encode with offsets, each time with empty caches."""
 
     def encoder() -> Callable[[], object]:
         fresh = copy.deepcopy(tokenizer)
@@ -52,9 +58,9 @@ def cost(tokenizer: PreTrainedTokenizerBase, text: str, repeats: int) -> tuple[f
     encode = encoder()
     tracemalloc.start()
     encode()
-    peak = tracemalloc.get_traced_memory()[1]
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return fastest, peak
+    return Cost(fastest, peak)
 
 
 @app.command()
@@ -68,9 +74,14 @@ def encoding(size: int = 12_800, repeats: int = 3) -> None:
     }
     print(f"| Tokenizer | {' | '.join(CRAWL)} | Slowest, s |\n|---{'|--:' * (len(CRAWL) + 1)}|")
     for name, tokenizer in tokenizers.items():
-        costs = [[cost(tokenizer, make(length), repeats) for length in (size, 10 * size)] for make in CRAWL.values()]
-        cells = [f"{large[0] / small[0]:.0f}, {large[1] / small[1]:.0f}" for small, large in costs]
-        print(f"| {name} | {' | '.join(cells)} | {max(large[0] for _, large in costs):.2f} |", flush=True)
+        cells = []
+        slowest = 0.0
+        for make_text in CRAWL.values():
+            small = cost(tokenizer, make_text(size), repeats)
+            large = cost(tokenizer, make_text(10 * size), repeats)
+            cells.append(f"{large.seconds / small.seconds:.0f}, {large.peak_bytes / small.peak_bytes:.0f}")
+            slowest = max(slowest, large.seconds)
+        print(f"| {name} | {' | '.join(cells)} | {slowest:.2f} |", flush=True)
 
 
 def write_corpus(texts: list[str], path: Path, megabytes: float) -> None:
@@ -94,29 +105,45 @@ print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/se
 """
     with TemporaryDirectory() as folder:  # a bare file loads without torch, whose memory would hide any growth
         SubwordTokenizer.wrap(GPT2).export(Path(folder, "tokenizer.json"))
-        elapsed, peak = subprocess.check_output([sys.executable, "-c", program, path, "trigram", folder]).split()
+        output = subprocess.check_output([sys.executable, "-c", program, path, "trigram", folder])
+    elapsed, peak = output.split()
     return float(elapsed), int(peak)
+
+
+def print_overhead(name: str, corpus: Path, texts: list[str], repeats: int) -> None:
+    stock = AutoTokenizer.from_pretrained(name)
+    ours = {name: load_tokenizer(name)}
+    comparing_times = []
+    encoding_times = []
+    for _ in range(repeats):  # they take turns, so that a busy moment hits them alike
+        comparing_times.append(seconds(partial(compare, ours, corpus, progress=False)))
+        encoding_times.append(seconds(partial(stock, texts, verbose=False)))
+    whole = min(comparing_times)
+    bare = min(encoding_times)
+    print(f"{name}: compare takes {whole:.2f} s, {whole / bare:.2f} times the stock tokenizer's encoding")
+
+
+def print_growth(texts: list[str], megabytes: float) -> None:
+    runs = []
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "corpus.txt")
+        for size in (megabytes, 10 * megabytes):
+            write_corpus(texts, path, size)
+            text_bytes = path.stat().st_size
+            elapsed, peak = in_fresh_process(path)
+            print(f"{text_bytes:,} bytes: {elapsed:.1f} s, {peak:,} kB", flush=True)
+            runs.append((text_bytes, elapsed, peak))
+    growth = [large / small for small, large in zip(*runs, strict=True)]
+    print("{:.2f} times the text: {:.2f} times the time, {:.2f} times the memory".format(*growth))
 
 
 @app.command()
 def comparing(corpus: Annotated[Path, typer.Argument(exists=True)], megabytes: float = 10, repeats: int = 3) -> None:
+    """What `compare` costs beside bare encoding, and how that grows from `megabytes` of text to ten times as much."""
     texts = list(read_corpus(corpus).texts())
     for name in (BERT, GPT2):
-        stock, ours = AutoTokenizer.from_pretrained(name), {name: load_tokenizer(name)}
-        rounds = [
-            (seconds(partial(compare, ours, corpus, progress=False)), seconds(partial(stock, texts, verbose=False)))
-            for _ in range(repeats)
-        ]
-        whole, bare = map(min, zip(*rounds, strict=True))
-        print(f"{name}: compare takes {whole:.2f} s, {whole / bare:.2f} times the stock tokenizer's encoding")
-    with TemporaryDirectory() as folder:
-        runs = []
-        for size in (megabytes, 10 * megabytes):
-            write_corpus(texts, path := Path(folder, "corpus.txt"), size)
-            runs.append((path.stat().st_size, *in_fresh_process(path)))
-            print("{:,} bytes: {:.1f} s, {:,} kB".format(*runs[-1]), flush=True)
-    growth = [large / small for small, large in zip(*runs, strict=True)]
-    print("{:.2f} times the text: {:.2f} times the time, {:.2f} times the memory".format(*growth))
+        print_overhead(name, corpus, texts, repeats)
+    print_growth(texts, megabytes)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.formats.model_match import MODEL_TYPE
 from hf_tokplug.hf.pretrained import open_pretrained
+from hf_tokplug.text.display import first_line
 
 
 def open_model(
@@ -31,12 +32,12 @@ def open_model(
     try:
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"Cannot use the device {device!r}: {_first_line(error)}") from error
+        raise ValueError(f"Cannot use the device {device!r}: {first_line(error)}") from error
     tokenizer = open_pretrained(source, revision=revision)
     try:
         model = _class_of(source, revision).from_pretrained(source, revision=revision, trust_remote_code=False)
     except Exception as error:  # transformers, torch and safetensors each raise their own kinds
-        raise ValueError(f"Cannot open the model {source}: {_first_line(error)}") from error
+        raise ValueError(f"Cannot open the model {source}: {first_line(error)}") from error
     return model.to(device), tokenizer
 
 
@@ -49,7 +50,3 @@ def _class_of(source: str, revision: str | None) -> type[PreTrainedModel]:
     if not hasattr(transformers, name):
         warnings.warn(f"transformers has no class {name}, so any head of the model is left behind.", stacklevel=1)
     return getattr(transformers, name, transformers.AutoModel)
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]

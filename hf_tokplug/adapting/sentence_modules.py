@@ -54,7 +54,8 @@ class SentenceModules:
     @property
     def prompts(self) -> list[str]:
         """What may be put before a text, such as "query: "."""
-        return list(filter(None, (_parsed(self.files, _SETTINGS, dict).get("prompts") or {}).values()))
+        prompts = _parsed(self.files, _SETTINGS, dict).get("prompts") or {}
+        return [prompt for prompt in prompts.values() if prompt]
 
     @classmethod
     def _find(cls, origin: Origin, model_type: str, has_head: bool, read: Callable[[Origin], Self]) -> Self:
@@ -170,7 +171,9 @@ def _listed_modules(files: dict[str, bytes]) -> list[JsonObject]:
                 "alone, save it to a folder of its own."
             )
         path = module["path"]
-        if Path(path).name != path or path == ".." or (number and not path):
+        is_plain_name = Path(path).name == path and path != ".."
+        lacks_own_folder = number > 0 and not path  # only the encoder may lie at the top
+        if not is_plain_name or lacks_own_folder:
             raise ValueError(f"The model's {_MODULES} names {path!r}, which is not a folder beside it.")
     return modules
 

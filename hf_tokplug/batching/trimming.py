@@ -7,7 +7,7 @@ import numpy as np
 from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.ragged import rows_of
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.tables import SPACE, properties
+from hf_tokplug.text.tables import are_visible
 
 
 def encode_trimmed(encode: Callable[[TextBatch], Encoded], batch: TextBatch) -> Encoded:
@@ -18,7 +18,7 @@ def encode_trimmed(encode: Callable[[TextBatch], Encoded], batch: TextBatch) -> 
         origins = batch.bounds[rows_of(encoded.bounds)]
         starts = encoded.alignment.starts + origins
         ends = encoded.alignment.ends + origins
-        visible = np.flatnonzero(properties(batch.codes) & SPACE == 0)
+        visible = np.flatnonzero(are_visible(batch.codes))
         next_visible = np.append(visible, len(batch.joined))[visible.searchsorted(starts)]
         after_last_visible = np.append(0, visible + 1)[visible.searchsorted(ends)]
         starts = np.minimum(next_visible, ends)

@@ -49,11 +49,11 @@ def show(
 def _changes(text: str, mended: str) -> str:
     old = text.split()
     new = mended.split()
-    blocks = [block for block in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if block[0] != "equal"]
-    return ", ".join(
-        f"{' '.join(old[start:end])} → {' '.join(new[new_start:new_end])}"
-        for _, start, end, new_start, new_end in blocks
-    )
+    changes = []
+    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if kind != "equal":
+            changes.append(f"{' '.join(old[start:end])} → {' '.join(new[new_start:new_end])}")
+    return ", ".join(changes)
 
 
 def _shown(position: "Position") -> str:

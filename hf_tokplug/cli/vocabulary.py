@@ -39,7 +39,7 @@ def extend(
 
     _prepare(output, model, force)
     texts = corpus_flags.read(corpus)
-    kept_texts = keep if keep in (None, "ascii") else corpus_flags.read([Path(str(keep))])
+    kept_texts = keep if keep is None or keep == "ascii" else corpus_flags.read([Path(keep)])
     eval_texts = corpus_flags.read(held_out) if held_out else None
     run = hf_tokplug.extend_vocabulary  # without torch, this says which extra to install
 

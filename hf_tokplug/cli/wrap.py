@@ -31,7 +31,8 @@ def wrap(
     check_free(output, force)
     if corpus and not mend_typos:
         raise ValueError("--corpus gives --mend-typos its words, so it needs that flag too.")
-    # Without the flag, a source that mends typos goes on doing so.
-    options = {"mend_typos": corpus_flags.read(corpus) if corpus else True} if mend_typos else {}
+    options = {}
+    if mend_typos:  # without the flag, a source that mends typos goes on doing so
+        options["mend_typos"] = corpus_flags.read(corpus) if corpus else True
     tokenizer = SubwordTokenizer.wrap(source, pre_tokenizer, revision=revision, **options)
     save_tokenizer(tokenizer, output)

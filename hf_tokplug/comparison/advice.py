@@ -102,10 +102,10 @@ def _choose(candidates: list[_Candidate]) -> list[str]:
         field = "of those that keep your text"
         if len(rivals) < len(faithful):
             field += " and do not lump phrases together"
-        is_shortest = chosen.total["positions"] == min(one.total["positions"] for one in short)
-        merit = (
-            "the shortest sequences" if is_shortest else "sequences within 10% of the shortest, with a smaller table"
-        )
+        if chosen.total["positions"] == min(one.total["positions"] for one in short):
+            merit = "the shortest sequences"
+        else:
+            merit = "sequences within 10% of the shortest, with a smaller table"
         reason = f"{field}, it gives {merit}."
     recommendation = f"For a model that you train yourself, start with {chosen.name}: {reason}"
     if _value(chosen.total, "round_trip") < 1:
@@ -198,4 +198,5 @@ def _show(row: Total, key: str) -> str:
 def _listed(groups: list[str]) -> str:
     if len(groups) > _GROUPS_NAMED + 1:
         groups = [*groups[:_GROUPS_NAMED], f"{len(groups) - _GROUPS_NAMED} other groups"]
-    return " and ".join(filter(None, [", ".join(groups[:-1]), groups[-1]]))
+    *others, last = groups
+    return " and ".join(filter(None, [", ".join(others), last]))

@@ -68,7 +68,8 @@ def _count_long_text(subjects: Mapping[str, Subject], group: str, text: str) -> 
     for number, piece in enumerate(batches.pieces_of(text)):
         tally.add(_count_batch(subjects, group, TextBatch.of([piece]), [None], continues_text=number > 0))
         offset = tally.groups[group].characters
-        words_cut += offset < len(text) and not text[offset - 1].isspace() and not text[offset].isspace()
+        ends_inside_a_word = offset < len(text) and not text[offset - 1].isspace() and not text[offset].isspace()
+        words_cut += ends_inside_a_word
 
     text_counts = tally.groups[group]
     piece_count = text_counts.texts

@@ -41,10 +41,7 @@ class Items(NamedTuple):
         """Each entry's character, or its word without the implied space."""
         if not isinstance(engine, TrigramEngine):
             return list(map(chr, self.spellings.tolist()))
-        bounds = bounds_of(self.lengths)
-        words = engine.decode(self.spellings, bounds, skip_special_tokens=False)
-        spaces = engine.lexicon.follows_space(self.spellings[bounds[:-1]]).tolist()
-        return [word[1:] if has_space else word for word, has_space in zip(words, spaces, strict=True)]
+        return engine.bare_words(self.spellings, bounds_of(self.lengths))
 
     def by_string(self, engine: HashedEngine) -> Counter[str]:
         """How often each character or word occurs, in either form."""

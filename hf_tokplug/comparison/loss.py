@@ -10,7 +10,7 @@ from hf_tokplug.engines.plugin import PluginEngine
 from hf_tokplug.ragged import Flags, Ints, bounds_of, lengths_of, rows_of
 from hf_tokplug.text.batch import TextBatch, from_codes
 from hf_tokplug.text.graphemes import cluster_starts
-from hf_tokplug.text.tables import SPACE, properties
+from hf_tokplug.text.tables import are_visible
 
 _REPEATS = 4  # of a character in its probe, since some tokenizers drop short words but no letter as such
 
@@ -19,7 +19,7 @@ def find_lost(subject: Subject, batch: TextBatch, encoded: Encoded) -> Flags:
     """A flag for each character of a batch, set if it is lost. White space never is."""
     if subject.hashed_engine is not None:  # its ids spell the text
         return np.zeros(len(batch.joined), dtype=bool)
-    is_visible = properties(batch.codes) & SPACE == 0
+    is_visible = are_visible(batch.codes)
     if isinstance(subject.engine, PluginEngine):  # it has no unknown token, and its spans say what it read
         return is_visible & ~_covered(subject.position_spans(batch, encoded), batch)
 
@@ -29,7 +29,8 @@ def find_lost(subject: Subject, batch: TextBatch, encoded: Encoded) -> Flags:
         # A token's offsets may span a dropped character or be shifted by it, so such texts are read without them.
         text_of_character = rows_of(batch.bounds)
         is_read_again = np.isin(text_of_character, text_of_character[is_dropped]) & ~is_dropped
-        rest = TextBatch(from_codes(batch.codes[is_read_again]), bounds_of(is_read_again)[batch.bounds])
+        bounds_of_rest = bounds_of(is_read_again)[batch.bounds]
+        rest = TextBatch(from_codes(batch.codes[is_read_again]), bounds_of_rest)
         is_lost[is_read_again] = _unread(subject, rest, subject.encode(rest), is_visible[is_read_again])
     return is_lost | is_dropped
 
@@ -44,12 +45,16 @@ def _always_dropped(subject: Subject, codes: Ints) -> Flags:
 
 def _unread(subject: Subject, batch: TextBatch, encoded: Encoded, is_visible: Flags) -> Flags:
     """Characters in an unknown token, or in no token."""
-    is_unknown = encoded.ids == subject.unknown_id if subject.unknown_id is not None else encoded.ids < 0
+    if subject.unknown_id is None:
+        is_unknown = np.zeros(len(encoded.ids), dtype=bool)
+    else:
+        is_unknown = encoded.ids == subject.unknown_id
     if not subject.has_offsets:
         return is_visible & _missing_from_decoded(subject, batch, encoded, is_unknown)
     spans = subject.position_spans(batch, encoded)
     is_covered = _covered(spans, batch)
-    is_unread = _covered(Spans(spans.starts[is_unknown], spans.ends[is_unknown]), batch) | ~is_covered
+    unknown_spans = Spans(spans.starts[is_unknown], spans.ends[is_unknown])
+    is_unread = _covered(unknown_spans, batch) | ~is_covered
     if (is_visible & ~is_covered).any():
         # A normalizer that joins a letter and its accent gives only the letter's offsets. The accent shares its fate.
         stands_alone = is_covered | cluster_starts(batch)

@@ -17,6 +17,7 @@ from hf_tokplug.text.typos import MIN_LETTERS, edit_once
 MAX_PROBE_WORDS = 300
 _MAX_PROBE_LENGTH = 32
 _ROW_BITS = 48  # of a row's hash, which leaves room for the number of its pair
+_ROW_MASK = (1 << _ROW_BITS) - 1
 
 # A word after its rank. Those of the lowest ranks are kept, so it does not matter how the corpus is cut up.
 Probe: TypeAlias = tuple[int, str]
@@ -36,11 +37,13 @@ def draw_probes(batch: TextBatch) -> list[Probe]:
     usable, ranks = rank_words(batch, starts, ends, MIN_LETTERS, _MAX_PROBE_LENGTH)
     if not len(usable):
         return []
-    lowest = np.unique(ranks, return_counts=True)[0][:MAX_PROBE_WORDS]  # with counts, NumPy sorts, which is faster
-    is_early = ranks <= lowest[-1]
-    spans = zip(starts[usable[is_early]].tolist(), ends[usable[is_early]].tolist(), strict=True)
+    distinct_ranks, _ = np.unique(ranks, return_counts=True)  # with counts, NumPy sorts, which is faster
+    is_early = ranks <= distinct_ranks[:MAX_PROBE_WORDS][-1]
+    early = usable[is_early]
+    spans = zip(starts[early].tolist(), ends[early].tolist(), strict=True)
     words = [batch.joined[start:end] for start, end in spans]
-    return sorted(set(zip(ranks[is_early].tolist(), words, strict=True)))[:MAX_PROBE_WORDS]
+    probes = set(zip(ranks[is_early].tolist(), words, strict=True))
+    return sorted(probes)[:MAX_PROBE_WORDS]
 
 
 def change_each(probes: Sequence[Probe]) -> Changes:
@@ -58,7 +61,9 @@ def mean_overlap(subject: Subject, pairs: Pairs) -> float | None:
     rows, bounds = _rows_read(subject, [f" {word}" for pair in pairs for word in pair])
     word_of_row = rows_of(bounds)
     is_kept = ~np.isin(rows, _rows_of_a_lone_space(subject))
-    keys = (word_of_row // 2 << _ROW_BITS) | (mix(rows, 0) & (1 << _ROW_BITS) - 1)  # a pair and a row
+    pair_of_row = word_of_row // 2
+    row_hashes = mix(rows, 0) & _ROW_MASK
+    keys = (pair_of_row << _ROW_BITS) | row_hashes
     is_second = word_of_row % 2 == 1
 
     in_either = _count_distinct(keys[is_kept], len(pairs))

@@ -63,7 +63,7 @@ class Corpus:
             size: About how many bytes of text a shard holds.
         """
         if self._is_selection:
-            batches = batched(self, size)
+            batches = _in_batches(self, size, _size_of_record)
             yield from (Corpus([InMemory(batch, UNNAMED_GROUP, ReadOptions())]) for batch in batches)
             return
         for _, parts in groupby(self.parts, key=lambda part: part.group):
@@ -125,16 +125,12 @@ def _pieces_of(part: Part, size: int) -> Iterator[_Piece]:
         for texts in _in_batches(part.texts(), size, _size_of_text):
             yield _Piece(InMemory(texts, part.group, ReadOptions()), sum(map(_size_of_text, texts)))
     else:
-        for records in batched(part, size):
+        for records in _in_batches(part, size, _size_of_record):
             yield _Piece(InMemory(records, part.group, ReadOptions()), sum(map(_size_of_record, records)))
 
 
-def batched(records: Iterable[Record], characters: int) -> Iterator[list[Record]]:
-    """The records in lists, each of which ends once it holds this many characters."""
-    return _in_batches(records, characters, _size_of_record)
-
-
 def _in_batches(items: Iterable[_Item], limit: int, size_of: Callable[[_Item], int]) -> Iterator[list[_Item]]:
+    """The items in lists, each of which ends once their sizes reach the limit."""
     batch = []
     size = 0
     for item in items:

@@ -16,6 +16,7 @@ from hf_tokplug.formats.folder import CONFIG_FILE
 from hf_tokplug.formats.settings_files import (
     ADDED_TOKENS_FILE,
     MODEL_CONFIG_FILE,
+    PLAIN_CLASS,
     SPECIAL_TOKENS_FILE,
     names_a_class,
     read_table,
@@ -23,7 +24,6 @@ from hf_tokplug.formats.settings_files import (
 from hf_tokplug.hf.pretrained import open_pretrained
 
 _TOKENIZER_FILE = "tokenizer.json"
-_PLAIN_CLASS = "PreTrainedTokenizerFast"
 _SETTINGS_FILES = (CONFIG_FILE, MODEL_CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
 _VOCABULARY_FILES = ("vocab.*", "merges.txt", "tekken.json", "*.model", "*.spm")
 
@@ -43,14 +43,14 @@ def check_folder_would_follow(plain: Tokenizer, path: Path) -> None:
         other_class = _class_with_other_ids(trial, plain)
         if other_class is None:
             return
-        config = read_table(trial / CONFIG_FILE) | {"tokenizer_class": _PLAIN_CLASS}
+        config = read_table(trial / CONFIG_FILE) | {"tokenizer_class": PLAIN_CLASS}
         (trial / CONFIG_FILE).write_text(json.dumps(config))
         plain_class_helps = _class_with_other_ids(trial, plain) is None
 
-    advice = f'Set "tokenizer_class" to "{_PLAIN_CLASS}" in {CONFIG_FILE}, and export again.'
+    advice = f'Set "tokenizer_class" to "{PLAIN_CLASS}" in {CONFIG_FILE}, and export again.'
     if not plain_class_helps:
         advice = (
-            f'Beside its other files, even "{_PLAIN_CLASS}" as its "tokenizer_class" does not help. '
+            f'Beside its other files, even "{PLAIN_CLASS}" as its "tokenizer_class" does not help. '
             "Export to another folder, or use save_pretrained."
         )
     raise ValueError(f"AutoTokenizer would open {folder} as a {other_class} that gives other ids. {advice}")

@@ -15,6 +15,8 @@ from hf_tokplug.hf.saving import SavingTokenizer
 
 
 class LoadingTokenizer(SavingTokenizer):
+    """Checks a folder and the caller's keywords, and then lets transformers build the tokenizer."""
+
     @classmethod
     def _read_files(cls, files: Mapping[str, bytes]) -> dict[str, object]:
         """The constructor's arguments from `_files`."""
@@ -71,7 +73,7 @@ class LoadingTokenizer(SavingTokenizer):
         stock_files = {"tokenizer_config_file": str(config_path), **_template_files(config_path.parent)}
         stock_loader = super()._from_pretrained
 
-        def build(overrides: Mapping[str, object]) -> Any:
+        def build(overrides: Mapping[str, object]) -> Any:  # `Self`, which a type checker cannot bind here
             # A name given to a token that was never added must not add it now: that would change ids.
             only_named = {
                 name: text for name, text in cls._named_but_not_added(config).items() if name not in overrides

@@ -9,6 +9,7 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.files import JsonObject
 from hf_tokplug.formats.folder import CONFIG_FILE
+from hf_tokplug.text.display import first_line
 
 # The keywords of `from_pretrained` that say where the files are.
 HUB_OPTIONS = ("revision", "token", "cache_dir", "subfolder", "local_files_only")
@@ -65,7 +66,6 @@ def _hub_fault(name: str, error: Exception) -> str:
 
 
 def _cause_of(error: Exception) -> str:
-    first_line = str(error).strip().partition("\n")[0]
     if isinstance(error, JSONDecodeError):
-        return f"{CONFIG_FILE} is not valid JSON, or another of its files is not ({first_line})"
-    return first_line
+        return f"{CONFIG_FILE} is not valid JSON, or another of its files is not ({first_line(error)})"
+    return first_line(error)

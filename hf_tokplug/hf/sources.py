@@ -18,6 +18,7 @@ from hf_tokplug.files import JsonObject
 from hf_tokplug.formats.settings_files import names_a_class
 from hf_tokplug.formats.vocabulary_files import find_vocabulary_file, layout_options, named_tokens, read_entries
 from hf_tokplug.hf.base import BaseTokenizer, engine_of
+from hf_tokplug.hf.edge_tokens import PATTERN_BY_EDGES
 from hf_tokplug.hf.options import COPIED_OPTIONS, REBUILDING_OPTIONS
 from hf_tokplug.hf.pretrained import locate, open_pretrained
 from hf_tokplug.hf.source_files import read_file
@@ -36,8 +37,6 @@ _OUR_OPTIONS = (
     "special_tokens_pattern",
     "trim_offsets",
 )
-# By whether a SentencePiece processor adds its opening token, and its closing one.
-_PATTERNS = {(True, True): "bos_eos", (True, False): "bos", (False, True): "eos", (False, False): None}
 
 
 def read_source(source: Source, source_options: JsonObject, hub_options: JsonObject) -> tuple[SubwordModel, JsonObject]:
@@ -94,7 +93,8 @@ def _read_processor(processor: SentencePieceProcessor) -> tuple[SubwordModel, Js
     model = SentencePieceModel.from_bytes(state["model_proto"])
     if state["_enable_sampling"]:
         model = model.with_sampling(state["_alpha"])
-    pattern = _PATTERNS[state["_add_bos"], state["_add_eos"]]
+    edges = (state["_add_bos"], state["_add_eos"])
+    pattern = PATTERN_BY_EDGES[edges] if any(edges) else None
     return model, model.named_tokens() | {"special_tokens_pattern": pattern}
 
 

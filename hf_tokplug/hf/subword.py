@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from tokenizers import AddedToken
 
-from hf_tokplug.batching.added_tokens import Recognize, as_added_token
+from hf_tokplug.batching.added_tokens import as_added_token
 from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.longest_match import LongestMatchModel
 from hf_tokplug.engines.subwords.model import SubwordModel
@@ -21,6 +21,7 @@ from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
 from hf_tokplug.files import JsonObject, write_whole
 from hf_tokplug.formats.export import check_same_ids, to_plain
 from hf_tokplug.formats.folder import Schema, to_json_bytes
+from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.checkpoint import check_folder_would_follow
 from hf_tokplug.hf.mending_option import MendingOption, mender_for
 from hf_tokplug.hf.options import REBUILDING_OPTIONS
@@ -261,7 +262,7 @@ class SubwordTokenizer(StockAttributes):
             >>> ByteTokenizer(mend_typos=True).mend("The parcel was recieved.")
             'The parcel was received.'
         """
-        return self._engine.rewrite(TextBatch.of([text]), Recognize.for_option(self.split_special_tokens)).joined
+        return self._engine.rewrite(TextBatch.of([text]), recognized_by(self)).joined
 
     @property
     def repair_text(self) -> JsonObject | bool:
@@ -354,7 +355,7 @@ class SubwordTokenizer(StockAttributes):
 
     @classmethod
     def _read_files(cls, files: Mapping[str, bytes]) -> dict[str, object]:
-        counts = "word_counts" in files and WordCounts.from_dict(json.loads(files["word_counts"]))
+        counts = WordCounts.from_dict(json.loads(files["word_counts"])) if "word_counts" in files else False
         for kind in (RustModel, LongestMatchModel, SentencePieceModel):
             if kind.file_key in files:
                 model = kind.from_bytes(files[kind.file_key])

@@ -11,7 +11,7 @@ from hf_tokplug.splitting.base import PreTokenizer, Settings
 from hf_tokplug.splitting.character_classes import WhitespaceSplitter
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.text.graphemes import cuts_within
-from hf_tokplug.text.tables import SPACE, WORD, properties
+from hf_tokplug.text.tables import WORD, are_visible, properties
 from hf_tokplug.validation import one_of, whole_number
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class SpacyRules(PreTokenizer):
         for text, origin in zip(batch.texts, batch.bounds[:-1], strict=True):
             spans.append(origin + self._token_spans(text))
         starts, ends = np.concatenate(spans).T
-        is_word = properties(batch.codes[starts]) & SPACE == 0
+        is_word = are_visible(batch.codes[starts])
         return starts[is_word], ends[is_word]
 
     def _split_distinct_chunks(self, batch: TextBatch) -> tuple[Ints, Ints]:

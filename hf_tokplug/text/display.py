@@ -32,6 +32,11 @@ def _escaped(character: str) -> str:
     return character.encode("unicode_escape").decode()
 
 
+def first_line(error: Exception) -> str:
+    """The start of a library's message, whose further lines are mostly advice that does not apply."""
+    return str(error).strip().partition("\n")[0]
+
+
 def short_names(names: list[str]) -> list[str]:
     """Hub names and paths without what comes before the last slash, if that leaves them distinct."""
     short = [name.rstrip("/").rpartition("/")[2] or name for name in names]

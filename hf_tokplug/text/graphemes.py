@@ -7,14 +7,13 @@ from cython import Py_ssize_t, bint, longlong, p_const_uchar, uchar
 from hf_tokplug.compiled import view
 from hf_tokplug.ragged import Flags, Ints
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.tables import GRAPHEME, Grapheme, property_table
+from hf_tokplug.text.tables import EXTENDERS, GRAPHEME, Grapheme, property_table
 
 
 def _rules_for_neighbours() -> bytes:
     """Whether two characters always join, as a flat table [class before, class after]."""
     joins = np.zeros((len(Grapheme), len(Grapheme)), dtype=bool)
-    extenders = [Grapheme.EXTEND, Grapheme.CONJUNCT_EXTEND, Grapheme.LINKER, Grapheme.ZWJ, Grapheme.SPACING_MARK]
-    joins[:, extenders] = True
+    joins[:, EXTENDERS] = True
     joins[Grapheme.PREPEND, :] = True
     joins[Grapheme.JAMO_L, [Grapheme.JAMO_L, Grapheme.JAMO_V, Grapheme.SYLLABLE_LV, Grapheme.SYLLABLE_LVT]] = True
     joins[np.ix_([Grapheme.SYLLABLE_LV, Grapheme.JAMO_V], [Grapheme.JAMO_V, Grapheme.JAMO_T])] = True

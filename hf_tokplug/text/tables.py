@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hf_tokplug.ragged import Ints
+from hf_tokplug.ragged import Flags, Ints
 
 TABLE_FILE = Path(__file__).with_name("unicode_17.json")
 
@@ -44,6 +44,10 @@ class Grapheme(IntEnum):
     JAMO_T = 17
 
 
+# These join whatever character stands before them.
+EXTENDERS = [Grapheme.EXTEND, Grapheme.CONJUNCT_EXTEND, Grapheme.LINKER, Grapheme.ZWJ, Grapheme.SPACING_MARK]
+
+
 def property_table() -> Ints:
     """The property byte of every code point."""
     return _expand("properties", "uint8")
@@ -52,6 +56,11 @@ def property_table() -> Ints:
 def properties(codes: Ints) -> Ints:
     """The property byte of each of these code points."""
     return property_table().take(codes)
+
+
+def are_visible(codes: Ints) -> Flags:
+    """Which of these code points are not white space."""
+    return (properties(codes) & SPACE) == 0
 
 
 def lower_case_shifts() -> Ints:

@@ -12,6 +12,7 @@ from hf_tokplug.training.merging import Merge
 
 Pair: TypeAlias = tuple[int, int]  # of the numbers of two symbols
 _FIRST_ROWS = 1024
+_COUNT = 2  # the place of a pair's count in the table, after its two symbols
 
 
 def merge_by_likelihood(words: Mapping[str, int], alphabet: list[str], count: int, job: Job) -> list[Merge]:
@@ -125,7 +126,7 @@ class _PairScores:
         self._pair_counts[pair] = count
         if count >= self._min_frequency:
             row = self._row_of(pair)
-            self._table[2, row] = count
+            self._table[_COUNT, row] = count
             for symbol in pair:
                 self._rows_with[symbol].add(row)
         elif pair in self._rows:
@@ -146,6 +147,6 @@ class _PairScores:
             if row == len(self._scores):
                 self._table = np.hstack([self._table, np.zeros_like(self._table)])
                 self._scores = np.hstack([self._scores, np.zeros_like(self._scores)])
-            self._table[:2, row] = pair
+            self._table[:_COUNT, row] = pair
             self._rows[pair] = row
         return self._rows[pair]

@@ -74,7 +74,8 @@ def _merged_entries(
         entry = vocabulary.joined(left, right)
         are_spelled = all(part in old_ids and part not in vocabulary.placeholders for part in (left, right))
         keeps_its_place = entry.startswith(vocabulary.prefix) == left.startswith(vocabulary.prefix)
-        return entry if are_spelled and keeps_its_place and entry not in old_ids and is_harmless(entry) else None
+        is_new = entry not in old_ids
+        return entry if are_spelled and keeps_its_place and is_new and is_harmless(entry) else None
 
     for (left, right), entry, weight in PairMerger(words, list(weights.values())).merges(join):
         old_ids[entry] = old_ids[left] + old_ids[right]

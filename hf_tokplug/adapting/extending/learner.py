@@ -34,10 +34,12 @@ class Learner:
     def states(self, passages: Sequence[Passage]) -> tuple[Tensor, Tensor]:
         """[new tokens, width] twice: the states at the new tokens, and the old ones' that stand for the same text."""
         device = self.model.device
+        old_batch = Batch.of([passage.old.ids for passage in passages], device)
+        new_batch = Batch.of([passage.new.ids for passage in passages], device)
         shares = alignment(passages, last_only=not self._reads_both_ways).to(device)
         with torch.no_grad():
-            old = shares @ states_of(self.model, Batch.of([passage.old.ids for passage in passages], device))
-        new = states_of(self.model, Batch.of([passage.new.ids for passage in passages], device))
+            old = shares @ states_of(self.model, old_batch)
+        new = states_of(self.model, new_batch)
         is_aligned = shares.any(-1)
         return new[is_aligned], old[is_aligned]
 
@@ -45,7 +47,8 @@ class Learner:
         """Each dimension counts by its own spread, since a few are far larger than the others."""
         new, old = self.states(passages)
         variance = old.var(0, correction=0)
-        return ((new - old).square() / (variance + 1e-3 * variance.mean() + 1e-12)).mean()
+        never_zero = variance + 1e-3 * variance.mean() + 1e-12
+        return ((new - old).square() / never_zero).mean()
 
     def predicting_loss(self, passages: Sequence[Passage], generator: torch.Generator) -> Tensor | float:
         """The model's own kind of loss, a token. It is 0 for a model that predicts no tokens."""
@@ -58,7 +61,8 @@ class Learner:
             return self.model(input_ids=batch.ids, attention_mask=batch.mask, labels=labels).loss
         if self._is_masked and self._mask_id is not None:
             is_hidden = torch.rand(labels.shape, generator=generator).to(labels.device) < _MASKED_SHARE
-            logits = self.model(batch.ids.masked_fill(is_hidden, self._mask_id), attention_mask=batch.mask).logits
+            masked_ids = batch.ids.masked_fill(is_hidden, self._mask_id)
+            logits = self.model(masked_ids, attention_mask=batch.mask).logits
             return cross_entropy(logits[is_hidden], labels[is_hidden])
         return 0.0
 

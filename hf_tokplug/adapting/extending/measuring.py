@@ -21,14 +21,18 @@ def bits_per_byte(
 ) -> float:
     """A causal model's loss on these passages, whose ids the rows hold."""
     with evaluating(model):
-        nats = sum(float(surprise_of(model, part, start_id)) for part in _in_parts(sorted(rows, key=len)))
-    return nats / math.log(2) / sum(len(passage.text.encode()) for passage in passages)
+        parts = _in_parts(sorted(rows, key=len))  # rows of like length need little padding
+        nats = sum(float(surprise_of(model, part, start_id)) for part in parts)
+    byte_count = sum(len(passage.text.encode()) for passage in passages)
+    return nats / math.log(2) / byte_count
 
 
 @torch.no_grad()
 def cosine_to_old_states(learner: Learner, passages: list[Passage]) -> float:
     """The mean over the new tokens. What all states share is taken out first, since it makes any two look alike."""
-    new, old = map(torch.cat, zip(*map(learner.states, _in_parts(passages)), strict=True))
+    states = [learner.states(part) for part in _in_parts(passages)]
+    new = torch.cat([of_new_ids for of_new_ids, _ in states])
+    old = torch.cat([of_old_ids for _, of_old_ids in states])
     centre = old.mean(0)
     return float(cosine_similarity(new - centre, old - centre).mean())
 

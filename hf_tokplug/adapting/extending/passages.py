@@ -47,7 +47,8 @@ def alignment(passages: Sequence[Passage], last_only: bool) -> Tensor:
     new_starts, new_ends = new_spans[:, :, None].unbind(-1)
     overlaps = (old_starts < new_ends) & (new_starts < old_ends)
     if last_only:
-        overlaps &= overlaps.cumsum(-1) == overlaps.sum(-1, keepdim=True)
+        has_no_later_overlap = overlaps.cumsum(-1) == overlaps.sum(-1, keepdim=True)
+        overlaps &= has_no_later_overlap
     return overlaps / overlaps.sum(-1, keepdim=True).clamp(min=1)
 
 

@@ -25,9 +25,10 @@ def train_rows(
     model.requires_grad_(False)
     masking = torch.Generator().manual_seed(seed)
     with changes_to_rows(model, ids) as changes:
-        optimizers = [
-            _RowOptimizer(change, _RATE * float(table.detach()[: ids.start].std())) for table, change in changes.items()
-        ]
+        optimizers = []
+        for table, change in changes.items():
+            old_rows = table.detach()[: ids.start]
+            optimizers.append(_RowOptimizer(change, _RATE * float(old_rows.std())))
         for step, batch in zip(step_numbers, _endless_batches(passages, random.Random(seed)), strict=False):
             loss = learner.reading_loss(batch) + learner.predicting_loss(batch, masking)
             gradients = torch.autograd.grad(loss, list(changes.values()), materialize_grads=True)
@@ -67,6 +68,7 @@ class _RowOptimizer:
 def _endless_batches(passages: list[Passage], generator: random.Random) -> Iterator[list[Passage]]:
     """Passages of like length go together, or most of a batch would be padding."""
     while True:
-        ordered = sorted(generator.sample(passages, len(passages)), key=lambda passage: len(passage.new))
+        shuffled = generator.sample(passages, len(passages))
+        ordered = sorted(shuffled, key=lambda passage: len(passage.new))
         batches = [ordered[start : start + BATCH_SIZE] for start in range(0, len(ordered), BATCH_SIZE)]
         yield from generator.sample(batches, len(batches))

@@ -14,6 +14,8 @@ MAX_WORD_LENGTH = 1024
 
 
 class WordReader:
+    """Runs the steps of a tokenizer that come before its model."""
+
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._normalizer = vocabulary.tokenizer.normalizer
         self._pre_tokenizer = vocabulary.tokenizer.pre_tokenizer

@@ -67,7 +67,8 @@ def rebuild_model(
     for name, tensor in source.state_dict().items():
         place = (tensor.data_ptr(), tensor.shape)
         if place not in made and name in axes:
-            made[place] = new_rows(tensor.movedim(axes[name], 0)).movedim(0, axes[name]).contiguous()
+            rows_first = tensor.movedim(axes[name], 0)
+            made[place] = new_rows(rows_first).movedim(0, axes[name]).contiguous()
         elif place not in made:
             made[place] = tensor.clone()
         state[name] = made[place]

@@ -16,6 +16,8 @@ _STRETCH = re.compile(r".{1,4096}(?=\s|\Z)|.{4096}", re.DOTALL)
 
 
 class TextPass:
+    """Gives the texts in batches, and draws its sample while they pass."""
+
     def __init__(self, texts: CorpusSource, sample_size: int, seed: int, also_lowered: bool = False) -> None:
         """`also_lowered` adds each text in lower case, for a model that may get it so."""
         self._also_lowered = also_lowered

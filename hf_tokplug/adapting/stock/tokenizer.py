@@ -12,8 +12,8 @@ from hf_tokplug.adapting.stock.vocabulary import Vocabulary
 from hf_tokplug.files import JsonObject
 from hf_tokplug.formats import chat_templates
 from hf_tokplug.formats.folder import CONFIG_FILE
+from hf_tokplug.formats.settings_files import PLAIN_CLASS
 
-_GENERIC_CLASS = "PreTrainedTokenizerFast"
 _STALE_SETTINGS = ("added_tokens_decoder", "auto_map", "fast_tokenizer_files")
 
 
@@ -27,7 +27,7 @@ def rebuild_tokenizer(
         config.save_pretrained(folder)
         (folder / "tokenizer.json").write_text(json.dumps(vocabulary.description), "utf-8")
         # A model's own class takes only the entries from the file, and builds the other parts in its own way.
-        for class_name in (settings["tokenizer_class"], _GENERIC_CLASS):
+        for class_name in (settings["tokenizer_class"], PLAIN_CLASS):
             (folder / CONFIG_FILE).write_text(json.dumps(settings | {"tokenizer_class": class_name}), "utf-8")
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             if _behaviour_of(Vocabulary.of(tokenizer.backend_tokenizer)) == _behaviour_of(vocabulary):

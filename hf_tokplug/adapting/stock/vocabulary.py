@@ -137,11 +137,13 @@ class Vocabulary:
         if self.algorithm == "BPE":
             changes["merges"] = [merge for merge in self.merges if {*merge, self.joined(*merge)} <= kept.keys()]
         padding = self.description["padding"]
+        if padding:
+            padding = padding | {"pad_id": new_ids[padding["pad_id"]]}
         parts = {
             "model": self.model | changes,
             "added_tokens": [token | {"id": new_ids[token["id"]]} for token in self.description["added_tokens"]],
             "post_processor": _renumbered(self.description["post_processor"], new_ids),
-            "padding": padding and padding | {"pad_id": new_ids[padding["pad_id"]]},
+            "padding": padding,
         }
         return Vocabulary(self.description | parts)
 

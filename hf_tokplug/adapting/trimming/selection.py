@@ -27,7 +27,8 @@ class Selection:
 
     def add_used(self, uses: Ints, limit: int | None) -> None:
         """Add the entries that a corpus uses, commonest first. Then fill any room that is left below the limit."""
-        commonest_first = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)].tolist()
+        by_use = np.argsort(-uses, kind="stable")
+        commonest_first = by_use[: np.count_nonzero(uses)].tolist()
         spare = [] if limit is None else self._in_own_order()
         for index in commonest_first + spare:
             missing = self._missing_for(index)
@@ -73,6 +74,7 @@ def _cannot_be_spelled(entry: str, vocabulary: Vocabulary) -> bool:
         return True
     if vocabulary.algorithm == "BPE":  # it starts from characters, so its longer entries hold no others
         return False
-    first = entry[: len(entry) - len(text) + 1]
+    mark_length = len(entry) - len(text)
+    first = entry[: mark_length + 1]
     others = (vocabulary.prefix + character for character in text[1:])
     return first not in vocabulary.ids or any(other not in vocabulary.ids for other in others)

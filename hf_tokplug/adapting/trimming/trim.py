@@ -147,11 +147,17 @@ def _measure(
 ) -> JsonObject:
     """Each pair is the old one and the new one."""
     before, after = (ids_of(texts, vocabulary, with_special_tokens=True) for vocabulary in vocabularies)
-    unchanged = [(old, new) for old, new in zip(before, after, strict=True) if old == [kept[index] for index in new]]
-    to_run = [rows for rows in unchanged if rows[0]][:_TEXTS_FOR_THE_MODEL]
+    unchanged = []
+    for old, new in zip(before, after, strict=True):
+        in_old_ids = [kept[index] for index in new]
+        if in_old_ids == old:
+            unchanged.append((old, new))
+    to_run = [(old, new) for old, new in unchanged if old][:_TEXTS_FOR_THE_MODEL]
     difference = None
     if to_run:
-        old_states, new_states = map(_states, models, zip(*to_run, strict=True))
+        old_model, new_model = models
+        old_states = _states(old_model, [old for old, _ in to_run])
+        new_states = _states(new_model, [new for _, new in to_run])
         difference = float((old_states - new_states).abs().max())
     return {
         "texts": len(texts),

@@ -89,7 +89,8 @@ def size_chart(totals: Sequence[Total]) -> Chart:
 
     places = (axes.transScale + axes.transLimits).transform(points)
     for index, (total, point) in enumerate(zip(totals, points, strict=True)):
-        neighbours = np.count_nonzero(np.abs(places[:index] - places[index]).max(axis=1) < _CROWDED)
+        distances_to_earlier = np.abs(places[:index] - places[index]).max(axis=1)
+        neighbours = np.count_nonzero(distances_to_earlier < _CROWDED)
         pitch = _BADGE_PITCH if places[index, 1] < 0.5 else -_BADGE_PITCH  # towards the side that has room
         _draw_badge(axes, index, point, rise=pitch * int(neighbours), is_lossy=loses_text(total))
     return _to_chart(axes)

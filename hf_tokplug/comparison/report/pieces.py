@@ -35,7 +35,8 @@ def pieces_of_example(example: Example) -> list[Piece]:
     can_cut = np.append(cluster_starts(TextBatch.of([text])), True)
     for start, end in zip(example.starts, example.ends, strict=True):
         can_cut[start + 1 : end] = False
-    cuts = np.union1d([0, len(text)], ends[:-1][can_cut[ends[:-1]]])
+    inner_ends = ends[:-1]
+    cuts = np.union1d([0, len(text)], inner_ends[can_cut[inner_ends]])
     positions_before = bounds_of(np.bincount(starts[ends > starts], minlength=len(text)))
 
     pieces = []

@@ -26,7 +26,8 @@ def read_conllu(stream: TextStream, group: str, options: ReadOptions) -> Iterato
 
 def read_conll(stream: TextStream, group: str, options: ReadOptions) -> Iterator[Record]:
     """As `read_conllu` if the first word's line is CoNLL-U. Otherwise a text is the words of one column."""
-    top = [line for line in stream.head.splitlines() if line.strip() and not line.startswith(("#", _DOCUMENT_START))]
+    lines = filter(str.strip, stream.head.splitlines())
+    top = [line for line in lines if not line.startswith(("#", _DOCUMENT_START))]
     if top and _is_conllu(top[0].split("\t")):
         return read_conllu(stream, group, options)
     first_cells = [_cells_of(line)[0] for line in top[:-1] or top]  # the last line may be cut short

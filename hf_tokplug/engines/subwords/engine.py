@@ -12,7 +12,7 @@ from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.batching.split_words import WordSpace
 from hf_tokplug.batching.template import Template
 from hf_tokplug.engines.base import Engine
-from hf_tokplug.engines.subwords.model import SubwordModel
+from hf_tokplug.engines.subwords.model import ID_LIMIT, SubwordModel
 from hf_tokplug.engines.subwords.rewriting import encode_rewritten, rewrite
 from hf_tokplug.ragged import Ints, unflatten
 from hf_tokplug.splitting.base import PreTokenizer
@@ -21,11 +21,11 @@ from hf_tokplug.text.mending.mender import Mender
 from hf_tokplug.text.repair import Repairer
 from hf_tokplug.text.rewriting import Rewriter
 
-_ID_LIMIT = 2**32  # of both libraries
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SubwordEngine(Engine):
+    """Rewrites a text if it is set to, and leaves the rest to its model."""
+
     model: SubwordModel
     pre_tokenizer: PreTokenizer | None
     repairer: Repairer | None
@@ -80,7 +80,7 @@ class SubwordEngine(Engine):
     def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
         # A model's table is often padded beyond its vocabulary. Like their sources, we skip the ids in between.
         highest = ids.max(initial=0)
-        if highest >= _ID_LIMIT:
+        if highest >= ID_LIMIT:
             raise ValueError(f"{highest} is not an id of this tokenizer, whose vocabulary has {self.vocab_size:,}.")
         rows = unflatten(ids.tolist(), bounds)
         if not self._as_whole_words:

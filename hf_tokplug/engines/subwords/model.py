@@ -10,6 +10,8 @@ from hf_tokplug.batching.template import Template
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.text.batch import TextBatch
 
+ID_LIMIT = 2**32  # of both libraries
+
 
 class SubwordModel(Protocol):
     """A model never changes, so offsets that are worked out long after a call still fit its ids."""

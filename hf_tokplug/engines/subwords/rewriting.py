@@ -70,7 +70,8 @@ def encode_rewritten(
 
     def align() -> Alignment:
         starts, ends, words = encoded.alignment
-        for rewriter, (old, new) in reversed(list(zip(rewriters, pairwise(versions), strict=True))):
+        steps = list(zip(rewriters, pairwise(versions), strict=True))
+        for rewriter, (old, new) in reversed(steps):
             starts, ends = original_offsets(rewriter, old, new, rows_of(encoded.bounds), starts, ends)
         return Alignment(starts, ends, words)
 

@@ -9,6 +9,7 @@ from hf_tokplug.batching.added_tokens import AddedTokens, Matches, Recognize
 from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.batching.template import Template
 from hf_tokplug.engines.subwords import rust_pipeline
+from hf_tokplug.engines.subwords.model import ID_LIMIT
 from hf_tokplug.engines.subwords.rust_decoder import RustDecoder, as_whole_words
 from hf_tokplug.engines.subwords.rust_encoder import RustEncoder
 from hf_tokplug.splitting.base import PreTokenizer
@@ -87,7 +88,7 @@ class RustModel:
         return self.tokenizer.model.token_to_id(token)
 
     def token_of(self, index: int) -> str | None:
-        return self.tokenizer.id_to_token(index) if 0 <= index < 2**32 else None
+        return self.tokenizer.id_to_token(index) if 0 <= index < ID_LIMIT else None
 
     @property
     def has_unknown(self) -> bool:

@@ -92,8 +92,9 @@ class WordCounts:
         return self._chance_after(before, word) * self._chance_after(word, after)
 
     def _chance_after(self, first: str, second: str) -> float:
-        expected = _SMOOTHING * (self.probabilities.get(second) or _UNSEEN[min(len(second), len(_UNSEEN) - 1)])
-        return (self.pairs.get(f"{first} {second}", 0) + expected) / (self.own.get(first, 0) + _SMOOTHING)
+        probability = self.probabilities.get(second) or _UNSEEN[min(len(second), len(_UNSEEN) - 1)]
+        uses_together = self.pairs.get(f"{first} {second}", 0)
+        return (uses_together + _SMOOTHING * probability) / (self.own.get(first, 0) + _SMOOTHING)
 
 
 def _read_general() -> dict[str, int]:
