@@ -44,3 +44,4 @@ _register_after("models.auto.configuration_auto", "modeling.config")
 if _HAS_TORCH:
     _register_after("models.auto.modeling_auto", "modeling.registration")
     _register_after("pipelines", "modeling.pipeline_check")
+    register_post_import_hook(lambda _: import_module(f"{__name__}.modeling.lora_targets"), "peft.utils.constants")

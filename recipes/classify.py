@@ -85,12 +85,15 @@ def accuracy(model: Any, examples: list[Example]) -> float:
 
 def evaluate(spec: str, tokenizer: Any, train: Split, dev: Split, tests: dict[str, Split], options: Namespace) -> Row:
     num_labels = 1 + max(label for _, label in train + dev)
+
+    def new_model() -> Any:
+        table = (options.scaling, options.table_width)
+        return build_model(AutoModelForSequenceClassification, tokenizer, BACKBONE, *table, num_labels=num_labels)
+
     row, _ = tune_and_measure(
         spec,
         options,
-        new_model=lambda: build_model(
-            AutoModelForSequenceClassification, tokenizer, BACKBONE, options.scaling, num_labels=num_labels
-        ),
+        new_model=new_model,
         examples=encode(tokenizer, train),
         batch_size=32,
         dev_score=lambda model: accuracy(model, encode(tokenizer, dev)),
@@ -120,7 +123,8 @@ def main(arguments: list[str] | None = None) -> None:
         if options.misspellings:
             tests["misspelling_accuracy"] = with_typos(test, read_misspellings(options.misspellings))
         texts = [text for text, _ in train]
-        tokenizers = tokenizers_for(options.specs or ["trigram", "bpe:4000"], texts, BACKBONE.hidden_size)
+        table_width = options.table_width or BACKBONE.hidden_size
+        tokenizers = tokenizers_for(options.specs or ["trigram", "bpe:4000"], texts, table_width)
 
     print(f"Texts: {len(train):,} to train on, {len(dev):,} for development, {len(test):,} to score.", file=sys.stderr)
     rows = [evaluate(spec, tokenizer, train, dev, tests, options) for spec, tokenizer in tokenizers.items()]

@@ -20,7 +20,7 @@ from harness.command_line import add_training_options, check_outputs, exit_on_ba
 from harness.counting_models import Speller, baseline_bits
 from harness.models import build_model
 from harness.plots import bar_chart
-from harness.positions import count_positions, ids_by_position, plain_ids
+from harness.positions import count_positions, ids_by_position, plain_ids, spells_in_bytes
 from harness.protocol import tune_and_measure
 from harness.results import Column, Row, report
 from harness.specs import tokenizers_for
@@ -30,6 +30,10 @@ from hf_tokplug import HashCharTokenizer, TrigramTokenizer, build_lexicon
 
 BACKBONE = LlamaConfig(hidden_size=64, num_hidden_layers=2, num_attention_heads=2, intermediate_size=128)
 BATCH_SIZE = 16
+LEXICON_SIZE = 2000
+# A model that spells in bytes also pays for a speller. These two were chosen on the development split.
+BYTES_LEXICON_SIZE = 500
+BYTES_TABLE_WIDTH = 16
 QUICK_STEPS = 100  # a full run is one epoch already
 # Every tokenizer gets the same passages, and so the same context: whole lines where they fit.
 PASSAGE = re.compile(r".{1,159}\n|.{1,160}(?= )|.{1,160}", re.DOTALL)
@@ -39,6 +43,7 @@ COLUMNS = [
     SCORE,
     Column("spelling_bits_per_byte", "Of them spelling", ".3f"),
     Column("embedding_values", "Table values", ","),
+    Column("weights", "Weights", ","),
     Column("bytes_per_position", "Bytes a position", ".2f"),
     Column("learning_rate", "Rate", "g"),
     Column("train_cpu_seconds", "CPU seconds", ".0f", shows_spread=False),
@@ -81,12 +86,11 @@ def unknown_words(tokenizer: Any, passages: list[str], logit_width: int) -> list
 
 @torch.no_grad()
 def model_bits(model: Any, tokenizer: Any, passages: list[str]) -> float:
-    """The loss is a mean over a batch's predictions: one for each position, and one for each passage's end."""
+    """What the model pays for the passages and their ends. Divided by one item, its loss is a sum."""
     nats = 0.0
     for start in range(0, len(passages), BATCH_SIZE):
-        batch = passages[start : start + BATCH_SIZE]
-        predictions = count_positions(tokenizer, batch) + len(batch)
-        nats += predictions * float(model(**collate(encode(tokenizer, batch))).loss)
+        batch = collate(encode(tokenizer, passages[start : start + BATCH_SIZE]))
+        nats += float(model(**batch, num_items_in_batch=1).loss)
     return nats / math.log(2)
 
 
@@ -103,8 +107,13 @@ def evaluate(spec: str, tokenizer: Any, train: list[str], dev: list[str], test: 
     if reason := why_not_comparable(tokenizer, train + dev + test):
         return {"tokenizer": spec, "comparable": False, "reason": reason, "bits_per_byte": None}
     if isinstance(tokenizer, TrigramTokenizer) and not tokenizer.lexicon:
-        tokenizer = tokenizer.with_lexicon(build_lexicon(train, options.lexicon_size, tokenizer))
-    head = {"max_code_point": last_predicted_code_point(train)} if isinstance(tokenizer, HashCharTokenizer) else {}
+        size = options.lexicon_size or (BYTES_LEXICON_SIZE if spells_in_bytes(tokenizer) else LEXICON_SIZE)
+        tokenizer = tokenizer.with_lexicon(build_lexicon(train, size, tokenizer))
+    head = {"table_width": options.table_width}
+    if spells_in_bytes(tokenizer):
+        head["table_width"] = options.table_width or BYTES_TABLE_WIDTH
+    elif isinstance(tokenizer, HashCharTokenizer):
+        head["max_code_point"] = last_predicted_code_point(train)
 
     def new_model() -> Any:
         return build_model(AutoModelForCausalLM, tokenizer, BACKBONE, options.scaling, **head)
@@ -127,14 +136,16 @@ def evaluate(spec: str, tokenizer: Any, train: list[str], dev: list[str], test: 
         measure=lambda model: measure(model, test),
     )
     bytes_per_position = len("".join(test).encode()) / count_positions(tokenizer, test)
-    sample = write_sample(model, tokenizer, math.ceil(120 / bytes_per_position))
+    bytes_per_id = len("".join(test).encode()) / sum(map(len, plain_ids(tokenizer, test)))
+    sample = write_sample(model, tokenizer, math.ceil(120 / bytes_per_id))
     return row | {"comparable": True, "bytes_per_position": bytes_per_position, "sample": sample}
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = recipe_parser(__doc__)
     parser.add_argument("--text", type=Path, required=True, metavar="FILE")
-    parser.add_argument("--lexicon-size", type=positive(int), default=2000, metavar="N", help="default: %(default)s")
+    lexicon_help = f"default: {LEXICON_SIZE}, or {BYTES_LEXICON_SIZE} with spelling=bytes"
+    parser.add_argument("--lexicon-size", type=positive(int), metavar="N", help=lexicon_help)
     parser.add_argument("--on-dev", action="store_true", help="report the development split, to choose settings")
     add_training_options(parser, epochs=1, learning_rates=[3e-3, 1e-2])
     options = parser.parse_args(arguments)
@@ -146,7 +157,8 @@ def main(arguments: list[str] | None = None) -> None:
         if not text[:dev_start].strip() or dev_start == test_start:
             raise ValueError(f"{options.text} is too short to split.")
         train, dev, test = map(PASSAGE.findall, (text[:dev_start], text[dev_start:test_start], text[test_start:]))
-        tokenizers = tokenizers_for(options.specs or ["trigram", "byte-bpe:2000"], train, BACKBONE.hidden_size)
+        table_width = options.table_width or BACKBONE.hidden_size
+        tokenizers = tokenizers_for(options.specs or ["trigram", "byte-bpe:2000"], train, table_width)
         for tokenizer in tokenizers.values():  # before the first run, not after it
             boundary_id(tokenizer)
 

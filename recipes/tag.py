@@ -88,7 +88,12 @@ def evaluate(spec: str, tokenizer: Any, splits: list[list[Sentence]], tags: list
         spec,
         options,
         new_model=lambda: build_model(
-            AutoModelForTokenClassification, tokenizer, BACKBONE, options.scaling, num_labels=len(tags)
+            AutoModelForTokenClassification,
+            tokenizer,
+            BACKBONE,
+            options.scaling,
+            options.table_width,
+            num_labels=len(tags),
         ),
         examples=encode(tokenizer, train, tags),
         batch_size=32,
@@ -117,7 +122,8 @@ def main(arguments: list[str] | None = None) -> None:
             if unseen := {tag for sentence in split for tag in sentence.tags}.difference(tags):
                 raise ValueError(f"{path} has the tag {min(unseen)!r}, which {options.train} lacks.")
         texts = [" ".join(sentence.words) for sentence in splits[0]]
-        tokenizers = tokenizers_for(options.specs or ["trigram", "word:10000"], texts, BACKBONE.hidden_size)
+        table_width = options.table_width or BACKBONE.hidden_size
+        tokenizers = tokenizers_for(options.specs or ["trigram", "word:10000"], texts, table_width)
         if slow := [spec for spec, tokenizer in tokenizers.items() if not tokenizer.is_fast]:
             raise ValueError(f"The tokenizer {slow[0]!r} does not tell which word an id belongs to.")
 

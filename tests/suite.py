@@ -80,6 +80,8 @@ LOSSLESS = {
     "trigram": TrigramTokenizer,
     "trigram-lexicon": lambda: TrigramTokenizer(scheme="polynomial", pre_tokenizer="whitespace", lexicon=LEXICON),
     "trigram-spacy": lambda: TrigramTokenizer(pre_tokenizer="spacy:en"),
+    "hash-char-bytes": lambda: HashCharTokenizer(spelling="bytes"),
+    "trigram-bytes": lambda: TrigramTokenizer(spelling="bytes", lexicon=[*LEXICON, "a@@"]),
     "byte-bpe": lambda: wrap(byte_bpe()),
     "byte-bpe-nltk": lambda: wrap(byte_bpe(), "nltk"),
     "bytes": ByteTokenizer,

@@ -26,6 +26,7 @@ def retrofit(
     revision: Annotated[
         str | None, typer.Option(metavar="NAME", help="The branch, tag or commit of a model on the Hub.")
     ] = None,
+    spelling: Annotated[str, typer.Option(help="packed, or bytes for ids that any library can take.")] = "packed",
     corpus_flags: CorpusFlags,
     as_json: AsJson = False,
     force: Force = False,
@@ -53,5 +54,6 @@ def retrofit(
         seed=seed,
         pre_tokenizer=pre_tokenizer,
         revision=revision,
+        spelling=spelling,
     )
     save_model(result, output, as_json)

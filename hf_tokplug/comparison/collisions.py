@@ -54,7 +54,8 @@ class Collisions:
     @cached_property
     def distinct(self) -> int:
         """How many of them the model can tell apart."""
-        return len(self._classes[1])
+        _, sizes = self._classes
+        return len(sizes)
 
     @cached_property
     def share(self) -> float:
@@ -73,6 +74,7 @@ class Collisions:
         weight_of_class = np.bincount(classes, weights)
         first_of_class = np.full(len(sizes), self.total)
         np.minimum.at(first_of_class, classes, members)
+        # The last key counts most. The middle one keeps apart the groups that are equally common.
         order = np.lexsort((-weights, first_of_class[classes], -weight_of_class[classes]))
         bounds = np.flatnonzero(np.diff(classes[order], prepend=-1, append=-1))
         return unflatten([self._catalogue[number] for number in members[order].tolist()], bounds)

@@ -78,7 +78,9 @@ class Subject:
 
     def is_one_id_a_character(self, batch: TextBatch, encoded: Encoded) -> bool:
         """Whether each id stands for just its character, as with hashed characters where no added token occurs."""
-        return isinstance(self.engine, CharacterEngine) and len(encoded.ids) == len(batch.joined)
+        if not isinstance(self.engine, CharacterEngine):
+            return False
+        return len(encoded.ids) == len(batch.joined) and (self.engine.spelling == "packed" or batch.joined.isascii())
 
     def position_spans(self, batch: TextBatch, encoded: Encoded) -> Spans:
         """The characters that each position comes from. Only for a tokenizer that `has_offsets`."""

@@ -11,7 +11,7 @@ from hf_tokplug.comparison.subject import Spans
 from hf_tokplug.ragged import Flags, Ints, bounds_of, lengths_of, rows_of
 from hf_tokplug.splitting.character_classes import WhitespaceSplitter
 from hf_tokplug.text.batch import TextBatch, from_codes
-from hf_tokplug.text.tables import SPACE, properties
+from hf_tokplug.text.tables import are_visible
 
 
 @dataclass
@@ -49,7 +49,9 @@ class Words:
 
     def count_split(self, positions: Spans) -> int:
         """How many of the words in `spans` overlap more than one position."""
-        return count_split_words(*map(_in_order, (*self.spans, *positions)))
+        word_starts, word_ends = map(_in_order, self.spans)
+        position_starts, position_ends = map(_in_order, positions)
+        return count_split_words(word_starts, word_ends, position_starts, position_ends)
 
 
 class GoldWords:
@@ -64,7 +66,8 @@ class GoldWords:
         is_visible, self._places, squeezed = _without_space(batch)
         self._text_starts = squeezed.bounds
 
-        _, _, words = _without_space(TextBatch.of(chain.from_iterable(filter(None, gold_words))))
+        all_words = chain.from_iterable(filter(None, gold_words))
+        _, _, words = _without_space(TextBatch.of(all_words))
         spelled = TextBatch(words.joined, words.bounds[word_bounds])
         self._is_scored = np.array(list(map(str.__eq__, spelled.texts, squeezed.texts)))
 
@@ -88,7 +91,7 @@ class GoldWords:
         gold_cuts = self._inner_cuts(self._starts, self._ends)
         shared_cuts = int(np.count_nonzero(cuts & gold_cuts))
 
-        base = len(self._places)
+        base = len(self._places)  # so that one number stands for a start and an end
         spans = _distinct(starts * base + ends)
         gold_spans = self._starts * base + self._ends
         shared_spans = len(spans) + len(gold_spans) - len(_distinct(np.concatenate([spans, gold_spans])))
@@ -108,7 +111,7 @@ class GoldWords:
 
 def _without_space(batch: TextBatch) -> tuple[Flags, Ints, TextBatch]:
     """Which characters are not white space, how many of those come before each offset, and the texts of them alone."""
-    is_visible = properties(batch.codes) & SPACE == 0
+    is_visible = are_visible(batch.codes)
     places = bounds_of(is_visible)
     return is_visible, places, TextBatch(from_codes(batch.codes[is_visible]), places[batch.bounds])
 

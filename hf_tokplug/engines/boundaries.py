@@ -8,7 +8,7 @@ from hf_tokplug.batching.encoded import NO_WORD, Alignment
 from hf_tokplug.ragged import Ints, ranges, rows_of
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.tables import SPACE, properties
+from hf_tokplug.text.tables import are_visible
 
 
 class Boundaries(NamedTuple):
@@ -56,10 +56,10 @@ def find_boundaries(batch: TextBatch, pre_tokenizer: PreTokenizer, token_starts:
     starts = starts[is_plain_word]
     ends = ends[is_plain_word]
 
-    follows_space = properties(batch.codes[starts - 1]) & SPACE != 0
+    has_no_space_before = are_visible(batch.codes[starts - 1])
     is_cut = np.zeros_like(in_token)
     is_cut[ends] = True
-    is_cut[starts[~follows_space]] = True
+    is_cut[starts[has_no_space_before]] = True
     is_cut[stretches.bounds] = False  # the model stops there anyway
     return Boundaries(np.flatnonzero(is_cut), _merged(starts, token_starts), _merged(ends, token_ends))
 

@@ -36,7 +36,7 @@ class CharacterEngine(HashedEngine):
 
     def encode_plain(self, batch: TextBatch) -> Encoded:
         ids = np.add(batch.codes, self.hashes.first_character_id, dtype=np.int64)
-        return Encoded(ids, batch.bounds, partial(_align, batch.joined, batch.bounds))
+        return Encoded(ids, batch.bounds, partial(align_characters, batch.joined, batch.bounds))
 
     def buckets(self, ids: Ints) -> tuple[Ints, Ints]:
         return self.hashes.of_ids(ids).ravel(), np.arange(len(ids) + 1) * self.hashes.num_hashes
@@ -60,8 +60,8 @@ class CharacterEngine(HashedEngine):
             raise ValueError(f"{index} is not an id of this tokenizer, whose characters end at {self.vocab_size - 1}.")
 
 
-def _align(joined: str, bounds: Ints) -> Alignment:
-    """White space belongs to no word."""
+def align_characters(joined: str, bounds: Ints) -> Alignment:
+    """The offsets and the word of each character. White space belongs to no word."""
     word_starts, word_ends = UnicodeSplitter().split(TextBatch(joined, bounds))
     word_lengths = word_ends - word_starts
     number_in_text = places_of(word_starts.searchsorted(bounds))

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from tokenizers import AddedToken
@@ -24,6 +25,7 @@ _UNUSED_NAME = re.compile(r"\[unused(0|[1-9][0-9]{0,6})\]")
 class HashedEngine(PlainEngine):
     """A reserved id that no token has taken yet is still valid: the masking collator draws such ids."""
 
+    spelling: ClassVar[str] = "packed"
     hashes: CharacterHash | TrigramHash
 
     @property
@@ -79,16 +81,19 @@ class HashedEngine(PlainEngine):
 
     @cached_property
     def _small_ids(self) -> Spellings:
-        return self._spell_small_ids({index: self.token_of(index) or "" for index in self.reserved})
+        return self._spell_small_ids(skip_special_tokens=False)
 
     @cached_property
     def _small_ids_without_special(self) -> Spellings:
-        """Unused ids are silent too."""
-        return self._spell_small_ids(
-            {index: one.content for index, one in self.added_tokens.items() if not one.special}
-        )
+        return self._spell_small_ids(skip_special_tokens=True)
 
-    def _spell_small_ids(self, names: Mapping[int, str]) -> Spellings:
-        of_reserved = [names.get(index, "") for index in self.reserved]
-        texts = TextBatch.of([*of_reserved, *self.lexicon_entries])
+    def _spell_small_ids(self, skip_special_tokens: bool) -> Spellings:
+        texts = TextBatch.of([*self._reserved_texts(skip_special_tokens), *self.lexicon_entries])
         return Spellings(texts.codes, texts.bounds)
+
+    def _reserved_texts(self, skip_special_tokens: bool) -> list[str]:
+        """What each reserved id decodes to. Unused ids are skipped like special tokens."""
+        if not skip_special_tokens:
+            return [self.token_of(index) or "" for index in self.reserved]
+        names = {index: token.content for index, token in self.added_tokens.items() if not token.special}
+        return [names.get(index, "") for index in self.reserved]

@@ -12,7 +12,6 @@ from hf_tokplug.engines.hashed import HashedEngine
 from hf_tokplug.hashing import packing, spelling
 from hf_tokplug.hashing.bags import hash_words
 from hf_tokplug.hashing.lexicon import Lexicon, split_entry
-from hf_tokplug.hashing.mixing import RESERVED_IDS
 from hf_tokplug.hashing.packing import AFTER_SPACE, CONTINUES
 from hf_tokplug.hashing.trigrams import TrigramHash
 from hf_tokplug.ragged import Flags, Ints, bounds_of, running_totals
@@ -72,12 +71,18 @@ class TrigramEngine(HashedEngine):
     def words(self, batch: TextBatch, recognize: Recognize, with_space: bool) -> list[str]:
         """One string for each position of each text, with or without its implied space."""
         ids = self.encode(batch, recognize).ids
-        bounds = packing.word_bounds(packing.starts_word(ids))
+        bounds = packing.word_bounds(self.starts_position(ids))
+        return self.decode(ids, bounds, skip_special_tokens=False) if with_space else self.bare_words(ids, bounds)
+
+    def bare_words(self, ids: Ints, bounds: Ints) -> list[str]:
+        """The word that each row of ids spells, without its implied space."""
         words = self.decode(ids, bounds, skip_special_tokens=False)
-        if with_space:
-            return words
-        has_space = self.lexicon.follows_space(ids[bounds[:-1]]).tolist()
+        has_space = self.have_space(ids, bounds).tolist()
         return [word[1:] if spaced else word for word, spaced in zip(words, has_space, strict=True)]
+
+    def have_space(self, ids: Ints, bounds: Ints) -> Flags:
+        """Which rows of ids, each a word, have the implied space."""
+        return self.lexicon.follows_space(ids[bounds[:-1]])
 
     def buckets(self, ids: Ints) -> tuple[Ints, Ints]:
         bounds = packing.word_bounds(packing.starts_word(ids))
@@ -87,7 +92,7 @@ class TrigramEngine(HashedEngine):
     def bucket_bags(self, batch: TextBatch, recognize: Recognize) -> tuple[Ints, Ints, Ints]:
         """All words' buckets, the bounds of each word's buckets, and the bounds of each text's words."""
         encoded = self.encode(batch, recognize)
-        words_before = bounds_of(packing.starts_word(encoded.ids))
+        words_before = bounds_of(self.starts_position(encoded.ids))
         return *self.buckets(encoded.ids), words_before[encoded.bounds]
 
     def _as_trigram_ids(self, ids: Ints) -> Ints:
@@ -108,13 +113,29 @@ class TrigramEngine(HashedEngine):
         unused = self._unused_id(token)
         if unused is not None:
             return unused
-        return self._lexicon_id(token) or _spelled_id(token)
+        return self._lexicon_id(token) or self._spelled_id(token)
 
     def _text_token(self, index: int) -> str:
-        if RESERVED_IDS <= index < self.vocab_size:
-            after_space, word = split_entry(self.lexicon.entries[index - RESERVED_IDS])
-            looks_reserved = self._unused_id(word) is not None
-            return token_strings.write(after_space * AFTER_SPACE, word, escape=looks_reserved)
+        if not self.lexicon.first_id <= index < self.vocab_size:
+            return self._spelled_token(index)
+        after_space, word = split_entry(self.lexicon.entries[index - self.lexicon.first_id])
+        is_taken = self._unused_id(word) is not None or self._is_taken_name(word)
+        return token_strings.write(after_space * AFTER_SPACE, word, escape=is_taken)
+
+    def _is_taken_name(self, token: str) -> bool:
+        """Whether a spelled id keeps this token string even against the lexicon. A packed one gives way."""
+        return False
+
+    def _spelled_id(self, token: str) -> int | None:
+        """The id of a token string whose text fits in one."""
+        flags, text, _ = token_strings.read(token)
+        if not 0 < len(text) <= packing.SLOTS_PER_ID:
+            return None
+        one_piece = bytearray(len(text))
+        ids, _ = spelling.pack(TextBatch.of([text]), one_piece)
+        return int(ids[0]) | flags if len(ids) == 1 else None
+
+    def _spelled_token(self, index: int) -> str:
         if not packing.is_spelled(index):
             raise self._not_an_id(index)
         flags = index & (AFTER_SPACE | CONTINUES)
@@ -144,13 +165,3 @@ class TrigramEngine(HashedEngine):
             if is_escaped or (is_lexicon_token and not is_that_entry):
                 raise ValueError(f"{content!r} cannot be an added token: it is the token string of another id.")
         super().check_added_tokens()
-
-
-def _spelled_id(token: str) -> int | None:
-    """The id of a token string whose text fits in one."""
-    flags, text, _ = token_strings.read(token)
-    if not 0 < len(text) <= packing.SLOTS_PER_ID:
-        return None
-    one_piece = bytearray(len(text))
-    ids, _ = spelling.pack(TextBatch.of([text]), one_piece)
-    return int(ids[0]) | flags if len(ids) == 1 else None

@@ -16,7 +16,7 @@ def describe(engine: HashedEngine) -> JsonObject:
     """The entries "tokenizer_settings" and "lexicon" of a model's configuration."""
     # A setting may have come as a NumPy integer.
     hashes = {name: value if isinstance(value, str) else int(value) for name, value in asdict(engine.hashes).items()}
-    settings: JsonObject = {"class": "HashCharTokenizer", "hash": hashes}
+    settings: JsonObject = {"class": "HashCharTokenizer", "hash": hashes, "spelling": engine.spelling}
     if isinstance(engine, TrigramEngine):
         settings["class"] = "TrigramTokenizer"
         settings["pre_tokenizer"] = engine.pre_tokenizer.name

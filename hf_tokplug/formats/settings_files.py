@@ -12,6 +12,7 @@ from hf_tokplug.formats.folder import CONFIG_FILE
 MODEL_CONFIG_FILE = "config.json"
 SPECIAL_TOKENS_FILE = "special_tokens_map.json"
 ADDED_TOKENS_FILE = "added_tokens.json"
+PLAIN_CLASS = "PreTrainedTokenizerFast"  # the stock class that takes all its parts from tokenizer.json
 
 
 def read_text(path: Path) -> str:
@@ -69,4 +70,5 @@ def special_tokens(settings: JsonObject, tokenizer: Tokenizer) -> tuple[dict[str
     if isinstance(further, dict):  # roles of the model's own, such as "image_token"
         roles |= further
         further = settings.get("additional_special_tokens") or []
-    return {role: text for role, token in roles.items() for text in present([token])}, present(further)
+    present_roles = {role: text for role, token in roles.items() for text in present([token])}
+    return present_roles, present(further)

@@ -18,6 +18,8 @@ def _tokenizer_1_to_2(config: JsonObject) -> None:
     config["tokplug"]["probe"] = None  # no ids were recorded, so there are none to check
     config["tokplug"]["chat_templates"] = []  # none were recorded, so none can be missed
     config["trim_offsets"] = False
+    if config.get("tokenizer_class") in ("HashCharTokenizer", "TrigramTokenizer"):
+        config["tokplug"]["settings"]["spelling"] = "packed"
     if config.get("tokenizer_class") in ("SubwordTokenizer", "ByteTokenizer"):
         config["tokplug"]["settings"] |= {
             "dropout": None,  # the model's file then says whether it has any
@@ -29,7 +31,13 @@ def _tokenizer_1_to_2(config: JsonObject) -> None:
 
 
 def _model_1_to_2(config: JsonObject) -> None:
-    """Format 2 gives a model no new setting."""
+    if isinstance(config.get("tokenizer_settings"), dict):
+        config["tokenizer_settings"]["spelling"] = "packed"
+    config["added_token_ids"] = None  # it was not recorded which reserved ids are in use
+    config["table_width"] = None
+    # Only a model that spells in bytes reads these two.
+    config["speller_layers"] = 2
+    config["mask_token_id"] = None
 
 
 # By the format that each step starts from.

@@ -26,6 +26,11 @@ class CharacterHash:
         whole_number("num_hashes", self.num_hashes, 1, MAX_HASHES)
         one_of("scheme", self.scheme, ("independent", "canine"))
 
+    def check_spelling(self, spelling: str) -> None:
+        """Raise a ValueError if ids cannot be spelled that way under this hash."""
+        if self.scheme == "canine" and spelling == "bytes":
+            raise ValueError('scheme="canine" keeps the ids of CANINE, so it cannot have spelling="bytes".')
+
     @property
     def first_character_id(self) -> int:
         """The id of U+0000. CANINE's ids are bare code points, and its added tokens come after them."""

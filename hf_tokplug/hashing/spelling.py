@@ -62,6 +62,22 @@ def pack(batch: TextBatch, marks: bytearray) -> tuple[Ints, Ints]:
     return all_ids[:count].copy(), all_bounds
 
 
+def join_spaces(batch: TextBatch, marks: bytearray) -> None:
+    """Clear the mark after each space that `pack` would turn into a flag, so that the space starts the word."""
+    codes: cython.const[cython.int][::1] = view(batch.codes)
+    bounds: cython.const[longlong][:] = view(batch.bounds)
+    starts_piece: uchar[::1] = view(marks)
+    if len(starts_piece) != len(codes):
+        raise ValueError("A batch needs one mark for each character.")
+    text: Py_ssize_t
+    start: Py_ssize_t
+    for text in range(len(bounds) - 1):
+        text_end: Py_ssize_t = bounds[text + 1]
+        for start in range(bounds[text], text_end - 1):
+            is_implied: bint = _is_implied_space(codes, starts_piece, start, text_end) & (starts_piece[start] != 0)
+            starts_piece[start + 1] *= not is_implied
+
+
 @cython.cfunc
 @cython.inline
 @cython.exceptval(-1, check=False)

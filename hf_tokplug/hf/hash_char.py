@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from hf_tokplug.batching.template import Template
+from hf_tokplug.engines.byte_spelled import ByteCharacterEngine
 from hf_tokplug.engines.characters import CharacterEngine
 from hf_tokplug.formats.folder import Schema
 from hf_tokplug.hashing.characters import CharacterHash
-from hf_tokplug.hf.hashed import MODEL_CONFIG, HashedTokenizer
+from hf_tokplug.hashing.layouts import check_spelling
+from hf_tokplug.hf.hashed import MODEL_CONFIG, HashedTokenizer, JoinedText
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
 from hf_tokplug.ragged import Ints
 from hf_tokplug.text.batch import TextBatch
@@ -26,31 +28,47 @@ _CANINE_OPTIONS = {"model_max_length": 2048, "model_input_names": ["input_ids", 
 
 
 class HashCharTokenizer(HashedTokenizer):
-    """An id is a character's code point plus 1,024.
+    """Ids spell each character, so nothing is fitted to a corpus and decoding is exact.
 
     Args:
         num_buckets: The height of a model's table.
         num_hashes: How many slices that table has. A character reads one row of each.
         scheme: "independent", or "canine" for CANINE's ids and hash, so that a CANINE checkpoint runs on it. There
             NUL, U+E000, U+E001 and U+E003 are the special tokens, and text can always spell them.
+        spelling: "packed" gives a character one id, its code point plus 1,024. "bytes" gives it an id for each of its
+            UTF-8 bytes, out of 1,536 ids in all, so that a language model can write any character.
         **kwargs: The options of any tokenizer, such as `model_max_length`.
 
-    >>> tokenizer = HashCharTokenizer()
-    >>> tokenizer("cab")["input_ids"]
-    [2, 1123, 1121, 1122, 3]
-    >>> tokenizer.buckets("cab").shape
-    (3, 8)
+    Raises:
+        TypeError: If a setting is unknown.
+        ValueError: If a setting is out of range, or "canine" is asked to spell in bytes.
+
+    Examples:
+        >>> tokenizer = HashCharTokenizer()
+        >>> tokenizer("cab")["input_ids"]
+        [2, 1123, 1121, 1122, 3]
+        >>> tokenizer.buckets("cab").shape
+        (3, 8)
+        >>> HashCharTokenizer(spelling="bytes").tokenize("né")
+        ['n', '<0xC3>@@', '<0xA9>']
     """
 
-    _schema = Schema("HashCharTokenizer", setting_names=("num_buckets", "num_hashes", "scheme"))
+    _schema = Schema("HashCharTokenizer", setting_names=("num_buckets", "num_hashes", "scheme", "spelling"))
     vocab_files_names = MODEL_CONFIG
     add_prefix_space = False  # programs read it from a stock tokenizer
     _engine: CharacterEngine
 
     def __init__(
-        self, *, num_buckets: int = 16384, num_hashes: int = 8, scheme: str = "independent", **kwargs: Any
+        self,
+        *,
+        num_buckets: int = 16384,
+        num_hashes: int = 8,
+        scheme: str = "independent",
+        spelling: str = "packed",
+        **kwargs: Any,
     ) -> None:
-        engine = CharacterEngine(hashes=CharacterHash(num_buckets, num_hashes, scheme))
+        engine_class = ByteCharacterEngine if check_spelling(spelling) == "bytes" else CharacterEngine
+        engine = engine_class(hashes=CharacterHash(num_buckets, num_hashes, scheme))
         if scheme == "canine":
             super().__init__(engine, _CANINE_TOKENS, **_CANINE_OPTIONS | kwargs)
         else:
@@ -74,9 +92,11 @@ class HashCharTokenizer(HashedTokenizer):
             tokens: Token strings. Pipelines also pass whole words, which this method has joined before.
 
         Returns:
-            The text: each token is its own.
+            The text.
         """
-        return "".join(tokens)
+        text = "".join(part for part, _ in self._join_bytes(tokens))
+        looks_like_a_byte = len(text) > 1 and self._is_byte_token(text)
+        return JoinedText(text, after_space=False) if looks_like_a_byte else text
 
     def _template(self, pair: bool) -> Template:
         template = super()._template(pair)

@@ -1,14 +1,35 @@
 """What the two hashed tokenizers share."""
 
+from collections.abc import Iterable
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
 from hf_tokplug.engines.hashed import HashedEngine
 from hf_tokplug.formats.model_match import check_saved_model
+from hf_tokplug.hashing.byte_ids import is_byte
 from hf_tokplug.hf.own_tokens import OwnTokensTokenizer
 
 # Listed among a tokenizer's files, so that transformers fetches it too. It is only read, never written.
 MODEL_CONFIG = {"model_config": "config.json"}
+
+
+class JoinedText(str):
+    """Text that is no token string, and remembers the implied space that it has lost.
+
+    The token-classification pipeline joins tokens into words, and then those words into an entity, with one method.
+    """
+
+    after_space: bool
+
+    def __new__(cls, text: str, after_space: bool) -> Self:
+        self = super().__new__(cls, text)
+        self.after_space = after_space
+        return self
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        """A copy or a pickle is a plain string."""
+        return str, (str(self),)
 
 
 class HashedTokenizer(OwnTokensTokenizer):
@@ -28,6 +49,27 @@ class HashedTokenizer(OwnTokensTokenizer):
     def scheme(self) -> str:
         """The name of the hash."""
         return self._engine.hashes.scheme
+
+    @property
+    def spelling(self) -> str:
+        """How ids spell the text: "packed" or "bytes"."""
+        return self._engine.spelling
+
+    def _join_bytes(self, tokens: Iterable[str]) -> list[tuple[str, bool]]:
+        """The tokens, with each run of bytes turned into its text. The flag is set on such texts."""
+        parts = []
+        for is_run, group in groupby(tokens, self._is_byte_token):
+            if is_run:
+                ids = self.convert_tokens_to_ids(list(group))
+                parts.append((self.decode(ids, clean_up_tokenization_spaces=False), True))
+            else:
+                parts += [(token, False) for token in group]
+        return parts
+
+    def _is_byte_token(self, token: str) -> bool:
+        if self.spelling != "bytes" or isinstance(token, JoinedText):
+            return False
+        return is_byte(self._engine.vocabulary_id(token) or 0)
 
     @classmethod
     def _from_pretrained(cls, resolved_files: dict[str, str | None], source: str, *args: Any, **kwargs: Any) -> Self:

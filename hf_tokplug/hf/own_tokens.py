@@ -23,6 +23,8 @@ _MOST_TO_LIST = 2**24
 
 
 class OwnTokensTokenizer(BaseTokenizer):
+    """Numbers the default special tokens, and keeps each token that has a role among the added ones."""
+
     def __init__(self, engine: Engine, default_tokens: Mapping[str, str | AddedToken], /, **kwargs: Any) -> None:
         kwargs = {**default_tokens, "special_tokens_pattern": "cls_sep"} | kwargs
         if "added_tokens_decoder" not in kwargs:

@@ -9,14 +9,15 @@ import numpy as np
 from tokenizers import AddedToken
 
 from hf_tokplug.engines import token_strings
+from hf_tokplug.engines.byte_spelled import ByteTrigramEngine
 from hf_tokplug.engines.trigrams import TrigramEngine
 from hf_tokplug.formats.folder import Schema, to_json_bytes
 from hf_tokplug.hashing.bags import hash_strings
-from hf_tokplug.hashing.lexicon import Lexicon
+from hf_tokplug.hashing.lexicon import Lexicon, split_entry
 from hf_tokplug.hashing.packing import AFTER_SPACE
 from hf_tokplug.hashing.trigrams import TrigramHash
 from hf_tokplug.hf.base import recognized_by
-from hf_tokplug.hf.hashed import MODEL_CONFIG, HashedTokenizer
+from hf_tokplug.hf.hashed import MODEL_CONFIG, HashedTokenizer, JoinedText
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
 from hf_tokplug.ragged import Ints, bounds_of, lengths_of
 from hf_tokplug.splitting.base import PreTokenizer
@@ -25,29 +26,12 @@ from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.validation import whole_number
 
 MAX_WORD_LENGTH = 1024
+_HASH_SETTINGS = ("num_buckets", "scheme", "num_hashes", "lowercase_hashes", "word_hashes")
 _FILES = {"pre_tokenizer": "pre_tokenizer.json", "lexicon": "lexicon.json"}
 
 
-class _Text(str):
-    """Text that is no token string, and remembers the implied space that it has lost.
-
-    The token-classification pipeline joins tokens into words, and then those words into an entity, with one method.
-    """
-
-    after_space: bool
-
-    def __new__(cls, text: str, after_space: bool) -> Self:
-        self = super().__new__(cls, text)
-        self.after_space = after_space
-        return self
-
-    def __reduce__(self) -> tuple[type[str], tuple[str]]:
-        """A copy or a pickle is a plain string."""
-        return str, (str(self),)
-
-
 class TrigramTokenizer(HashedTokenizer):
-    """Ids spell each word, in one int64 or a few, so nothing is fitted to a corpus and decoding is exact.
+    """Ids spell each word, so nothing is fitted to a corpus and decoding is exact.
 
     Args:
         num_buckets: The height of a model's table.
@@ -57,19 +41,28 @@ class TrigramTokenizer(HashedTokenizer):
         num_hashes: How many times each trigram is hashed.
         lowercase_hashes: How many of those hashes read the trigram in lower case.
         word_hashes: How many further hashes read the whole word.
-        lexicon: Words, each with its leading space, that get small ids, which a model can predict.
+        lexicon: Words, each with its leading space, that get one small id each, which a model can predict.
+        spelling: How any other word is spelled. "packed" gives the fewest ids: one large int64 or a few. "bytes" gives
+            an id for each UTF-8 byte, all below `len(tokenizer)`, as language models and most other libraries need.
         **kwargs: The options of any tokenizer, such as `model_max_length`.
 
-    >>> tokenizer = TrigramTokenizer()
-    >>> tokenizer.tokenize("An unforgettable day")
-    ['An', '▁unforget', '##table', '▁day']
-    >>> tokenizer.words("An unforgettable day")
-    ['An', 'unforgettable', 'day']
+    Raises:
+        TypeError: If a setting is unknown, or the lexicon is not a list of words.
+        ValueError: If a setting is out of range, or the lexicon has an empty, repeated or overlong entry.
+
+    Examples:
+        >>> tokenizer = TrigramTokenizer()
+        >>> tokenizer.tokenize("An unforgettable day")
+        ['An', '▁unforget', '##table', '▁day']
+        >>> tokenizer.words("An unforgettable day")
+        ['An', 'unforgettable', 'day']
+        >>> TrigramTokenizer(spelling="bytes", lexicon=[" day"]).tokenize("An odd day")
+        ['A@@', 'n</w>', ' @@', 'o@@', 'd@@', 'd</w>', '▁day']
     """
 
     _schema = Schema(
         "TrigramTokenizer",
-        setting_names=("num_buckets", "scheme", "num_hashes", "lowercase_hashes", "word_hashes", "max_word_length"),
+        setting_names=(*_HASH_SETTINGS, "max_word_length", "spelling"),
         file_names=_FILES,
         required_files=tuple(_FILES),
     )
@@ -88,13 +81,15 @@ class TrigramTokenizer(HashedTokenizer):
         lowercase_hashes: int | None = None,
         word_hashes: int | None = None,
         lexicon: Iterable[str] | None = None,
+        spelling: str = "packed",
         **kwargs: Any,
     ) -> None:
-        engine = TrigramEngine(
+        engine_class = ByteTrigramEngine if spelling == "bytes" else TrigramEngine
+        engine = engine_class(
             hashes=TrigramHash.with_defaults(num_buckets, scheme, num_hashes, lowercase_hashes, word_hashes),
             max_word_length=whole_number("max_word_length", max_word_length, 1, MAX_WORD_LENGTH),
             pre_tokenizer=get_pre_tokenizer(pre_tokenizer),
-            lexicon=Lexicon(() if lexicon is None else lexicon),
+            lexicon=Lexicon(() if lexicon is None else lexicon, spelling),
         )
         mask = AddedToken(DEFAULT_TOKENS["mask_token"], lstrip=True, special=True, normalized=False)
         super().__init__(engine, {**DEFAULT_TOKENS, "mask_token": mask}, **kwargs)
@@ -121,7 +116,7 @@ class TrigramTokenizer(HashedTokenizer):
 
     @property
     def lexicon(self) -> tuple[str, ...]:
-        """The words with the ids from 1,024 to `vocab_size`. Spelled ids lie far beyond."""
+        """The words that have one small id each: the last ids below `vocab_size`."""
         return self._engine.lexicon.entries
 
     def words(self, text: str) -> list[str]:
@@ -143,9 +138,12 @@ class TrigramTokenizer(HashedTokenizer):
 
         Returns:
             A tokenizer with the same hashes, special tokens and options.
+
+        Raises:
+            ValueError: If an entry is empty, repeated, too long, or an added token.
         """
         twin = copy.deepcopy(self)
-        twin._engine = replace(twin._engine, lexicon=Lexicon(() if lexicon is None else lexicon))
+        twin._engine = replace(twin._engine, lexicon=Lexicon(() if lexicon is None else lexicon, self.spelling))
         twin._engine.check_added_tokens()
         return twin
 
@@ -171,8 +169,9 @@ class TrigramTokenizer(HashedTokenizer):
         Returns:
             The rows of the table that the word sums.
 
-        >>> sorted(TrigramTokenizer(scheme="polynomial").fingerprint("cat"))
-        [2002, 5665, 6052]
+        Examples:
+            >>> sorted(TrigramTokenizer(scheme="polynomial").fingerprint("cat"))
+            [2002, 5665, 6052]
         """
         buckets, _ = hash_strings(TextBatch.of([word]), self._engine.hashes)
         return frozenset(buckets.tolist())
@@ -200,6 +199,10 @@ class TrigramTokenizer(HashedTokenizer):
 
         Returns:
             Words with their Jaccard index, best first. Ties keep their order.
+
+        Raises:
+            TypeError: If the fingerprint is a word.
+            ValueError: If `k` is less than 1.
         """
         if isinstance(fingerprint, str):
             raise TypeError("nearest takes a fingerprint, not a word: pass tokenizer.fingerprint(word).")
@@ -222,24 +225,30 @@ class TrigramTokenizer(HashedTokenizer):
         Returns:
             The text without the first word's implied space, as pipelines want an entity. `decode` keeps that space.
         """
-        parts = [self._as_text(token) for token in tokens]
+        parts = [_without_space(text) if is_run else self._as_text(text) for text, is_run in self._join_bytes(tokens)]
         if not parts:
             return ""
         first, *others = parts
         text = first + "".join(" " * part.after_space + part for part in others)
-        reads_back = not first.after_space and self._as_text(text) == text
-        return text if reads_back else _Text(text, first.after_space)
+        reads_back = not first.after_space and self._as_text(text) == text and not self._is_byte_token(text)
+        return text if reads_back else JoinedText(text, first.after_space)
 
-    def _as_text(self, token: str) -> _Text:
-        if isinstance(token, _Text):
+    def _as_text(self, token: str) -> JoinedText:
+        if isinstance(token, JoinedText):
             return token
         if token in self._added_tokens_encoder:
-            return _Text(token, after_space=False)
+            return JoinedText(token, after_space=False)
         flags, text, _ = token_strings.read(token)
-        return _Text(text, after_space=flags == AFTER_SPACE)
+        return JoinedText(text, after_space=flags == AFTER_SPACE)
 
     def _files(self) -> dict[str, bytes]:
         return {"pre_tokenizer": to_json_bytes(self.pre_tokenizer.to_dict()), "lexicon": to_json_bytes(self.lexicon)}
+
+
+def _without_space(text: str) -> JoinedText:
+    """The text of a run of bytes. A pipeline may pass a word's implied space alone."""
+    after_space = text == " " or split_entry(text)[0]
+    return JoinedText(text[after_space:], after_space)
 
 
 def trigram_engine_of(tokenizer: TrigramTokenizer) -> TrigramEngine:

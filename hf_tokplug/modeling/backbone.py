@@ -40,7 +40,22 @@ def build_backbone(config: PreTrainedConfig, auto_name: str = "AutoModel") -> tu
     backbone = getattr(transformers, auto_name).from_config(config, **options)
     width = vocabulary_table(backbone).embedding_dim  # ELECTRA's is narrower than its hidden size
     backbone.set_input_embeddings(NoVocabulary())
+    _untie_tables(backbone)
     return backbone, width
+
+
+def _untie_tables(backbone: PreTrainedModel) -> None:
+    """An encoder and its decoder share the table that has just been removed."""
+    if backbone.config.is_encoder_decoder:
+        backbone._tied_weights_keys = None
+        backbone.all_tied_weights_keys = {}
+
+
+def table_std(config: PreTrainedConfig) -> float:
+    """How large a new table's values are, to suit the backbone's own weights."""
+    if hasattr(config, "relative_attention_num_buckets") and hasattr(config, "initializer_factor"):
+        return 0.25 * config.initializer_factor  # T5 wants vectors of about 1, and a word adds up a dozen rows
+    return getattr(config, "initializer_range", getattr(config, "init_std", 0.02))
 
 
 def vocabulary_table(backbone: PreTrainedModel) -> nn.Embedding:
@@ -74,6 +89,8 @@ def learned_positions(backbone: nn.Module) -> range | None:
         if type(module) is nn.Embedding and name.endswith(("position_embeddings", "wpe")):
             first = 0 if module.padding_idx is None else module.padding_idx + 1
             return range(first, module.num_embeddings)
+        if isinstance(module, nn.Embedding) and name == "embed_positions" and backbone.config.is_encoder_decoder:
+            return range(backbone.config.max_position_embeddings)  # BART adds its own offset
     return None
 
 

@@ -13,6 +13,8 @@ from transformers.models.auto.configuration_auto import AutoConfig
 from hf_tokplug.files import JsonObject
 from hf_tokplug.formats.model_match import MODEL_TYPE, check_match, describe
 from hf_tokplug.formats.versions import FORMAT, upgrade_model
+from hf_tokplug.hashing.byte_ids import FIRST_LEXICON_ID
+from hf_tokplug.hashing.layouts import check_spelling
 from hf_tokplug.hashing.mixing import RESERVED_IDS
 from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
 from hf_tokplug.text.batch import CODE_POINTS
@@ -22,11 +24,16 @@ AUTO_CLASSES = {
     "AutoModel": "HashedModel",
     "AutoModelForSequenceClassification": "HashedForSequenceClassification",
     "AutoModelForTokenClassification": "HashedForTokenClassification",
+    "AutoModelForQuestionAnswering": "HashedForQuestionAnswering",
+    "AutoModelForMultipleChoice": "HashedForMultipleChoice",
     "AutoModelForMaskedLM": "HashedForMaskedLM",
     "AutoModelForCausalLM": "HashedForCausalLM",
+    "AutoModelForSeq2SeqLM": "HashedForSeq2SeqLM",
 }
 _SHIM = "modeling_tokplug"
-_TOKEN_IDS = ("pad_token_id", "unk_token_id", "bos_token_id", "eos_token_id")
+_TOKEN_IDS = ("pad_token_id", "unk_token_id", "bos_token_id", "eos_token_id", "mask_token_id")
+# Other libraries read these from any model's configuration, or from its dictionary. They follow from the rest.
+_SIZES = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads")
 _STOCK_OPTIONS = ("num_labels", "attn_implementation", "output_attentions")
 
 
@@ -36,15 +43,17 @@ class HashedConfig(PreTrainedConfig):
     Attributes:
         tokplug_format: The version of the saved format.
         backbone_config: The backbone's own configuration.
-        tokenizer_settings: The tokenizer's class, hash settings and word splitting.
-        lexicon: The words that a trigram model can predict.
+        tokenizer_settings: The tokenizer's class, hash settings, spelling and word splitting.
+        lexicon: The words that a trigram model predicts as one id each.
         scaling: How a word's sum of rows is scaled: "sum", "sqrt" or "mean".
         pooling: What a sequence classifier reads: "mean", "first" or "last".
-        lm_loss: "softmax" over the lexicon, or T-FREE's "multi-label" over buckets.
+        table_width: The width of the hashed table, if it is narrower than the backbone and projected to its width.
+        speller_layers: The depth of the speller, which a model that writes in bytes has beside its backbone.
+        lm_loss: "softmax" over the ids, or for packed trigram ids T-FREE's "multi-label" over buckets.
         backbone_head: The Auto class whose head the backbone brings along, as a retrofitted model's does.
-        max_code_point: The last character that a character model can predict.
+        max_code_point: The last character that a character model with packed ids can predict.
         classifier_dropout: The dropout before a classifier.
-        pad_token_id: The tokenizer's, like `unk_token_id`, `bos_token_id` and `eos_token_id`.
+        pad_token_id: The tokenizer's, like `unk_token_id`, `bos_token_id`, `eos_token_id` and `mask_token_id`.
         added_token_ids: The reserved ids that `generate` may give: the tokenizer's added tokens, and any that a causal
             model has been trained on since. None allows all 1,024.
     """
@@ -60,6 +69,8 @@ class HashedConfig(PreTrainedConfig):
     lexicon: Sequence[str] = ()
     scaling: str = "sum"
     pooling: str = "mean"
+    table_width: int | None = None
+    speller_layers: int = 2
     lm_loss: str = "softmax"
     backbone_head: str | None = None
     max_code_point: int = 255
@@ -68,12 +79,13 @@ class HashedConfig(PreTrainedConfig):
     unk_token_id: int | None = None
     bos_token_id: int | None = None
     eos_token_id: int | list[int] | None = None
+    mask_token_id: int | None = None
     added_token_ids: list[int] | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.backbone_config, dict):
             self.backbone_config = AutoConfig.for_model(**self.backbone_config)
-        super().__post_init__(**kwargs)
+        super().__post_init__(**{name: value for name, value in kwargs.items() if name not in _SIZES})
 
     @classmethod
     def for_tokenizer(cls, tokenizer: HashedTokenizer, backbone: PreTrainedConfig, **kwargs: Any) -> Self:
@@ -81,7 +93,7 @@ class HashedConfig(PreTrainedConfig):
 
         Args:
             tokenizer: A `HashCharTokenizer` or a `TrigramTokenizer`.
-            backbone: The configuration of any encoder or decoder. It is left as it is.
+            backbone: The configuration of any encoder, decoder or encoder-decoder. It is left as it is.
             **kwargs: Settings of this class such as `pooling`, and stock ones such as `num_labels` or `id2label`.
 
         Returns:
@@ -89,13 +101,14 @@ class HashedConfig(PreTrainedConfig):
 
         Raises:
             TypeError: If the backbone is no configuration, or a setting is unknown.
-            ValueError: If the tokenizer is not a hashed one, if the backbone is an encoder-decoder or has no
-                vocabulary, or if a setting is out of range.
+            ValueError: If the tokenizer is not a hashed one, if the backbone has no vocabulary, or if a setting is
+                out of range.
 
-        >>> from transformers import AutoModel, BertConfig
-        >>> from hf_tokplug import TrigramTokenizer
-        >>> backbone = BertConfig(hidden_size=48, num_hidden_layers=1, intermediate_size=96)
-        >>> model = AutoModel.from_config(HashedConfig.for_tokenizer(TrigramTokenizer(), backbone))
+        Examples:
+            >>> from transformers import AutoModel, BertConfig
+            >>> from hf_tokplug import TrigramTokenizer
+            >>> backbone = BertConfig(hidden_size=48, num_hidden_layers=1, intermediate_size=96)
+            >>> model = AutoModel.from_config(HashedConfig.for_tokenizer(TrigramTokenizer(), backbone))
         """
         if not isinstance(backbone, PreTrainedConfig) or isinstance(backbone, cls):
             raise TypeError(f"The backbone must be a configuration such as BertConfig(), not {backbone!r:.60}.")
@@ -107,6 +120,8 @@ class HashedConfig(PreTrainedConfig):
         settings = describe(hashed_engine_of(tokenizer))
         settings |= {name: getattr(tokenizer, name) for name in _TOKEN_IDS}
         settings["added_token_ids"] = sorted(tokenizer.added_tokens_decoder)
+        if backbone.is_encoder_decoder:
+            settings |= {"is_encoder_decoder": True, "decoder_start_token_id": tokenizer.pad_token_id or 0}
         if "num_labels" not in kwargs and "id2label" not in kwargs:
             settings |= {"id2label": dict(backbone.id2label), "label2id": dict(backbone.label2id or {})}
         elif "id2label" in kwargs:
@@ -120,7 +135,11 @@ class HashedConfig(PreTrainedConfig):
             raise ValueError("Make this configuration with HashedConfig.for_tokenizer(tokenizer, backbone).")
         one_of("scaling", self.scaling, ("sum", "sqrt", "mean"))
         one_of("pooling", self.pooling, ("mean", "first", "last"))
-        losses = ("softmax", "multi-label") if self._reads_trigrams else ("softmax",)
+        check_spelling(self.tokenizer_settings.get("spelling"))
+        if self.table_width is not None:
+            whole_number("table_width", self.table_width, 1)
+        whole_number("speller_layers", self.speller_layers, 1)
+        losses = ("softmax", "multi-label") if self._scores_buckets else ("softmax",)
         one_of("lm_loss", self.lm_loss, losses)
         if self.backbone_head is not None:
             one_of("backbone_head", self.backbone_head, [name for name in AUTO_CLASSES if "Classification" in name])
@@ -133,14 +152,23 @@ class HashedConfig(PreTrainedConfig):
             tokenizer: The tokenizer whose ids the model is to read.
 
         Raises:
-            ValueError: If its class, hash settings, pre-tokenizer's name, `max_word_length` or lexicon differs. The
-                message names the difference.
+            ValueError: If its class, hash settings, spelling, pre-tokenizer's name, `max_word_length` or lexicon
+                differs. The message names the difference.
         """
         check_match(hashed_engine_of(tokenizer), self.__dict__)
 
     @property
     def _reads_trigrams(self) -> bool:
         return self.tokenizer_settings["class"] == "TrigramTokenizer"
+
+    @property
+    def _spelling(self) -> str:
+        return self.tokenizer_settings["spelling"]
+
+    @property
+    def _scores_buckets(self) -> bool:
+        """Whether a language model scores a word from its buckets, and has no row for it."""
+        return self._reads_trigrams and self._spelling == "packed"
 
     @property
     def _reserved_logits(self) -> int:
@@ -157,6 +185,8 @@ class HashedConfig(PreTrainedConfig):
     @property
     def vocab_size(self) -> int:
         """The width of a language model's logits, whose index is a token id."""
+        if self._spelling == "bytes":
+            return FIRST_LEXICON_ID + len(self.lexicon)
         text_ids = len(self.lexicon) if self._reads_trigrams else self.max_code_point + 1
         return self._reserved_logits + text_ids
 
@@ -164,6 +194,16 @@ class HashedConfig(PreTrainedConfig):
     def hidden_size(self) -> int:
         """The width of the backbone's hidden states."""
         return self.backbone_config.hidden_size
+
+    @property
+    def num_hidden_layers(self) -> int:
+        """The backbone's depth."""
+        return self.backbone_config.num_hidden_layers
+
+    @property
+    def num_attention_heads(self) -> int:
+        """The number of attention heads in each of the backbone's layers."""
+        return self.backbone_config.num_attention_heads
 
     @property
     def max_position_embeddings(self) -> int:
@@ -184,7 +224,20 @@ class HashedConfig(PreTrainedConfig):
             return self
         view = copy.copy(self.backbone_config)
         vars(view).update({name: getattr(self, name) for name in ("vocab_size", *_TOKEN_IDS)})
+        if self.is_encoder_decoder:
+            view.decoder_start_token_id = self.decoder_start_token_id
         return view
+
+    def to_dict(self) -> JsonObject:
+        """List the settings.
+
+        Returns:
+            What config.json holds, with the sizes that other libraries look for there.
+        """
+        settings = super().to_dict()
+        if self.backbone_config is not None and self.tokenizer_settings is not None:
+            settings |= {name: getattr(self, name) for name in _SIZES if hasattr(self, name)}
+        return settings
 
     @classmethod
     def from_dict(cls, config_dict: JsonObject, **kwargs: Any) -> Self | tuple[Self, JsonObject]:
@@ -200,8 +253,6 @@ class HashedConfig(PreTrainedConfig):
         Raises:
             ValueError: If the format is newer than this release's, or a setting is missing.
         """
-        if config_dict.get("tokplug_format") == 1:  # it did not record which reserved ids are in use
-            config_dict = {"added_token_ids": None} | config_dict
         config_dict = upgrade_model(config_dict)
         missing = _field_names(HashedConfig) - _field_names(PreTrainedConfig) - config_dict.keys()
         if missing:
@@ -242,9 +293,8 @@ def _field_names(config_class: type) -> set[str]:
 
 def _without_vocabulary(backbone: PreTrainedConfig) -> PreTrainedConfig:
     """A copy whose table is small, since it is built only to be thrown away."""
-    if backbone.is_encoder_decoder or not hasattr(backbone, "vocab_size"):
-        reason = "it is an encoder-decoder" if backbone.is_encoder_decoder else "it has no vocabulary to replace"
-        raise ValueError(f"{type(backbone).__name__} cannot be the backbone of a hashed model: {reason}.")
+    if not hasattr(backbone, "vocab_size"):
+        raise ValueError(f"{type(backbone).__name__} cannot be the backbone: it has no vocabulary to replace.")
     backbone = copy.deepcopy(backbone)
     backbone.vocab_size = RESERVED_IDS
     backbone.dtype = None

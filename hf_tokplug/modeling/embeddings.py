@@ -2,118 +2,189 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Self
+from typing import Any, Literal, Self
 
 import torch
 from torch import Tensor, nn
 
 from hf_tokplug.files import JsonObject
+from hf_tokplug.hashing import byte_ids, packing
 from hf_tokplug.hashing.characters import CharacterHash
+from hf_tokplug.hashing.layouts import check_spelling, starts_word
+from hf_tokplug.hashing.lexicon import Lexicon
 from hf_tokplug.hashing.mixing import RESERVED_IDS
-from hf_tokplug.hashing.packing import starts_word
 from hf_tokplug.hashing.trigrams import TrigramHash
 from hf_tokplug.hf.hash_char import HashCharTokenizer
 from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
 from hf_tokplug.hf.trigram import TrigramTokenizer
-from hf_tokplug.modeling.bags import SCALINGS, BagReader, distinct_words
+from hf_tokplug.modeling.bags import SCALINGS, BagReader, Bags, distinct_words
+from hf_tokplug.modeling.characters import decode_utf8
+from hf_tokplug.modeling.notes import write_notes
 from hf_tokplug.modeling.row_sums import look_up
+from hf_tokplug.modeling.scattering import first_of_run
+from hf_tokplug.modeling.words import as_ids, ends_word
 from hf_tokplug.text.batch import CODE_POINTS
 from hf_tokplug.validation import one_of, whole_number
 
 _INITIAL_STD = 0.02
 
 
-class HashCharEmbedding(nn.Module):
+class Widening(nn.Linear):
+    """From a narrow table's width to the embedding's. It starts out keeping the scale of the values."""
+
+    def __init__(self, table_width: int, embedding_dim: int) -> None:
+        super().__init__(table_width, embedding_dim, bias=False)
+
+    def reset_parameters(self) -> None:
+        nn.init.normal_(self.weight, std=self.in_features**-0.5)
+
+
+class HashedEmbedding(nn.Module):
+    """What the two embeddings share."""
+
+    # A hashed model sets which ids get a note in place of their word's vector. `notes.py` says why.
+    _notes_at: Literal["inner bytes", "all but the last id"] | None = None
+
+    def __init__(self, embedding_dim: int, spelling: str, table_width: int | None) -> None:
+        super().__init__()
+        self.embedding_dim = whole_number("embedding_dim", embedding_dim, 1)
+        self.spelling = check_spelling(spelling)
+        self._table_width = embedding_dim if table_width is None else whole_number("table_width", table_width, 1)
+        self.projection = nn.Identity() if table_width is None else Widening(table_width, embedding_dim)
+
+    @property
+    def word_embeddings(self) -> Self:
+        """This module, under the name by which PEFT looks for it."""
+        return self
+
+    def forward(self, input_ids: Tensor, *, _starts: Tensor | None = None) -> Tensor:
+        """Embed each word or character.
+
+        Args:
+            input_ids: [..., length] ids. The ids of one word or character follow each other along the last axis.
+
+        Returns:
+            [..., length, embedding_dim]. Each id of a word or character gets the vector of all of it.
+
+        Raises:
+            TypeError: If the ids are not a tensor of integers, or packed ones are not int64.
+            ValueError: If an integer is no id of such a tokenizer, or of its lexicon.
+        """
+        ids = torch.atleast_1d(as_ids(input_ids, self.spelling))
+        if not torch.compiler.is_compiling():
+            self._check_ids(ids)
+        starts = starts_word(ids, self.spelling) if _starts is None else _starts
+        vectors = self._embed(ids.flatten(), starts.flatten()).view(*ids.shape, self.embedding_dim)
+        if _starts is None and self._notes_at is not None:
+            is_inner = byte_ids.is_inner_byte(ids) if self._notes_at == "inner bytes" else ~ends_word(starts)
+            vectors = write_notes(vectors, ids, is_inner)
+        return vectors.view(*input_ids.shape, self.embedding_dim)
+
+    def _check_ids(self, ids: Tensor) -> None:
+        raise NotImplementedError
+
+    def _embed(self, ids: Tensor, starts: Tensor) -> Tensor:
+        """Flat ids and their word starts to [ids, embedding_dim]."""
+        raise NotImplementedError
+
+
+class HashCharEmbedding(HashedEmbedding):
     """A character's vector is its row from each of `num_hashes` narrow tables, joined end to end.
 
-    `weight` is [num_hashes, num_buckets, embedding_dim // num_hashes].
+    `weight` is [num_hashes, num_buckets, width // num_hashes].
 
     Args:
-        embedding_dim: The width of a vector, a multiple of `num_hashes`.
-        num_buckets: The height of each table.
-        num_hashes: The number of tables.
-        scheme: "independent" or "canine", as in the tokenizer.
+        embedding_dim: The width of a vector.
+        num_buckets: The height of each table. This and the next three settings must be the tokenizer's.
+        num_hashes: The number of tables, which must divide their width.
+        scheme: "independent" or "canine".
+        spelling: "packed" or "bytes".
+        table_width: Make the tables this wide together, and project their vectors to `embedding_dim`.
 
     Raises:
         ValueError: If a setting is out of range, or the width does not divide by `num_hashes`.
     """
 
     def __init__(
-        self, embedding_dim: int, *, num_buckets: int = 16384, num_hashes: int = 8, scheme: str = "independent"
+        self,
+        embedding_dim: int,
+        *,
+        num_buckets: int = 16384,
+        num_hashes: int = 8,
+        scheme: str = "independent",
+        spelling: str = "packed",
+        table_width: int | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(embedding_dim, spelling, table_width)
         self._hash = CharacterHash(num_buckets, num_hashes, scheme)
-        self.embedding_dim = whole_number("embedding_dim", embedding_dim, 1)
-        if embedding_dim % num_hashes:
-            raise ValueError(f"A width of {embedding_dim} does not divide into num_hashes={num_hashes} slices.")
-        self.weight = nn.Parameter(torch.empty(num_hashes, num_buckets, embedding_dim // num_hashes))
+        self._hash.check_spelling(spelling)
+        if self._table_width % num_hashes:
+            raise ValueError(f"A width of {self._table_width} does not divide into num_hashes={num_hashes} slices.")
+        self.weight = nn.Parameter(torch.empty(num_hashes, num_buckets, self._table_width // num_hashes))
         nn.init.normal_(self.weight, std=_INITIAL_STD)
 
     @classmethod
-    def for_tokenizer(cls, tokenizer: HashCharTokenizer, embedding_dim: int) -> Self:
-        """Make an embedding with a tokenizer's hash settings.
+    def for_tokenizer(cls, tokenizer: HashCharTokenizer, embedding_dim: int, table_width: int | None = None) -> Self:
+        """Make an embedding with a tokenizer's hash settings and spelling.
 
         Args:
             tokenizer: The tokenizer whose ids it will read.
-            embedding_dim: The width of a vector, a multiple of the tokenizer's `num_hashes`.
+            embedding_dim: The width of a vector.
+            table_width: The width of the tables, if they are to be narrower.
 
         Returns:
             An embedding with random weights.
 
         Raises:
             TypeError: If the tokenizer is of another kind.
-            ValueError: If the width does not divide by `num_hashes`.
+            ValueError: If the width does not divide by the tokenizer's `num_hashes`.
         """
-        return cls(embedding_dim, **_hash_settings(tokenizer, HashCharTokenizer, cls))
+        return cls(embedding_dim, **_settings_of(tokenizer, HashCharTokenizer, cls), table_width=table_width)
 
-    def forward(self, input_ids: Tensor) -> Tensor:
-        """Embed each character.
-
-        Args:
-            input_ids: Ids of int64, in any shape.
-
-        Returns:
-            [..., embedding_dim]: a vector for each id.
-
-        Raises:
-            TypeError: If the ids are not a tensor of int64.
-            ValueError: If an integer is no id of a character tokenizer.
-        """
-        check_int64(input_ids)
-        unreadable = (input_ids < 0) | (input_ids >= CODE_POINTS + RESERVED_IDS)
+    def _check_ids(self, ids: Tensor) -> None:
+        limit = byte_ids.FIRST_LEXICON_ID if self.spelling == "bytes" else CODE_POINTS + RESERVED_IDS
+        unreadable = (ids < 0) | (ids >= limit)
         if unreadable.any():
             raise ValueError(
-                f"This character embedding cannot read the id {input_ids[unreadable][0]}. Is it from another tokenizer?"
+                f"This character embedding cannot read the id {ids[unreadable][0]}. Is it from another tokenizer?"
             )
-        slice_starts = torch.arange(self._hash.num_hashes, device=input_ids.device) * self._hash.num_buckets
-        rows = self._hash.of_ids(input_ids) + slice_starts
-        return nn.functional.embedding(rows, self.weight.flatten(0, 1)).flatten(-2)
+
+    def _embed(self, ids: Tensor, starts: Tensor) -> Tensor:
+        if self.spelling == "bytes":  # a run of bytes that holds several characters reads as the first
+            codes, _ = decode_utf8(ids, starts)
+            ids = torch.where(byte_ids.is_byte(ids), codes + RESERVED_IDS, ids)[first_of_run(starts)]
+        slice_starts = torch.arange(self._hash.num_hashes, device=ids.device) * self._hash.num_buckets
+        rows = self._hash.of_ids(ids) + slice_starts
+        return self.projection(nn.functional.embedding(rows, self.weight.flatten(0, 1)).flatten(-2))
 
     def extra_repr(self) -> str:
-        return f"{self.embedding_dim}, {self._hash}"
+        return f"{self.embedding_dim}, {self._hash}, spelling={self.spelling!r}"
 
 
-class TrigramEmbedding(nn.Module):
+class TrigramEmbedding(HashedEmbedding):
     """A word's vector is the sum of its set of rows, plus the vector `space` if the word follows a space.
 
     Args:
         embedding_dim: The width of a vector.
-        num_buckets: The height of the table. This and the next five settings must be the tokenizer's.
+        num_buckets: The height of the table. This, the next five settings and `spelling` must be the tokenizer's.
         scheme: "independent" or "polynomial". A count below that is None takes the scheme's own.
         num_hashes: How many times each trigram is hashed.
         lowercase_hashes: How many of those hashes read the trigram in lower case.
         word_hashes: How many further hashes read the whole word.
         lexicon: The words that have small ids.
         scaling: Divide the sum by 1 ("sum"), by the root of the number of rows ("sqrt"), or by that number ("mean").
+        spelling: "packed" or "bytes".
+        table_width: Make the table this wide, and project its vectors to `embedding_dim`.
 
     Raises:
         ValueError: If a setting is out of range.
 
-    >>> from hf_tokplug import TrigramTokenizer
-    >>> tokenizer = TrigramTokenizer()
-    >>> ids = tokenizer(["An unforgettable day"], return_tensors="pt")["input_ids"]
-    >>> TrigramEmbedding.for_tokenizer(tokenizer, 64)(ids).shape
-    torch.Size([1, 6, 64])
+    Examples:
+        >>> from hf_tokplug import TrigramTokenizer
+        >>> tokenizer = TrigramTokenizer()
+        >>> ids = tokenizer(["An unforgettable day"], return_tensors="pt")["input_ids"]
+        >>> TrigramEmbedding.for_tokenizer(tokenizer, 64)(ids).shape
+        torch.Size([1, 6, 64])
     """
 
     def __init__(
@@ -127,70 +198,79 @@ class TrigramEmbedding(nn.Module):
         word_hashes: int | None = None,
         lexicon: Iterable[str] = (),
         scaling: str = "sum",
+        spelling: str = "packed",
+        table_width: int | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(embedding_dim, spelling, table_width)
         hashes = TrigramHash.with_defaults(num_buckets, scheme, num_hashes, lowercase_hashes, word_hashes)
-        self._reader = BagReader(hashes, lexicon)
-        self.embedding_dim = whole_number("embedding_dim", embedding_dim, 1)
+        self._reader = BagReader(hashes, Lexicon(lexicon, spelling))
         self.scaling = one_of("scaling", scaling, SCALINGS)
-        self.weight = nn.Parameter(torch.empty(num_buckets, embedding_dim))
-        self.space = nn.Parameter(torch.zeros(embedding_dim))
+        self.weight = nn.Parameter(torch.empty(num_buckets, self._table_width))
+        self.space = nn.Parameter(torch.zeros(self._table_width))
         nn.init.normal_(self.weight, std=_INITIAL_STD)
 
     @classmethod
-    def for_tokenizer(cls, tokenizer: TrigramTokenizer, embedding_dim: int, **options: str) -> Self:
-        """Make an embedding with a tokenizer's hash settings and lexicon.
+    def for_tokenizer(cls, tokenizer: TrigramTokenizer, embedding_dim: int, **options: Any) -> Self:
+        """Make an embedding with a tokenizer's hash settings, spelling and lexicon.
 
         Args:
             tokenizer: The tokenizer whose ids it will read.
             embedding_dim: The width of a vector.
-            **options: `scaling`, the one setting that the tokenizer does not decide.
+            **options: `scaling` and `table_width`, the settings that the tokenizer does not decide.
 
         Returns:
             An embedding with random weights.
 
         Raises:
             TypeError: If the tokenizer is of another kind.
-            ValueError: If the width or the scaling is out of range.
+            ValueError: If a width or the scaling is out of range.
         """
-        settings = _hash_settings(tokenizer, TrigramTokenizer, cls)
-        return cls(embedding_dim, **settings, lexicon=tokenizer.lexicon, **options)  # type: ignore[arg-type]
+        settings = _settings_of(tokenizer, TrigramTokenizer, cls)
+        return cls(embedding_dim, **settings, lexicon=tokenizer.lexicon, **options)
 
-    def forward(self, input_ids: Tensor) -> Tensor:
-        """Embed each word.
+    def _check_ids(self, ids: Tensor) -> None:
+        vocab_size = self._reader.lexicon.vocab_size
+        is_readable = (ids >= 0) & (ids < vocab_size)
+        if self.spelling == "packed":
+            is_readable |= packing.is_spelled(ids)
+        if not is_readable.all():
+            expected = f"neither below {vocab_size} nor a spelled word"
+            if self.spelling == "bytes":
+                expected = f"not below {vocab_size}"
+            raise ValueError(
+                f"This trigram embedding cannot read the id {ids[~is_readable][0]}: it is {expected}. "
+                "Is it from another tokenizer, or from another lexicon?"
+            )
 
-        Args:
-            input_ids: [..., length] ids of int64. A word's ids follow each other along the last axis.
+    def _embed(self, ids: Tensor, starts: Tensor) -> Tensor:
+        if torch.compiler.is_compiling() or not ids.is_cpu:
+            return self._embed_in_torch(ids, starts)
+        distinct_ids, distinct_starts, bag_of_id = distinct_words(ids, starts)
+        vectors = self._add_up(self._reader.read(distinct_ids, distinct_starts))
+        return look_up(self.projection(vectors), bag_of_id)
 
-        Returns:
-            [..., length, embedding_dim]. Each id of a long word gets the whole word's vector.
+    def _embed_in_torch(self, ids: Tensor, starts: Tensor) -> Tensor:
+        spelled = self._add_up(self._reader.read_spelled(ids, starts))
+        of_spelled = nn.functional.embedding(starts.cumsum(0) - 1, spelled)
+        small_bags = self._reader.of_small_ids(ids.device)
+        is_small = ids < self._reader.lexicon.vocab_size
+        small_ids = ids * is_small
+        if torch.compiler.is_compiling():  # selecting would make a shape that depends on the ids
+            of_small = nn.functional.embedding(small_ids, self._add_up(small_bags))
+        else:
+            of_small = self._add_up(small_bags.select(small_ids))
+        return self.projection(of_spelled + of_small * is_small[:, None])
 
-        Raises:
-            TypeError: If the ids are not a tensor of int64.
-            ValueError: If an integer is no id of a trigram tokenizer with this lexicon.
-        """
-        check_int64(input_ids)
-        starts = starts_word(torch.atleast_1d(input_ids)).flatten()
-        ids, starts, bag_of_id = distinct_words(input_ids.flatten(), starts)
-        bags = self._reader.read(ids, starts)
+    def _add_up(self, bags: Bags) -> Tensor:
         vectors = bags.sum(self.weight, self.scaling)
-        vectors.addr_(bags.after_space.to(vectors.dtype), self.space)
-        return look_up(vectors, bag_of_id).view(*input_ids.shape, self.embedding_dim)
+        return vectors.addcmul_(bags.after_space.to(vectors.dtype)[:, None], self.space)
 
     def extra_repr(self) -> str:
-        return f"{self.embedding_dim}, {self._reader.hashes}, scaling={self.scaling!r}"
+        return f"{self.embedding_dim}, {self._reader.hashes}, scaling={self.scaling!r}, spelling={self.spelling!r}"
 
 
-def check_int64(ids: object) -> None:
-    """Raise a TypeError unless these are a tensor of int64."""
-    if not isinstance(ids, Tensor) or ids.dtype != torch.int64:
-        kind = ids.dtype if isinstance(ids, Tensor) else type(ids).__name__
-        raise TypeError(
-            f"Ids must be a tensor of torch.int64, not {kind}: another type loses the bits that spell text."
-        )
-
-
-def _hash_settings(tokenizer: HashedTokenizer, kind: type, embedding: type) -> JsonObject:
+def _settings_of(tokenizer: HashedTokenizer, kind: type, embedding: type) -> JsonObject:
     if not isinstance(tokenizer, kind):
         raise TypeError(f"A {embedding.__name__} cannot read the ids of a {type(tokenizer).__name__}.")
-    return asdict(hashed_engine_of(tokenizer).hashes)
+    engine = hashed_engine_of(tokenizer)
+    return asdict(engine.hashes) | {"spelling": engine.spelling}

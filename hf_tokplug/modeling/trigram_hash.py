@@ -1,113 +1,95 @@
-"""The trigram hash in torch, for ids on a GPU. On a CPU the compiled loops of `hashing` give the same, faster."""
+"""The trigram hash in torch: for a GPU, `torch.compile` and ONNX. Otherwise the loops of `hashing` give the same."""
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from hf_tokplug.hashing import packing
-from hf_tokplug.hashing.lexicon import Lexicon
 from hf_tokplug.hashing.mixing import bucket_of, mix
 from hf_tokplug.hashing.trigrams import FIRST_WORD_SEED, SYMBOL_BITS, TrigramHash, polynomial_base
-from hf_tokplug.text.tables import lower_case_shifts
+from hf_tokplug.modeling.characters import Slots
+from hf_tokplug.modeling.scattering import first_of_run, index_by_slot, starts_run
 
 _BUCKET_BITS = 31
 
 
-class Characters(NamedTuple):
-    """The characters of some words, end to end. Each tensor is [characters]."""
+class Terms(NamedTuple):
+    """Pairs of a word and one of its buckets, in rising order. Each tensor is [terms]."""
+
+    words: Tensor
+    buckets: Tensor
+    is_used: Tensor  # false on repeats, and on the spare terms that keep the shape fixed
+
+
+class _Characters(NamedTuple):
+    """The characters of some words, end to end, and then spare ones. Each tensor is [characters]."""
 
     codes: Tensor
     word: Tensor
-    place: Tensor  # within the word
+    is_used: Tensor
+    is_first: Tensor
     is_last: Tensor
 
 
-class DeviceHasher:
-    """Holds the tables of the hash on one device."""
+def hash_terms(slots: Slots, word_of_id: Tensor, hashes: TrigramHash, lower_case_shifts: Tensor) -> Terms:
+    """The buckets of each word that has characters. `word_of_id` is flat, and never falls."""
+    characters = _close_up(slots, word_of_id)
+    shifts = lower_case_shifts[characters.codes.clamp(max=lower_case_shifts.shape[0] - 1)]
+    cased = _trigrams(characters.codes, characters, hashes)
+    lowered = _trigrams(characters.codes + shifts, characters, hashes)
 
-    def __init__(self, hashes: TrigramHash, lexicon: Lexicon, device: torch.device) -> None:
-        self._hashes = hashes
-        self._vocab_size = lexicon.vocab_size
-        self._small_codes = torch.tensor(lexicon.symbols.codes.astype(np.int64), device=device)
-        self._small_bounds = torch.tensor(lexicon.symbols.bounds, device=device)
-        self._has_space = torch.tensor(lexicon.has_space, device=device)
-        self._shifts = torch.tensor(lower_case_shifts(), device=device)
+    # Each pair of a word and a bucket is one integer, so that one sort orders them all. Spare ones are -1.
+    word_bits = characters.word << _BUCKET_BITS
+    pairs = []
+    for seed in range(hashes.num_hashes):
+        buckets = _trigram_buckets(cased if seed < hashes.cased_hashes else lowered, seed, hashes)
+        pairs.append(torch.where(characters.is_used, word_bits + buckets, -1))
+    keys = _word_keys(cased if hashes.cased_hashes else lowered, characters)
+    for seed in range(FIRST_WORD_SEED, FIRST_WORD_SEED + hashes.word_hashes):
+        buckets = bucket_of(keys, seed, hashes.num_buckets)
+        pairs.append(torch.where(characters.is_used & characters.is_last, word_bits + buckets, -1))
 
-    def read(self, ids: Tensor, starts_word: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The fields of `Bags`. Both arguments are flat."""
-        buckets, sizes = self._hash(self._unpack(ids, starts_word))
-        first_ids = ids[starts_word]
-        is_small = first_ids < self._vocab_size
-        after_space = torch.where(is_small, self._has_space[first_ids * is_small], first_ids & packing.AFTER_SPACE != 0)
-        return buckets, sizes, after_space
-
-    def _hash(self, characters: Characters) -> tuple[Tensor, Tensor]:
-        """Each word's distinct buckets in rising order, and how many it has."""
-        hashes = self._hashes
-        shifts = self._shifts[characters.codes.clamp(max=len(self._shifts) - 1)]
-        cased = self._trigrams(characters.codes, characters)
-        lowered = self._trigrams(characters.codes + shifts, characters)
-
-        # Each pair of a word and a bucket is one integer, so that one sort orders them all.
-        pairs = []
-        for seed in range(hashes.num_hashes):
-            trigrams = cased if seed < hashes.cased_hashes else lowered
-            pairs.append(characters.word << _BUCKET_BITS | self._trigram_buckets(trigrams, seed))
-        keys = _word_keys(cased if hashes.cased_hashes else lowered, characters)
-        words = characters.word[characters.is_last]
-        for seed in range(FIRST_WORD_SEED, FIRST_WORD_SEED + hashes.word_hashes):
-            pairs.append(words << _BUCKET_BITS | bucket_of(keys, seed, hashes.num_buckets))
-
-        ordered = torch.cat(pairs).sort().values
-        distinct = ordered[starts_run(ordered)]
-        return distinct & (1 << _BUCKET_BITS) - 1, torch.bincount(distinct >> _BUCKET_BITS)
-
-    def _unpack(self, ids: Tensor, starts_word: Tensor) -> Characters:
-        is_small = ids < self._vocab_size
-        small_ids = ids * is_small
-        counts = torch.where(is_small, self._small_bounds.diff()[small_ids], packing.count_slots(ids))
-        first_of_id = counts.cumsum(0) - counts
-
-        id_of = torch.repeat_interleave(counts)  # [characters], like all that follows
-        position = torch.arange(len(id_of), device=ids.device)
-        slot = position - first_of_id[id_of]
-        reads_table = is_small[id_of]
-        from_table = self._small_codes[self._small_bounds[small_ids[id_of]] + slot * reads_table]
-        width = packing.PAYLOAD_BITS // counts[id_of]
-        from_id = ids[id_of] >> slot * width & (1 << width) - 1
-
-        word = (starts_word.cumsum(0) - 1)[id_of]
-        place = position - first_of_id[starts_word][word]
-        return Characters(torch.where(reads_table, from_table, from_id), word, place, is_last=place.roll(-1) == 0)
-
-    def _trigrams(self, codes: Tensor, characters: Characters) -> Tensor:
-        """Each character between its two neighbours."""
-        before = codes.roll(1).masked_fill(characters.place == 0, self._hashes.edge_symbol)
-        after = codes.roll(-1).masked_fill(characters.is_last, self._hashes.edge_symbol)
-        return before << 2 * SYMBOL_BITS | codes << SYMBOL_BITS | after
-
-    def _trigram_buckets(self, trigrams: Tensor, seed: int) -> Tensor:
-        if self._hashes.scheme == "independent":
-            return bucket_of(trigrams, seed, self._hashes.num_buckets)
-        symbol_mask = (1 << SYMBOL_BITS) - 1
-        before = trigrams >> 2 * SYMBOL_BITS
-        middle = trigrams >> SYMBOL_BITS & symbol_mask
-        after = trigrams & symbol_mask
-        base = polynomial_base(seed)
-        return ((before * base + middle) * base + after) % self._hashes.num_buckets
+    ordered = torch.cat(pairs).sort().values
+    is_used = starts_run(ordered) & (ordered >= 0)
+    ordered = ordered.clamp(min=0)
+    return Terms(ordered >> _BUCKET_BITS, ordered & (1 << _BUCKET_BITS) - 1, is_used)
 
 
-def _word_keys(trigrams: Tensor, characters: Characters) -> Tensor:
-    """One key a word: the sum of its trigrams, each mixed with its place in the word."""
-    terms = mix(trigrams + mix(characters.place, 0), 0)
-    totals = terms.cumsum(0)[characters.is_last]
-    return totals.diff(prepend=totals.new_zeros(1))
+def _close_up(slots: Slots, word_of_id: Tensor) -> _Characters:
+    """Move the used slots to the front, so that a character's neighbours are beside it."""
+    in_use = slots.is_used.flatten()
+    size = in_use.shape[0]
+    chosen = index_by_slot(in_use.cumsum(0) - 1, in_use, size)
+    is_used = torch.arange(size, device=in_use.device) < in_use.sum()
+    word = torch.where(is_used, word_of_id[chosen // slots.codes.shape[1]], -1)
+    is_first = starts_run(word)
+    is_last = torch.cat([is_first[1:], is_first[:1]])
+    return _Characters(slots.codes.flatten()[chosen] * is_used, word, is_used, is_first, is_last)
 
 
-def starts_run(ordered: Tensor) -> Tensor:
-    """Which of these sorted values differ from the one before."""
-    is_new = ordered != ordered.roll(1)
-    is_new[:1] = True
-    return is_new
+def _trigrams(codes: Tensor, characters: _Characters, hashes: TrigramHash) -> Tensor:
+    """Each character between its two neighbours."""
+    padded = nn.functional.pad(codes, (1, 1))
+    before = padded[:-2].masked_fill(characters.is_first, hashes.edge_symbol)
+    after = padded[2:].masked_fill(characters.is_last, hashes.edge_symbol)
+    return before << 2 * SYMBOL_BITS | codes << SYMBOL_BITS | after
+
+
+def _trigram_buckets(trigrams: Tensor, seed: int, hashes: TrigramHash) -> Tensor:
+    if hashes.scheme == "independent":
+        return bucket_of(trigrams, seed, hashes.num_buckets)
+    symbol_mask = (1 << SYMBOL_BITS) - 1
+    before = trigrams >> 2 * SYMBOL_BITS
+    middle = trigrams >> SYMBOL_BITS & symbol_mask
+    after = trigrams & symbol_mask
+    base = polynomial_base(seed)
+    return ((before * base + middle) * base + after) % hashes.num_buckets
+
+
+def _word_keys(trigrams: Tensor, characters: _Characters) -> Tensor:
+    """At each word's last character, the word's key: the sum of its trigrams, each mixed with its place."""
+    first = first_of_run(characters.is_first)
+    place = torch.arange(first.shape[0], device=first.device) - first
+    terms = mix(trigrams + mix(place, 0), 0)
+    totals = terms.cumsum(0)
+    return totals - (totals - terms)[first]

@@ -10,10 +10,22 @@ from transformers.modeling_outputs import TokenClassifierOutput
 from hf_tokplug import HashCharTokenizer, HashedConfig, TrigramTokenizer
 
 
-def build_model(auto_class: Any, tokenizer: Any, backbone: Any, scaling: str | None, **head_settings: Any) -> Any:
-    """A new model with random weights. A tokenizer from the Hub brings only its vocabulary."""
+def build_model(
+    auto_class: Any,
+    tokenizer: Any,
+    backbone: Any,
+    scaling: str | None,
+    table_width: int | None = None,
+    **head_settings: Any,
+) -> Any:
+    """A new model with random weights. A tokenizer from the Hub brings only its vocabulary.
+
+    `scaling` and `table_width` are for a hashed tokenizer. With None they are the package's defaults.
+    """
     if isinstance(tokenizer, HashCharTokenizer | TrigramTokenizer):
-        settings = head_settings | ({"scaling": scaling} if scaling else {})
+        settings = head_settings | {"table_width": table_width}
+        if scaling:
+            settings["scaling"] = scaling
         return auto_class.from_config(HashedConfig.for_tokenizer(tokenizer, backbone, **settings))
     config = copy.deepcopy(backbone)
     config.update({"vocab_size": len(tokenizer), "pad_token_id": None, **head_settings})
@@ -24,6 +36,10 @@ def build_model(auto_class: Any, tokenizer: Any, backbone: Any, scaling: str | N
 
 def count_embedding_values(model: Any) -> int:
     return sum(weights.numel() for weights in model.get_input_embeddings().parameters())
+
+
+def count_weights(model: Any) -> int:
+    return sum(weights.numel() for weights in model.parameters())
 
 
 class PlainClassifier(nn.Module):

@@ -4,6 +4,8 @@ from typing import Any
 
 from hf_tokplug import TrigramTokenizer
 
+_INNER_BYTES = range(1024, 1280)  # with spelling="bytes", the ids after which a word goes on
+
 
 def plain_ids(tokenizer: Any, texts: list[str]) -> list[list[int]]:
     """With no special token, not even for a text that spells one."""
@@ -13,16 +15,27 @@ def plain_ids(tokenizer: Any, texts: list[str]) -> list[list[int]]:
 def ids_by_position(tokenizer: Any, texts: list[str]) -> list[list[int]]:
     """The ids of each position of all the texts."""
     ids = [token_id for text_ids in plain_ids(tokenizer, texts) for token_id in text_ids]
-    continuing = set()
-    if isinstance(tokenizer, TrigramTokenizer):
-        continuing = {token_id for token_id in set(ids) if tokenizer.convert_ids_to_tokens(token_id).startswith("##")}
     positions: list[list[int]] = []
-    for token_id in ids:
-        if token_id in continuing:
+    for token_id, continues in zip(ids, _continues_word(tokenizer, ids), strict=True):
+        if continues:
             positions[-1].append(token_id)
         else:
             positions.append([token_id])
     return positions
+
+
+def spells_in_bytes(tokenizer: Any) -> bool:
+    return getattr(tokenizer, "spelling", None) == "bytes"
+
+
+def _continues_word(tokenizer: Any, ids: list[int]) -> list[bool]:
+    if spells_in_bytes(tokenizer):
+        goes_on = [token_id in _INNER_BYTES for token_id in ids]
+        return [False, *goes_on][:-1]
+    continuing = set()
+    if isinstance(tokenizer, TrigramTokenizer):
+        continuing = {token_id for token_id in set(ids) if tokenizer.convert_ids_to_tokens(token_id).startswith("##")}
+    return [token_id in continuing for token_id in ids]
 
 
 def count_positions(tokenizer: Any, texts: list[str]) -> int:

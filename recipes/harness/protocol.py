@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from transformers import set_seed
 
-from harness.models import count_embedding_values
+from harness.models import count_embedding_values, count_weights
 from harness.results import Row, summarize
 from harness.training import Example, train
 
@@ -53,6 +53,7 @@ def tune_and_measure(
     row = {
         "tokenizer": spec,
         "embedding_values": count_embedding_values(grid[best].model),
+        "weights": count_weights(grid[best].model),
         "epochs": epochs,
         "learning_rate": best,
         "dev_score_by_learning_rate": {rate: trial.dev_score for rate, trial in grid.items()},

@@ -9,21 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_tokplug import TrigramTokenizer, collisions
-from hf_tokplug.hashing import packing
 from hf_tokplug.hf.base import engine_of
 from hf_tokplug.modeling.bags import BagReader
-from hf_tokplug.modeling.trigram_hash import DeviceHasher
+from hf_tokplug.modeling.trigram_hash import _trigram_buckets
 from tests import strategies, suite
 from tests.hashing import twins
 from tests.processes import python
 
 polynomial = TrigramTokenizer(scheme="polynomial", pre_tokenizer="whitespace")
 default = TrigramTokenizer()
-
-
-def device_hasher(tokenizer):
-    engine = engine_of(tokenizer)
-    return DeviceHasher(engine.hashes, engine.lexicon, torch.device("cpu"))
 
 
 def test_polynomial_fingerprints():
@@ -49,7 +43,7 @@ def test_load_of_all_runs_of_three():
     runs = list(map("".join, product(ascii_lowercase + "_", repeat=3)))
     columns = np.array([list(map(ord, run)) for run in runs]).T
     trigrams = torch.from_numpy(2 ** np.array([42, 21, 0]) @ columns)
-    bucket = dict(zip(runs, device_hasher(polynomial)._trigram_buckets(trigrams, seed=0).tolist(), strict=True))
+    bucket = dict(zip(runs, _trigram_buckets(trigrams, 0, engine_of(polynomial).hashes).tolist(), strict=True))
     load = Counter(bucket.values())
     assert (len(runs), len(load), max(load.values())) == (19683, 8122, 5)
     assert bucket["nal"] == bucket["yme"] == bucket["aaa"] == 3245
@@ -100,7 +94,7 @@ def test_characters_in_an_id(letter, per_id):
 
 
 @given(strategies.batches)
-@pytest.mark.parametrize("kind", ["trigram", "trigram-lexicon"])
+@pytest.mark.parametrize("kind", ["trigram", "trigram-lexicon", "trigram-bytes"])
 def test_bags_are_the_fingerprints_of_the_words(kind, texts):
     tokenizer = suite.shared(kind)
     buckets, word_offsets, text_offsets = tokenizer.bucket_bags(texts)
@@ -134,18 +128,17 @@ def test_bags_feed_an_embedding_bag():
         {"num_buckets": 3},
     ],
 )
-def test_the_torch_hash_equals_the_compiled_one(settings):
-    tokenizer = TrigramTokenizer(**settings)
-    compiled = BagReader(engine_of(tokenizer).hashes, tokenizer.lexicon)
-    in_torch = device_hasher(tokenizer)
+@pytest.mark.parametrize("spelling", ["packed", "bytes"])
+def test_the_torch_hash_equals_the_compiled_one(settings, spelling):
+    tokenizer = TrigramTokenizer(**settings, spelling=spelling)
+    engine = engine_of(tokenizer)
+    reader = BagReader(engine.hashes, engine.lexicon)
 
     @given(strategies.texts, st.booleans())
     def check(text, add_special_tokens):
         ids = torch.tensor(tokenizer.encode(text, add_special_tokens=add_special_tokens), dtype=torch.int64)
-        starts = packing.starts_word(ids)
-        assert [part.tolist() for part in in_torch.read(ids, starts)] == [
-            part.tolist() for part in compiled.read(ids, starts)
-        ]
+        starts = engine.starts_position(ids)
+        assert twins.bags_in_torch(reader, ids, starts) == twins.as_lists(reader.read(ids, starts))
 
     check()
 

@@ -37,3 +37,30 @@ def fingerprint(word, num_buckets, num_hashes, lowercase_hashes, word_hashes):
     whole = sum(splitmix(key + splitmix(place, 0), 0) for place, key in enumerate(trigrams(lower=not cased)))
     buckets = {bucket(key, seed) for seed in range(num_hashes) for key in trigrams(lower=seed >= cased)}
     return buckets | {bucket(whole, 16 + seed) for seed in range(word_hashes)}
+
+
+def spell_in_bytes(words, lexicon=()):
+    ids = []
+    for word in words:
+        *inner, last = word.encode()
+        ids += [1536 + lexicon.index(word)] if word in lexicon else [*(1024 + byte for byte in inner), 1280 + last]
+    return ids
+
+
+def as_lists(bags):
+    """Each word's buckets, and whether it follows a space."""
+    buckets = [part.tolist() for part in bags.buckets.split(bags.sizes.tolist())]
+    return list(zip(buckets, bags.after_space.tolist(), strict=True))
+
+
+def bags_in_torch(reader, ids, starts):
+    """What an embedding adds up on a GPU: a word's spelled bag and its small id's, one of which is empty."""
+    first_ids = ids[starts]
+    is_small = first_ids < reader.lexicon.vocab_size
+    small = as_lists(reader.of_small_ids(ids.device).select(first_ids * is_small))
+    spelled = as_lists(reader.read_spelled(ids, starts))
+    assert not any(buckets for buckets, _ in spelled[len(first_ids) :])
+    return [
+        (buckets + small_buckets, space or small_space) if has_row else (buckets, space)
+        for (buckets, space), (small_buckets, small_space), has_row in zip(spelled, small, is_small, strict=False)
+    ]

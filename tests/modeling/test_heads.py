@@ -250,7 +250,9 @@ def test_other_mistakes_are_named():
     for call, message in [
         (lambda: model(ids.float()), "torch.int64"),
         (lambda: model(ids[0]), r"shape \[batch, length\]"),
-        (lambda: model(ids, position_ids=ids), "takes no position_ids"),
+        (lambda: model(ids, position_ids=ids[:, 1:]), "position_ids must have one number for each id"),
+        (lambda: model(inputs_embeds=model.get_input_embeddings()(ids)), 'spelling="bytes"'),
+        (lambda: model(ids.int()), 'spelling="bytes"'),
         (lambda: model(**tiny.encode(tokenizer, " a" * 93)), "takes 95 positions, and the backbone has 94"),
         (
             lambda: tiny.model("causal", "gpt2", TrigramTokenizer())(ids * 0, labels=ids * 0),

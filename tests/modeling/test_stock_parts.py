@@ -32,9 +32,10 @@ def test_feature_extraction_and_classification(kind):
     assert zero_shot["scores"] == pytest.approx(model(**tiny.encode(tokenizer, pairs)).logits[:, 1].softmax(0).tolist())
 
 
-@pytest.fixture(scope="module", params=["trigram", "hash-char"])
+@pytest.fixture(scope="module", params=["trigram", "hash-char", "trigram:bytes", "hash-char:bytes"])
 def tagger(request):
-    tokenizer = tiny.tokenizer(request.param)
+    kind, _, spelling = request.param.partition(":")
+    tokenizer = tiny.tokenizer(kind, spelling=spelling or "packed")
     model = tiny.model("token", "modernbert", tokenizer, id2label={0: "O", 1: "B-LOC", 2: "I-LOC"})
     frames = ["we saw {} today", "({})", "we saw ({}) today", "today we saw {} and {} today"]
     texts = [frame.format(place, other) for frame in frames for place in PLACES for other in PLACES]
@@ -44,9 +45,9 @@ def tagger(request):
         for column, (start, end) in enumerate(offsets.tolist()):
             for place in PLACES:
                 for first in {text.find(place), text.rfind(place)} - {-1}:
-                    if first <= start < end <= first + len(place):
+                    if first <= start <= end <= first + len(place) and end > 0 and start < first + len(place):
                         labels[row, column] = 1 if start == first else 2
-    tiny.train(model, {**batch, "labels": labels}, steps=150 if request.param == "hash-char" else 40)
+    tiny.train(model, {**batch, "labels": labels}, steps=150 if kind == "hash-char" else 40)
     return model, tokenizer
 
 

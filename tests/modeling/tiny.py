@@ -11,6 +11,7 @@ TEXTS = [
     "the cat saw Kristiansand (Oslo) and a hippopotamus there",
 ]
 _SIZE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": 96}
+_HALF = {"layers": 2, "attention_heads": 2, "ffn_dim": 64}
 BACKBONES = {
     "bert": {"intermediate_size": 64},
     "roberta": {"intermediate_size": 64},
@@ -25,9 +26,21 @@ HEADS = {
     "masked": transformers.AutoModelForMaskedLM,
     "causal": transformers.AutoModelForCausalLM,
 }
+MORE_HEADS = {
+    "answer": transformers.AutoModelForQuestionAnswering,
+    "choice": transformers.AutoModelForMultipleChoice,
+    "seq2seq": transformers.AutoModelForSeq2SeqLM,
+}
+ENCODER_DECODERS = {
+    "t5": {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 2, "num_heads": 2, "dropout_rate": 0.0},
+    "bart": {"d_model": 32, "max_position_embeddings": 96, "dropout": 0.0}
+    | {f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in _HALF.items()},
+}
 
 
 def backbone(name, **options):
+    if name in ENCODER_DECODERS:
+        return transformers.AutoConfig.for_model(name, **ENCODER_DECODERS[name] | options)
     return transformers.AutoConfig.for_model(name, **_SIZE | BACKBONES.get(name, {}) | options)
 
 
@@ -42,7 +55,7 @@ def tokenizer(kind="trigram", **options):
 def model(head, name, tokenizer, backbone_options=None, **options):
     torch.manual_seed(0)
     config = HashedConfig.for_tokenizer(tokenizer, backbone(name, **backbone_options or {}), **options)
-    return HEADS[head].from_config(config).eval()
+    return (HEADS | MORE_HEADS)[head].from_config(config).eval()
 
 
 def encode(tokenizer, texts=TEXTS, **options):

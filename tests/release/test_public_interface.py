@@ -13,7 +13,7 @@ from hf_tokplug.cli import app
 RECORDED = Path(__file__).with_name("interface.txt").read_text("utf-8").splitlines()
 # These come from `compare`, `for_tokenizer` and `wrap`, and their constructors are not promised.
 WITHOUT_CONSTRUCTOR = ("Comparison", "HashedConfig", "SubwordTokenizer")
-FOR_TRANSFORMERS = {"accepts_loss_kwargs", "keys_to_ignore_at_inference"}
+FOR_TRANSFORMERS = {"accepts_loss_kwargs", "embeddings", "keys_to_ignore_at_inference", "word_embeddings"}
 
 
 class Line(str):
@@ -33,6 +33,8 @@ def describe(name, value):
     while named and named[-1].default is not inspect.Parameter.empty:
         parameters.remove(named.pop())
         line.earlier += (f"{name}{inspect.Signature(parameters)}",)
+    # Nor does it break a call that a model's `input_ids` may be left out.
+    line.earlier += tuple(form.replace("input_ids=None", "input_ids") for form in line.earlier if "input_ids=" in form)
     return line
 
 

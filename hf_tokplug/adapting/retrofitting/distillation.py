@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from hf_tokplug.adapting.retrofitting.reading import Reader, Reading, in_common
 from hf_tokplug.adapting.retrofitting.texts import batches_by_length, misspell, passages
 from hf_tokplug.adapting.retrofitting.words import Words
-from hf_tokplug.hashing.packing import starts_word
+from hf_tokplug.hashing.layouts import starts_word
+from hf_tokplug.modeling.words import ends_word
 
 BATCH_SIZE = 16
 PASSAGE_WORDS = 64
@@ -123,7 +124,7 @@ def _vocabulary_losses(reader: Reader, vocabulary: Words, seed: int) -> Iterator
     while True:
         drawn = torch.multinomial(weights, HELD_WORDS, replacement=True, generator=generator).tolist()
         ids = torch.tensor([index for word in drawn for index in spelled[word]], device=reader.teacher.device)
-        vectors = embedding(ids)[starts_word(ids)]
+        vectors = embedding(ids)[ends_word(starts_word(ids, embedding.spelling))]
         yield _distance(vectors, vocabulary.targets[vocabulary.target_of[drawn]])
 
 

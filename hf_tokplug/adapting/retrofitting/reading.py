@@ -10,6 +10,7 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from hf_tokplug.adapting.retrofitting.teacher import TOKEN_HEAD, Teacher
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.modeling.positions import Positions, masked_mean
+from hf_tokplug.modeling.words import read_words
 
 _AFTER_THE_TEXT = 2**40
 
@@ -35,7 +36,7 @@ class Reader:
     def by_student(self, texts: list[str]) -> Reading:
         """A word has the state and the logits of its position."""
         inputs, _ = self._encode(self.tokenizer, texts)
-        positions = Positions(inputs["input_ids"], inputs["attention_mask"])
+        positions = self._positions(inputs)
         sentences, states, logits = self._run(self.student, inputs)
         if self.teacher.head == TOKEN_HEAD:
             logits = positions.compact(logits)
@@ -56,12 +57,15 @@ class Reader:
     def _pieces_of_words(self, texts: list[str], piece_spans: Tensor) -> Tensor:
         """[texts, words, pieces]: whether the teacher's piece ends in the student's word."""
         inputs, spans = self._encode(self.tokenizer, texts)
-        positions = Positions(inputs["input_ids"], inputs["attention_mask"])
+        positions = self._positions(inputs)
         word_starts = positions.compact(spans[..., 0]).masked_fill(~positions.mask, 2 * _AFTER_THE_TEXT)
         last_characters = piece_spans[..., 1] - 1
         word_of_piece = torch.searchsorted(word_starts, last_characters, right=True) - 1
         words = torch.arange(word_starts.shape[1], device=word_starts.device)
         return word_of_piece[:, None, :] == words[:, None]
+
+    def _positions(self, inputs: dict[str, Tensor]) -> Positions:
+        return Positions(read_words(self.student.config, inputs["input_ids"], inputs["attention_mask"]))
 
     def _encode(self, tokenizer: PreTrainedTokenizerBase, texts: list[str]) -> tuple[dict[str, Tensor], Tensor]:
         """The model's inputs, and each id's span. The special tokens get spans before and after the text."""

@@ -16,7 +16,12 @@ from hf_tokplug.adapting.retrofitting.distillation import BATCH_SIZE, distil
 from hf_tokplug.adapting.retrofitting.least_squares import ITERATIONS, fit_table
 from hf_tokplug.adapting.retrofitting.reading import Reader
 from hf_tokplug.adapting.retrofitting.report import FORMAT, Report, measure, warnings_for
-from hf_tokplug.adapting.retrofitting.student import build_model, build_tokenizer, choose_pre_tokenizer
+from hf_tokplug.adapting.retrofitting.student import (
+    build_model,
+    build_tokenizer,
+    choose_pre_tokenizer,
+    with_known_words,
+)
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
 from hf_tokplug.adapting.retrofitting.texts import batches_by_length, split_texts
 from hf_tokplug.adapting.retrofitting.words import collect_words
@@ -77,13 +82,15 @@ def retrofit(
     token: str | bool | None = None,
     cache_dir: str | PathLike[str] | None = None,
     local_files_only: bool = False,
+    spelling: str = "packed",
 ) -> Retrofitted:
     """Replace a pretrained encoder's vocabulary with a trigram table that is fitted to unlabelled text.
 
     The backbone and any classification head are copied unchanged, and the arguments are left as they were. The result
     is a specialist: it is close to its teacher on text like `texts`, and further from it on other text.
 
-    The last five arguments are those of `from_pretrained`, and say where the model's sentence-transformers modules are.
+    The arguments from `revision` to `local_files_only` are those of `from_pretrained`, and say where the model's
+    sentence-transformers modules are.
 
     Args:
         model: The teacher: an encoder, bare or with a head that classifies texts or tokens.
@@ -100,6 +107,7 @@ def retrofit(
         token: The Hub token for a private or gated repository.
         cache_dir: The Hub cache, if it is not the usual one.
         local_files_only: Whether to read the cache alone.
+        spelling: "packed", or "bytes" for ids below `len(tokenizer)`. The tokenizer then also gets a lexicon.
 
     Returns:
         The new `model`, its `tokenizer` and a `report`, which `save_pretrained` saves together.
@@ -118,7 +126,9 @@ def retrofit(
     )
     teacher = Teacher(model, tokenizer, origin)
     training, held_out = split_texts(texts, eval_texts, generator)
-    trigrams = build_tokenizer(teacher, num_buckets, pre_tokenizer or choose_pre_tokenizer(training))
+    trigrams = build_tokenizer(teacher, num_buckets, pre_tokenizer or choose_pre_tokenizer(training), spelling)
+    if spelling == "bytes":
+        trigrams = with_known_words(trigrams, teacher, training)
     student = build_model(teacher, trigrams)
     reader = Reader(teacher, student, trigrams)
     embedding = student.get_input_embeddings()

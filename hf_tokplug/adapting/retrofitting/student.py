@@ -5,15 +5,18 @@ import transformers
 from transformers.tokenization_utils_base import AddedToken, PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
+from hf_tokplug.adapting.retrofitting.words import vocabulary_words
 from hf_tokplug.batching.template import PATTERNS
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.modeling.config import HashedConfig
 from hf_tokplug.modeling.model import HashedPreTrainedModel
 from hf_tokplug.splitting.registry import PreTokenizerSpec, get_pre_tokenizer
 from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.training.lexicon import build_lexicon
 
 NUM_HASHES = 2
 WORD_HASHES = 2  # without them, trigrams alone cannot give each known word its own vector
+LEXICON_WORDS = 30_000  # from each source, so that ids fit in 16 bits
 SCALING = "sqrt"
 # Where older releases of sentence-transformers keep a cross-encoder's activation function.
 _CROSS_ENCODER_SETTINGS = ("sentence_transformers", "sbert_ce_default_activation_function")
@@ -27,7 +30,9 @@ def choose_pre_tokenizer(texts: list[str]) -> str:
     return "unicode" if len(fine_words) > 2 * len(coarse_words) else "punctuation"
 
 
-def build_tokenizer(teacher: Teacher, num_buckets: int, pre_tokenizer: PreTokenizerSpec) -> TrigramTokenizer:
+def build_tokenizer(
+    teacher: Teacher, num_buckets: int, pre_tokenizer: PreTokenizerSpec, spelling: str = "packed"
+) -> TrigramTokenizer:
     """With the teacher's special tokens, case and length."""
     source = teacher.tokenizer
     if source.pad_token is None:
@@ -42,6 +47,7 @@ def build_tokenizer(teacher: Teacher, num_buckets: int, pre_tokenizer: PreTokeni
         num_hashes=NUM_HASHES,
         lowercase_hashes=NUM_HASHES if teacher.is_uncased else NUM_HASHES // 2,
         word_hashes=WORD_HASHES,
+        spelling=spelling,
         special_tokens_pattern=_special_tokens_pattern(source),
         extra_special_tokens=[token for token in source.all_special_tokens if token not in map(str, roles.values())],
         model_max_length=min(source.model_max_length, teacher.positions),
@@ -49,6 +55,17 @@ def build_tokenizer(teacher: Teacher, num_buckets: int, pre_tokenizer: PreTokeni
         padding_side=source.padding_side,
         **roles,
     )
+
+
+def with_known_words(tokenizer: TrigramTokenizer, teacher: Teacher, texts: list[str]) -> TrigramTokenizer:
+    """For bytes: a lexicon of the texts' commonest words and the teacher's own, which costs no weights.
+
+    Programs truncate and pool by ids. With one id for most words, they treat the student as they did the teacher.
+    """
+    words = dict.fromkeys(build_lexicon(texts, LEXICON_WORDS, tokenizer))
+    of_teacher = list(vocabulary_words(teacher))[:LEXICON_WORDS]
+    words |= dict.fromkeys(build_lexicon(of_teacher, LEXICON_WORDS, tokenizer))
+    return tokenizer.with_lexicon(list(words))
 
 
 def build_model(teacher: Teacher, tokenizer: TrigramTokenizer) -> HashedPreTrainedModel:

@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from hf_tokplug.corpus.reader import CorpusSource, read_corpus
-from hf_tokplug.hashing.packing import starts_word
 from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.trigram import TrigramTokenizer, trigram_engine_of
 from hf_tokplug.ragged import Ints, bounds_of, lengths_of
@@ -69,11 +68,12 @@ def misspell(texts: list[str], tokenizer: TrigramTokenizer, rate: float, seed: i
 
 def count_words(texts: list[str], tokenizer: TrigramTokenizer) -> Ints:
     """How many positions each text takes, without special tokens around it."""
+    engine = trigram_engine_of(tokenizer)
     counts = np.empty(len(texts), dtype=np.int64)
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         part = slice(start, start + _TEXTS_AT_ONCE)
-        encoded = trigram_engine_of(tokenizer).encode(TextBatch.of(texts[part]), recognized_by(tokenizer))
-        words_before = bounds_of(starts_word(encoded.ids))
+        encoded = engine.encode(TextBatch.of(texts[part]), recognized_by(tokenizer))
+        words_before = bounds_of(engine.starts_position(encoded.ids))
         counts[part] = lengths_of(words_before[encoded.bounds])
     return counts
 

@@ -46,7 +46,7 @@ def collect_words(
 ) -> tuple[Words, Words]:
     """All the words to fit, and those of the teacher's vocabulary alone."""
     domain = _domain_words(texts, tokenizer, teacher.is_uncased)
-    vocabulary = _vocabulary_words(teacher)
+    vocabulary = vocabulary_words(teacher)
     special = dict.fromkeys(tokenizer.all_special_tokens, SPECIAL_WEIGHT)
     general = {word: VOCABULARY_WEIGHT * share for word, share in vocabulary.items()}
     weights = Counter(domain) + Counter(general) + Counter(special)
@@ -61,7 +61,7 @@ def _domain_words(texts: list[str], tokenizer: TrigramTokenizer, is_uncased: boo
     return _shares({word: count**FREQUENCY_POWER for word, count in counts.most_common(MAX_WORDS)})
 
 
-def _vocabulary_words(teacher: Teacher) -> dict[str, float]:
+def vocabulary_words(teacher: Teacher) -> dict[str, float]:
     """The entries that are whole words, weighted by Zipf's law: a vocabulary lists its frequent entries first.
 
     Single characters are the exception. Many vocabularies open with their whole alphabet, however rare.
