@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # An install compiles these, and a compiled module hides its source. So a change to one installs again.
 LOOPS := $(shell grep -rlE --include='*.py' '^(import|from) cython\b' hf_tokplug)
+QUICK := not (browser or hub or other_library or slow)
 LOOP_TESTS := tests/hashing tests/splitting/test_runs.py tests/text/test_graphemes.py tests/training/test_counting.py \
 	tests/comparison/test_loops.py tests/hf/test_hashed.py tests/hf/test_layout.py tests/hf/test_fuzzing.py
 # The oldest releases that pyproject.toml allows, and what they need that the newest ones do not.
@@ -11,12 +12,16 @@ FLOOR_TESTS := tests/hf/test_bridges.py tests/hf/test_contract.py tests/hf/test_
 	tests/hf/test_probe.py tests/splitting tests/modeling/test_generation.py tests/modeling/test_pipeline_check.py \
 	tests/adapting/stock/test_trimming.py tests/adapting/stock/test_extending.py
 
-.PHONY: demo docs test test-floor test-bounds lint
+.PHONY: demo docs test test-all test-floor test-bounds lint
 
 demo: .venv/.core
 	$(BIN)/tokplug compare
 
+# The quick tier, which downloads nothing.
 test: .venv/.dev
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "$(QUICK)"
+
+test-all: .venv/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 # The newer Hub client's pytest plug-in is not in the older one.

@@ -1,14 +1,22 @@
 import os
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import suite
+from tests import suite, tiers
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Not a fixture, since those of a module or a session have to be made offline too."""
+    with tiers.offline() if tiers.is_quick(item) else nullcontext():
+        return (yield)
 
 
 @pytest.fixture(params=suite.NAMES)

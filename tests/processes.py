@@ -1,4 +1,4 @@
-"""Fresh processes."""
+"""Fresh processes, for the tests whose point that is. The others use `tests.commands`."""
 
 import json
 import os

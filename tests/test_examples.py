@@ -1,10 +1,12 @@
 import csv
-import sys
 
 import pytest
+import torch
 
+from tests.commands import script
 from tests.corpora import ROOT
-from tests.processes import run
+
+torch.set_num_threads(1)  # the models are tiny, and the tests already use both cores
 
 # How each example's output ends.
 ENDINGS = {
@@ -16,6 +18,7 @@ ENDINGS = {
     "tag_entities": "[('Copenhagen', 11, 21), ('Oslo', 23, 27)]",
     "train_classifier": "accuracy 1.0000",
 }
+MARKS = {"bert_behind_spacy": pytest.mark.hub, "embeddings_in_torch": (), "hashed_tokenizers": ()}  # the others train
 
 
 def labelled_files(folder):
@@ -31,12 +34,10 @@ def labelled_files(folder):
 @pytest.mark.parametrize(
     "example",
     [
-        pytest.param(path, id=path.stem, marks=[pytest.mark.hub] * ("bert" in path.stem))
+        pytest.param(path, id=path.stem, marks=MARKS.get(path.stem, pytest.mark.slow))
         for path in sorted((ROOT / "examples").glob("*.py"))
     ],
 )
 def test_example(example, tmp_path):
     arguments = labelled_files(tmp_path) if example.stem == "train_classifier" else []
-    done = run(sys.executable, example, *arguments, env={"OMP_NUM_THREADS": "1"})
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.rstrip().endswith(ENDINGS[example.stem])
+    assert script(example, *arguments).rstrip().endswith(ENDINGS[example.stem])

@@ -1,20 +1,17 @@
 """The recipes that count and time, on the sample. No test reads a time."""
 
 import json
-import sys
 
 import pytest
 
 from hf_tokplug.corpus.reader import SAMPLE
 from tests.adapting.stock.sources import source
+from tests.commands import script
 from tests.corpora import ROOT
-from tests.processes import run
 
 
 def recipe(name, *arguments):
-    done = run(sys.executable, ROOT / "recipes" / f"{name}.py", *arguments, env={"OMP_NUM_THREADS": "1"})
-    assert done.returncode == 0, done.stderr
-    return done.stdout.splitlines()
+    return script(ROOT / "recipes" / f"{name}.py", *arguments).splitlines()
 
 
 def test_languages(tmp_path):
@@ -23,6 +20,7 @@ def test_languages(tmp_path):
     assert ("| eng | 1.00 | 1.00 |" in lines, lines[-1]) == (True, "| eng | 1.33 | 2.33 |")
 
 
+@pytest.mark.slow
 def test_collisions(tmp_path):
     lines = recipe("collisions", SAMPLE, "--plot", tmp_path / "plot.png")
     assert "| All 1,114,112 code points | 256 | 8 | 256 | 1,114,112 |" in lines
@@ -47,6 +45,7 @@ def test_benchmarks_run_to_the_end(arguments, last_line):
     assert last_line in recipe(*arguments)[-1]
 
 
+@pytest.mark.other_library
 def test_the_recipes_for_pretrained_models(tmp_path):
     for kind, parts in (("causal", source("gpt2")), ("encoder", source("bert"))):
         for part in parts:

@@ -2,10 +2,9 @@ import json
 import re
 
 import pytest
-from typer.testing import CliRunner
 
-from hf_tokplug.cli import app
-from tests.processes import tokplug
+from tests import processes
+from tests.commands import tokplug
 
 
 def test_with_no_arguments_it_compares_the_built_ins_on_the_sample():
@@ -68,7 +67,8 @@ def test_collisions_in_a_corpus():
 
 
 def test_the_default_output_fits_one_screen():
-    done = tokplug("compare", env={"COLUMNS": "80"})
+    """As installed, where whatever an import prints counts too."""
+    done = processes.tokplug("compare", env={"COLUMNS": "80"})
     lines = (done.stderr + done.stdout).splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
@@ -80,8 +80,8 @@ def test_a_cheap_figure_that_loses_text_is_marked(tmp_path, options, marks):
     (tmp_path / "vocab.txt").write_text("[UNK]\na")
     (tmp_path / "kept.txt").write_text("a a")
     (tmp_path / "lost.txt").write_text("zebra")
-    corpus = [str(tmp_path / name) for name in ("kept.txt", "lost.txt")]
-    done = CliRunner().invoke(app, ["compare", *corpus, "-t", str(tmp_path / "vocab.txt"), "-t", "bytes", *options])
+    corpus = [tmp_path / name for name in ("kept.txt", "lost.txt")]
+    done = tokplug("compare", *corpus, "-t", tmp_path / "vocab.txt", "-t", "bytes", *options)
     assert len(re.findall(r"![\d.]+", done.stdout)) == marks
     assert not re.search(r"\bkept\b.*!", done.stdout)
     assert "! loses more than 0.1% of the characters" in done.stdout

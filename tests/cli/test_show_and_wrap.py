@@ -1,18 +1,9 @@
 import pytest
 from tokenizers import Tokenizer
-from typer.testing import CliRunner
 
 from hf_tokplug import TrigramTokenizer, load_tokenizer
-from hf_tokplug.cli import app
 from tests import suite
-from tests.processes import tokplug
-
-
-def output_of(*arguments):
-    """In this process, where a refusal is still an exception."""
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.stdout
+from tests.commands import output_of, tokplug
 
 
 def test_show_splits_under_each_tokenizer():

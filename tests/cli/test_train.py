@@ -6,7 +6,6 @@ from dataclasses import fields
 
 import pytest
 import typer
-from typer.testing import CliRunner
 
 import hf_tokplug
 from hf_tokplug import load_tokenizer, read_corpus
@@ -15,15 +14,10 @@ from hf_tokplug.cli.options import CorpusFlags
 from hf_tokplug.cli.output_folder import check_free
 from hf_tokplug.corpus.formats import FORMATS
 from tests import suite
+from tests.commands import output_of
 
 COMMANDS = typer.main.get_command(app).commands
 WRITERS = [["train", "bpe", "unread.txt"], ["wrap", "unread.json"], ["retrofit", "unread", "unread.txt"]]
-
-
-def tokplug(*arguments):
-    """In this process, where a mistake is still an exception."""
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
 
 
 @pytest.fixture
@@ -45,19 +39,21 @@ def test_each_keyword_of_read_corpus_is_a_flag_with_its_default(command):
 @pytest.mark.parametrize(("unit", "is_learned"), [("line", False), ("paragraph", True), ("file", True)])
 def test_tokens_with_line_breaks_are_learned_from_longer_texts(unit, is_learned, corpus, tmp_path):
     with pytest.warns(UserWarning, match="This corpus supports"):
-        tokplug("train", "byte-bpe", corpus, "-n", 400, "--no-exact-size", "--text-unit", unit, "-o", tmp_path / "out")
+        output_of(
+            "train", "byte-bpe", corpus, "-n", 400, "--no-exact-size", "--text-unit", unit, "-o", tmp_path / "out"
+        )
     assert ("ĊĠĠĠ" in load_tokenizer(tmp_path / "out").get_vocab()) == is_learned
 
 
 def test_byte_fallback(corpus, tmp_path):
     with pytest.warns(UserWarning, match="This corpus supports"):
-        tokplug("train", "unigram", corpus, "-n", 400, "--no-exact-size", "--byte-fallback", "-o", tmp_path / "out")
+        output_of("train", "unigram", corpus, "-n", 400, "--no-exact-size", "--byte-fallback", "-o", tmp_path / "out")
     assert load_tokenizer(tmp_path / "out").tokenize("é")[-2:] == ["<0xC3>", "<0xA9>"]
 
 
 def test_workers_and_scheduler_reach_the_training(corpus, tmp_path):
     with pytest.raises(ValueError, match="either workers or a scheduler"):
-        tokplug("train", "bpe", corpus, "--workers", 2, "--scheduler", "unused", "-o", tmp_path / "out")
+        output_of("train", "bpe", corpus, "--workers", 2, "--scheduler", "unused", "-o", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -71,7 +67,7 @@ def test_the_revision_reaches_the_teacher_and_the_retrofit(corpus, tmp_path, mon
     monkeypatch.setattr(loading, "open_model", lambda source, device, revision: (revision, None))
     monkeypatch.setattr(hf_tokplug, "retrofit", retrofit)
     with pytest.raises(ValueError, match="opened at v1, and retrofitted at v1"):
-        tokplug("retrofit", "teacher", corpus, "--revision", "v1", "-o", tmp_path / "out")
+        output_of("retrofit", "teacher", corpus, "--revision", "v1", "-o", tmp_path / "out")
 
 
 @pytest.mark.parametrize("command", WRITERS, ids=lambda command: command[0])
@@ -80,7 +76,7 @@ def test_a_file_that_saving_would_lose_is_kept(command, name, tmp_path):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")
     with pytest.raises(FileExistsError, match=f"could overwrite or delete its {name}. Pass --force"):
-        tokplug(*command, "-o", tmp_path)
+        output_of(*command, "-o", tmp_path)
     assert (tmp_path / name).read_text() == "mine"
 
 
@@ -90,7 +86,7 @@ def test_a_bad_output_path_is_refused_before_any_input_is_read(command, output, 
     (tmp_path / "file").touch()
     (tmp_path / "link").symlink_to(tmp_path / "nowhere")
     with pytest.raises(OSError, match=r"Cannot save to|is a file|too long"):
-        tokplug(*command, "-o", tmp_path / output, "--force")
+        output_of(*command, "-o", tmp_path / output, "--force")
 
 
 def test_other_files_need_no_force_and_force_replaces(corpus, tmp_path):
@@ -100,7 +96,7 @@ def test_other_files_need_no_force_and_force_replaces(corpus, tmp_path):
         check_free(tmp_path, force=False, with_model=True)
 
     (tmp_path / "chat_template.jinja").write_text("old")
-    tokplug("train", "word", corpus, "-n", 8, "-o", tmp_path, "--force")
+    output_of("train", "word", corpus, "-n", 8, "-o", tmp_path, "--force")
     assert (load_tokenizer(tmp_path).chat_template, (tmp_path / "config.json").read_text()) == (None, "{}")
 
 

@@ -80,6 +80,7 @@ def cells_of(page, table, group):
     return page.locator(f"#{table} tr:has(bdi:text-is('{group}')) td")
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("width", [1100, 360])
 def test_the_report_works_offline_and_fits_the_screen(open_page, result, width):
     page = open_page(result.to_html(), width)
@@ -94,6 +95,7 @@ def test_the_report_works_offline_and_fits_the_screen(open_page, result, width):
     assert page.locator("#collisions li").count() == 10
 
 
+@pytest.mark.browser
 def test_right_to_left_text_runs_from_the_right_and_is_whole(open_page, result):
     page = open_page(result.to_html())
     lines = page.locator("details:has(bdi:text-is('arb')) .example").first.locator(".tokens")
@@ -102,6 +104,7 @@ def test_right_to_left_text_runs_from_the_right_and_is_whole(open_page, result):
     assert first > second
 
 
+@pytest.mark.browser
 def test_text_stays_text_in_the_report_and_in_a_notebook(open_page, hostile):
     for page in (open_page(hostile.to_html()), open_page(hostile._repr_html_()).frames[1]):
         assert page.locator("#positions tbody th").inner_text() == SHOWN
@@ -109,6 +112,7 @@ def test_text_stays_text_in_the_report_and_in_a_notebook(open_page, hostile):
         assert page.locator("img").count() == 2
 
 
+@pytest.mark.browser
 def test_it_names_the_corpus_and_the_languages(open_page, report):
     page = open_page(report)
     assert page.title() == page.locator("h1").inner_text() == "Tokenizer comparison: sample"
@@ -121,6 +125,7 @@ def test_the_name_of_a_corpus_holds_no_path():
     assert compare("bytes", ["a text"]).corpus_name is None
 
 
+@pytest.mark.browser
 def test_each_metric_is_defined_where_it_appears(open_page, result, report):
     page = open_page(report)
     for key in ("positions", "premium", "lost_characters", "round_trip", "collision_rate"):
@@ -132,6 +137,7 @@ def test_each_metric_is_defined_where_it_appears(open_page, result, report):
     assert page.locator("#totals th small").all_inner_texts() == definitions
 
 
+@pytest.mark.browser
 def test_loss_is_shown_for_each_group_and_never_coloured_as_the_best(open_page, corpus_with_loss):
     page = open_page(corpus_with_loss.to_html())
     assert page.locator("#lost_characters td").all_inner_texts() == ["0.0%", "0.0%", "100.0%", "0.0%"]
@@ -146,6 +152,7 @@ def test_loss_is_shown_for_each_group_and_never_coloured_as_the_best(open_page, 
         assert chart.count("<!-- ! -->") + chart.count("<!-- 1 ! 44.4% lost -->") == 1
 
 
+@pytest.mark.browser
 def test_tables_sort_by_value_and_filter_by_language(open_page, result, report):
     page = open_page(report)
     positions = {row["group"]: row["positions"] for row in result.rows if row["tokenizer"] == "trigram"}
@@ -158,6 +165,7 @@ def test_tables_sort_by_value_and_filter_by_language(open_page, result, report):
     assert (groups_in(page, "positions"), groups_in(page, "premium")) == (["cmn", "jpn"], GROUPS)
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("width", [1100, 360])
 def test_a_header_stays_in_view(open_page, report, width):
     page = open_page(report, width)
@@ -166,6 +174,7 @@ def test_a_header_stays_in_view(open_page, report, width):
     assert page.locator("#totals thead").bounding_box()["y"] == pytest.approx(0, abs=1)
 
 
+@pytest.mark.browser
 def test_it_reads_fully_without_its_script(open_page, report):
     with_script = open_page(report)
     without = open_page(report, java_script_enabled=False)
@@ -173,6 +182,7 @@ def test_it_reads_fully_without_its_script(open_page, report):
     assert without.locator("main").inner_text().split() == with_script.locator("main").inner_text().split()
 
 
+@pytest.mark.browser
 def test_examples_show_cuts_inside_a_character_and_what_is_lost(open_page, corpus_with_loss):
     page = open_page(corpus_with_loss.to_html())
     words, in_bytes = page.locator("details:has(bdi:text-is('tha')) .tokens").all()
@@ -182,12 +192,14 @@ def test_examples_show_cuts_inside_a_character_and_what_is_lost(open_page, corpu
     assert page.locator("details:has(bdi:text-is('eng')) :is(.cut, .lost)").count() == 0
 
 
+@pytest.mark.browser
 def test_a_loss_late_in_a_group_gets_an_example(open_page):
     texts = ["the library"] * 5 + ["the library " * 20 + "zebra"]
     page = open_page(compare({"words": suite.shared("trained-word")}, {"eng": texts}).to_html())
     assert page.locator(".tokens .lost").all_text_contents() == ["zebra"]
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize(
     ("text", "from_the_left"),
     [
@@ -203,6 +215,7 @@ def test_mixed_directions_read_correctly(open_page, text, from_the_left):
     assert measure(page, "examplesFromTheLeft") == [from_the_left] * 2
 
 
+@pytest.mark.browser
 def test_it_says_when_groups_have_no_examples(open_page, report):
     page = open_page(compare("bytes", {f"group {number}": ["a"] for number in range(53)}).to_html())
     assert page.locator("#left-out").inner_text().startswith("Examples are shown for 50 of the 53 groups")
@@ -210,6 +223,7 @@ def test_it_says_when_groups_have_no_examples(open_page, report):
     assert open_page(report).locator("#left-out").count() == 0
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize(
     ("width", "media", "theme"),
     [(1100, "screen", "light"), (320, "screen", "dark"), (PAPER_WIDTH, "print", "dark")],
@@ -233,6 +247,7 @@ def test_tokenizers_with_equal_figures_do_not_hide_each_other_in_the_chart(corpu
     assert abs(first - second) > 20
 
 
+@pytest.mark.browser
 def test_paper_has_every_example_and_headers_that_can_repeat(open_page, crowded_report):
     page = open_page(crowded_report, PAPER_WIDTH)
     page.emulate_media(media="print")

@@ -39,6 +39,7 @@ def use_small_shards(monkeypatch):
     monkeypatch.setattr(sys.modules[compare.__module__], "SHARD_BYTES", 3000)
 
 
+@pytest.mark.slow
 def test_shards_and_processes_change_nothing(corpus, monkeypatch):
     whole = figures(corpus)
     use_small_shards(monkeypatch)
@@ -63,6 +64,7 @@ def test_look_alikes_are_sampled_together(corpus, monkeypatch):
     assert compare(["trigram:lowercase_hashes=2"], {"words": words}).rows[0]["collision_rate"] == 1
 
 
+@pytest.mark.other_library
 def test_dask_gives_the_same_figures_although_a_worker_is_killed(corpus, monkeypatch):
     whole = figures(corpus)
     use_small_shards(monkeypatch)
@@ -93,6 +95,7 @@ def test_a_fault_that_a_worker_finds_is_named(tmp_path):
         compare(["hash-char"], tmp_path, workers=2)
 
 
+@pytest.mark.other_library
 def test_collisions_are_the_same_in_processes_and_on_dask(corpus, monkeypatch):
     def found(**options):
         result = collisions("trigram:num_buckets=8", corpus, **options)

@@ -210,6 +210,7 @@ def test_chat_templates_and_their_control_tokens(tokenizer):
     assert pickle.loads(pickle.dumps(sanitized))["input_ids"].count(end) == 1
 
 
+@pytest.mark.slow
 def test_a_truncated_result_lets_go_of_what_was_cut_off(tokenizer):
     expected = everything(tokenizer(LONG, truncation=True, max_length=12))
     tracemalloc.start()
@@ -231,12 +232,14 @@ def test_pickles_and_keeps_one_fingerprint(tokenizer):
         assert everything(twin(TEXTS[0])) == everything(tokenizer(TEXTS[0]))
 
 
+@pytest.mark.other_library
 def test_maps_over_a_dataset_in_workers(tokenizer):
     dataset = datasets.Dataset.from_dict({"text": TEXTS})
     mapped = dataset.map(lambda batch: tokenizer(batch["text"]), batched=True, num_proc=2)
     assert list(mapped["input_ids"]) == tokenizer(dataset["text"])["input_ids"]
 
 
+@pytest.mark.slow
 def test_eight_threads_with_different_settings(tokenizer):
     def work(number):
         options = {"max_length": 8 + number % 8, "padding": "max_length", "split_special_tokens": number % 2 == 0}

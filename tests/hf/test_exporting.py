@@ -27,6 +27,7 @@ def exported(tokenizer, folder, **options):
     return Tokenizer.from_file(str(folder / "tokenizer.json"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_a_sentencepiece_model_keeps_its_ids(model, tmp_path):
     processor = suite.sentencepiece_processor(**MODELS[model])

@@ -11,6 +11,8 @@ from tokenizers import Tokenizer, models
 
 from tests.processes import python
 
+pytestmark = pytest.mark.slow  # they share one fresh process
+
 TOKEN = "hf_for_this_test"
 COMMITS = {"main": "1" * 40, "old": "2" * 40}
 

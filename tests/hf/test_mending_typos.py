@@ -1,5 +1,6 @@
 import json
 import pickle
+import sys
 
 import pytest
 from hypothesis import given
@@ -10,7 +11,6 @@ from hf_tokplug import SubwordTokenizer
 from hf_tokplug.cli.show import show
 from hf_tokplug.cli.wrap import wrap as wrap_command
 from tests import strategies, suite
-from tests.processes import python
 
 OWN = ["I use zorbix for my card."] * 50
 WRITTEN = "I recieved  the zorbxi <mask> paymentt."
@@ -71,12 +71,13 @@ def test_an_added_token_is_neither_mended_nor_made(mending):
     assert [ids.count(index) for index in tokenizer.convert_tokens_to_ids(["recieved", "payment"])] == [1, 1]
 
 
-def test_a_saved_folder_needs_no_word_list_and_credits_it(mending, tmp_path):
+def test_a_saved_folder_needs_no_word_list_and_credits_it(mending, tmp_path, monkeypatch):
     mending.save_pretrained(tmp_path)
-    program = """sys.modules["symspellpy"] = None
-from hf_tokplug import SubwordTokenizer
-print(json.dumps(SubwordTokenizer.from_pretrained(sys.argv[1]).encode(sys.argv[2])))"""
-    assert python(program, tmp_path, WRITTEN) == mending.encode(WRITTEN) == mending.encode(MEANT)
+    monkeypatch.setitem(sys.modules, "symspellpy", None)
+    with pytest.raises(ImportError, match="needs a word list"):  # so none is remembered from an earlier test
+        SubwordTokenizer.wrap(mending, mend_typos=True)
+    loaded = SubwordTokenizer.from_pretrained(tmp_path)
+    assert loaded.encode(WRITTEN) == mending.encode(WRITTEN) == mending.encode(MEANT)
     assert "SCOWL" in json.loads((tmp_path / "word_counts.json").read_bytes())["notice"]
     assert AutoTokenizer.from_pretrained(tmp_path, mend_typos=False).mend(WRITTEN) == WRITTEN
     (tmp_path / "word_counts.json").unlink()

@@ -31,6 +31,7 @@ def saved(tmp_path_factory):
     return folders, expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("imports", "options"),
     [
@@ -120,6 +121,7 @@ def test_a_token_that_was_named_but_never_added_stays_so(tmp_path):
     assert loaded(["with the", "a"], padding=True).data == tokenizer(["with the", "a"], padding=True).data
 
 
+@pytest.mark.other_library
 def test_a_fingerprint_is_the_same_in_a_second_process(saved):
     program = """
 import datasets, hf_tokplug
@@ -130,6 +132,7 @@ print(json.dumps([datasets.fingerprint.Hasher.hash(hf_tokplug.load_tokenizer(fol
     assert len(set(here)) == len(here)
 
 
+@pytest.mark.slow
 def test_beside_another_models_files_it_is_ours_or_an_error(tmp_path):
     folders = [tmp_path / model_type for model_type in ("bert", "gpt2", "modernbert", "qwen2", "mistral", "t5")]
     for folder in folders:

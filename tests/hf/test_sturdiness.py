@@ -22,7 +22,7 @@ TEXTS = suite.CORPUS[::9]
 CRAWL = ["ab" * 5000, "!?.," * 500, "a" + " " * 10_000 + "b", "QUJD+/9x" * 1000, "e" + "\u0301" * 10_000]
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_workers_give_the_same_ids(method):
     tokenizers = list(map(suite.shared, suite.NAMES))
     expected = [tokenizer(TEXTS).data for tokenizer in tokenizers]  # so that Rust's threads have started
@@ -58,6 +58,7 @@ def test_any_integers_decode_to_text_or_a_clear_error(name, ids):
     assert message is None or "is not an id" in message or "64-bit integers" in message
 
 
+@pytest.mark.slow
 def test_saved_equals_loaded_on_random_text(tokenizer, tmp_path):
     tokenizer.save_pretrained(tmp_path)
     loaded = load_tokenizer(tmp_path)

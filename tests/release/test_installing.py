@@ -13,6 +13,8 @@ from tests.corpora import ROOT
 from tests.processes import run
 from tests.release.every_loop import results_of_every_loop
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [*suite.CORPUS[::9], "".join(strategies.AWKWARD), " ".join(strategies.AWKWARD), "x" * 100, ""]
 PROGRAM = """
 import json, sys

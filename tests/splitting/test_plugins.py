@@ -1,6 +1,7 @@
 import shutil
 import sys
 import time
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,19 +11,35 @@ from hf_tokplug import SubwordTokenizer, TrigramTokenizer, get_pre_tokenizer
 from tests import suite
 from tests.processes import python, run
 
+PLUGIN = Path(__file__).with_name("plugin")
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
+    """A folder with the plug-in and its entry point, as an install leaves them. pip would download setuptools."""
+    folder = shutil.copytree(PLUGIN, tmp_path_factory.mktemp("plugin") / "site")
+    project = tomllib.loads((PLUGIN / "pyproject.toml").read_text())["project"]
+    [(group, entries)] = project["entry-points"].items()
+    metadata = folder / "tokplug_delimiter-1.0.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
+    (metadata / "entry_points.txt").write_text(f"[{group}]\ndelimiter = {entries['delimiter']}\n")
+    return folder
+
+
+@pytest.fixture
+def site_by_pip(tmp_path_factory):
     """A folder with the plug-in installed in it by pip."""
     folder = tmp_path_factory.mktemp("plugin")
-    source = shutil.copytree(Path(__file__).with_name("plugin"), folder / "source")
+    source = shutil.copytree(PLUGIN, folder / "source")
     done = run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder / "site", source)
     assert done.returncode == 0, done.stderr
     return folder / "site"
 
 
-def test_a_plugin_splits_saves_and_loads(site, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(site)
+@pytest.mark.slow
+def test_a_plugin_splits_saves_and_loads(site_by_pip, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(site_by_pip)
     assert get_pre_tokenizer("delimiter").spans("a b,c") == [(0, 3), (4, 5)]
     tokenizer = TrigramTokenizer(pre_tokenizer="delimiter:;")
     assert tokenizer.words("a,b;;c d") == ["a,b", ";;", "c d"]  # what it leaves out is kept
@@ -31,7 +48,7 @@ def test_a_plugin_splits_saves_and_loads(site, tmp_path, monkeypatch):
     program = (
         "import hf_tokplug; print(json.dumps(hf_tokplug.TrigramTokenizer.from_pretrained(sys.argv[1]).words('a,b;c')))"
     )
-    assert python(program, tmp_path, env={"PYTHONPATH": str(site)}) == ["a,b", ";", "c"]
+    assert python(program, tmp_path, env={"PYTHONPATH": str(site_by_pip)}) == ["a,b", ";", "c"]
 
     monkeypatch.undo()
     with pytest.raises(ValueError, match=r"Unknown pre-tokenizer 'delimiter:;'.*install the package"):

@@ -105,6 +105,7 @@ def test_settings_survive_json_and_pickle(spec):
     assert [copy.spans(text) for copy in copies] == [SPLITTERS[spec].spans(text.replace("\udce9", "\ufffd"))] * 2
 
 
+@pytest.mark.other_library
 @pytest.mark.parametrize(("language", "corpus"), [("en", "eng"), ("de", "deu"), ("tr", "tur"), ("ru", "rus")])
 def test_rebuilt_rules_split_like_spacy(language, corpus):
     nlp, splitter = spacy.blank(language), get_pre_tokenizer(f"spacy:{language}")

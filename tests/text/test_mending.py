@@ -102,6 +102,7 @@ def share_changed(texts, others):
     return sum(first != second for first, second in pairs) / len(pairs)
 
 
+@pytest.mark.slow
 def test_on_real_text():
     mend = Mender(WordCounts.learn(read_corpus(data("banking77/train.csv")).texts(), [])).mend
     queries = list(read_corpus(data("banking77/test.csv")).texts())

@@ -79,6 +79,7 @@ def test_workers_learn_the_same_model(tmp_path, monkeypatch):
     assert saved_model(tmp_path, "icu", repair_text=True, workers=2) == saved_model(tmp_path, "icu", repair_text=True)
 
 
+@pytest.mark.other_library
 def test_the_threads_of_a_dask_worker_learn_the_same_model_behind_sudachi(monkeypatch):
     texts = [text for text in suite.CORPUS if "の" in text] * 60
     monkeypatch.setattr(chunks, "SHARD_BYTES", 500)

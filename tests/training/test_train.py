@@ -5,21 +5,20 @@ from functools import cache
 import pytest
 from hypothesis import given
 from tokenizers import Tokenizer
-from typer.testing import CliRunner
 
 from hf_tokplug import ByteTokenizer, SubwordTokenizer, get_pre_tokenizer, load_tokenizer, read_corpus, train_tokenizer
-from hf_tokplug.cli import app
 from hf_tokplug.training.options import ALGORITHMS
-from tests import strategies, suite
+from tests import processes, strategies, suite
+from tests.commands import tokplug
 from tests.corpora import data, lines
 from tests.hf.test_wrapping import crossings
-from tests.processes import python, tokplug
 
 pytestmark = pytest.mark.filterwarnings("ignore:This corpus supports")
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 ENGLISH = [line for line in suite.CORPUS if line.isascii()] * 2
 
 
+@pytest.mark.slow
 def test_all_algorithms_behind_spacy_on_real_text(tmp_path):
     test = list(read_corpus(data("ud_ewt/test.jsonl")).texts())
     splitter = get_pre_tokenizer("spacy:en")
@@ -37,7 +36,8 @@ import hf_tokplug, transformers
 texts = list(hf_tokplug.read_corpus(sys.argv[1]).texts())
 print(json.dumps([transformers.AutoTokenizer.from_pretrained(folder)(texts)["input_ids"] for folder in sys.argv[2:]]))
 """
-    assert python(program, data("ud_ewt/test.jsonl"), *(tmp_path / algorithm for algorithm in ALGORITHMS)) == expected
+    folders = [tmp_path / algorithm for algorithm in ALGORITHMS]
+    assert processes.python(program, data("ud_ewt/test.jsonl"), *folders) == expected
 
 
 @pytest.mark.parametrize("algorithm", [algorithm for algorithm in ALGORITHMS if algorithm != "unigram"])
@@ -229,10 +229,10 @@ def test_an_export_that_would_give_other_ids_is_refused(make, reason, tmp_path):
 def test_the_commands_train_from_standard_input_and_export(tmp_path):
     rows = "".join(json.dumps({"body": text}) + "\n" for text in ENGLISH)
     command = ["train", "wordpiece", "-", "--format", "jsonl", "--text-column", "body", "-p", "unicode", "-o", tmp_path]
-    refused = tokplug(*command, input=rows)
+    refused = processes.tokplug(*command, input=rows)  # from a real pipe, and with all that its imports print
     assert (refused.returncode, refused.stderr.count("\n"), "--no-exact-size" in refused.stderr) == (1, 1, True)
     assert tokplug(*command, "-n", 250, input=rows).stdout.startswith("Saved a tokenizer of 250 entries")
-    assert CliRunner().invoke(app, ["export", str(tmp_path), str(tmp_path / "plain.json")]).exit_code == 0
+    assert tokplug("export", tmp_path, tmp_path / "plain.json").returncode == 0
     assert Tokenizer.from_file(str(tmp_path / "plain.json")).encode(ENGLISH[0]).ids == load_tokenizer(tmp_path).encode(
         ENGLISH[0]
     )

@@ -9,8 +9,8 @@ import torch
 import transformers
 
 from tests.adapting.retrofitting.teachers import TEXTS, quickly, run, saved, sentence_folder, teacher, word_piece
+from tests.commands import tokplug
 from tests.corpora import ROOT
-from tests.processes import tokplug
 
 pytestmark = pytest.mark.filterwarnings("ignore:The (table|vectors|head)")
 LABELS = {0: "O", 1: "B-CITY", 2: "I-CITY"}
@@ -38,6 +38,7 @@ def test_a_classifier_reloads_into_its_pipeline(kind, task, head, tmp_path):
     assert json.loads((tmp_path / "retrofit_report.json").read_text()) == result.report
 
 
+@pytest.mark.other_library
 @pytest.mark.parametrize("pooling", ["mean_tokens", "cls_token", "max_tokens"])
 def test_sentence_transformers_gives_the_vectors_that_the_report_measured(pooling, tmp_path):
     source = sentence_folder(tmp_path / "teacher", pooling)
@@ -54,6 +55,7 @@ def test_sentence_transformers_gives_the_vectors_that_the_report_measured(poolin
     assert result.report["cosine"]["clean"] == pytest.approx(cosine, abs=1e-5)
 
 
+@pytest.mark.other_library
 def test_the_hashes_take_over_the_lower_casing_of_sentence_transformers(tmp_path):
     source = sentence_folder(tmp_path / "teacher", "mean_tokens", cased=True, do_lower_case=True)
     quickly(*opened(source)).save_pretrained(tmp_path / "student")
@@ -68,6 +70,7 @@ def test_lower_casing_spares_the_special_tokens_and_the_callers_tokenizer(tmp_pa
     assert tokenizer.tokenize("Alice") == ["Alice"]
 
 
+@pytest.mark.other_library
 def test_the_dense_layer_and_the_prompts_of_an_earlier_model_are_replaced(tmp_path):
     earlier = sentence_transformer(sentence_folder(tmp_path / "earlier", "mean_tokens"))
     earlier[2].linear.weight.data.zero_()
@@ -81,6 +84,7 @@ def test_the_dense_layer_and_the_prompts_of_an_earlier_model_are_replaced(tmp_pa
     assert ours.default_prompt_name is None
 
 
+@pytest.mark.other_library
 def test_an_encoder_from_a_subfolder_is_replaced_by_its_student(tmp_path):
     source = sentence_folder(tmp_path / "teacher", "cls_token")
     (source / "0_Transformer").mkdir()
@@ -96,6 +100,7 @@ def test_an_encoder_from_a_subfolder_is_replaced_by_its_student(tmp_path):
 IDENTITY = "torch.nn.modules.linear.Identity"
 
 
+@pytest.mark.other_library
 @pytest.mark.parametrize(
     "older",
     [{}, {"sentence_transformers": {"activation_fn": IDENTITY}}, {"sbert_ce_default_activation_function": IDENTITY}],
@@ -139,6 +144,7 @@ def test_modules_that_cannot_be_kept_are_refused_by_name(name, content, message,
         quickly(*opened(tmp_path))
 
 
+@pytest.mark.other_library
 def test_a_plain_encoder_replaces_the_modules_of_an_earlier_model_with_mean_pooling(tmp_path):
     quickly(*opened(sentence_folder(tmp_path / "teacher", "cls_token"))).save_pretrained(tmp_path / "student")
     result = quickly(*teacher())
@@ -170,7 +176,7 @@ def test_the_command_keeps_the_head_prints_the_report_and_overwrites_nothing(tmp
     corpus = write_csv(tmp_path / "texts.csv", ["query"], zip(TEXTS[10:]))
     held_out = write_csv(tmp_path / "held_out.csv", ["query"], zip(TEXTS[:10]))
     command = ["retrofit", source, corpus, "--text-column", "query", "--steps", 2, "--num-buckets", 128]
-    done = tokplug(*command, "-o", tmp_path / "out", "--eval", held_out, "--json", env={"OMP_NUM_THREADS": "1"})
+    done = tokplug(*command, "-o", tmp_path / "out", "--eval", held_out, "--json")
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["texts"] == {"training": len(TEXTS) - 10, "held_out": 10}
     config = transformers.AutoConfig.from_pretrained(tmp_path / "out")
@@ -184,6 +190,7 @@ def test_the_command_keeps_the_head_prints_the_report_and_overwrites_nothing(tmp
     assert refused.stderr == f"tokplug: {source} is the teacher's own folder. Choose another.\n"
 
 
+@pytest.mark.other_library
 def test_the_recipe_prints_a_row_for_each_model(tmp_path, monkeypatch, capsys):
     pytest.importorskip("sentence_transformers")
     rows = [(text, "card" if "card" in text else "other") for text in TEXTS]

@@ -124,6 +124,7 @@ def test_chats_still_work():
     assert (new.decode(new_ids), new_ids[0], len(new_ids) < len(old_ids)) == (old.decode(old_ids), old_ids[0], True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "figure", "sign"), [("llama", "bits_per_byte", -1), ("t5", "cosine", 1)])
 def test_training_beats_the_mean_on_held_out_text(kind, figure, sign):
     texts = [" ".join(pair) for pair in pairwise(" ".join(GERMAN + ENGLISH).split()[::-1])]

@@ -7,14 +7,14 @@ import warnings
 import pytest
 import torch
 import transformers
-from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer, models, normalizers
 
 from hf_tokplug import SubwordTokenizer, extend_vocabulary, trim_vocabulary
 from hf_tokplug.cli import vocabulary as commands
 from hf_tokplug.corpus.reader import SAMPLE
 from tests.adapting.stock.sources import ENGLISH, KINDS, RUSSIAN, SIZES, outputs, source
-from tests.processes import python, tokplug
+from tests.commands import tokplug
+from tests.processes import python
 
 TEXT = f"{ENGLISH[0]} {RUSSIAN[0][:40]}"
 WITHOUT_US = """
@@ -48,15 +48,22 @@ def saved(folder, kind):
     return folder
 
 
+def sentence_transformer(folder, **options):
+    from sentence_transformers import SentenceTransformer  # takes seconds, which the quick tests need not spend
+
+    return SentenceTransformer(str(folder), **options)
+
+
 def sentence_model(folder):
     """It pools in a way that retrofit cannot keep, and has a prompt."""
-    model = SentenceTransformer(str(saved(folder / "plain", "bert")), prompts={"query": "Bibliothek und Fahrrad: "})
+    model = sentence_transformer(saved(folder / "plain", "bert"), prompts={"query": "Bibliothek und Fahrrad: "})
     model.save(str(folder / "source"))
     settings = json.loads((folder / "source/1_Pooling/config.json").read_text())
     (folder / "source/1_Pooling/config.json").write_text(json.dumps(settings | {"pooling_mode": "lasttoken"}))
     return str(folder / "source")
 
 
+@pytest.mark.other_library
 def test_a_program_without_this_package_opens_every_kind(tmp_path):
     sentences = sentence_model(tmp_path)
     sources = {kind: source(kind) for kind in KINDS}
@@ -75,7 +82,7 @@ def test_a_program_without_this_package_opens_every_kind(tmp_path):
         assert found[folder]["ids"] == result.tokenizer.encode(TEXT)
         expected = outputs(result.model, result.tokenizer, TEXT)[..., -3:]
         torch.testing.assert_close(torch.tensor(found[folder]["output"]), expected)
-    vector = SentenceTransformer(sentences).encode(TEXT, prompt_name="query")
+    vector = sentence_transformer(sentences).encode(TEXT, prompt_name="query")
     assert found[str(tmp_path / "sentences-trim_vocabulary")]["vector"] == pytest.approx(vector, abs=1e-5)
 
 
@@ -104,13 +111,14 @@ def test_the_source_is_never_written_over_and_an_earlier_save_leaves_nothing(ada
     assert {path.name for path in other.iterdir()} == names
 
 
+@pytest.mark.other_library
 def test_trimming_follows_a_sentence_model_that_lowers_its_text(tmp_path):
     folder = sentence_model(tmp_path)
     settings = tmp_path / "source/sentence_bert_config.json"
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"do_lower_case": True}))
     text = ENGLISH[0].upper()
     trim_vocabulary(transformers.AutoModel.from_pretrained(folder), source("bert")[1], [text]).save_pretrained(tmp_path)
-    assert SentenceTransformer(str(tmp_path)).encode(text) == pytest.approx(SentenceTransformer(folder).encode(text))
+    assert sentence_transformer(tmp_path).encode(text) == pytest.approx(sentence_transformer(folder).encode(text))
 
 
 @both
