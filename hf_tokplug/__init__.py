@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from lazy_loader import attach_stub
 from wrapt import register_post_import_hook
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HAS_TORCH = find_spec("torch") is not None
 _load, _, _names = attach_stub(__name__, __file__)

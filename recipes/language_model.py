@@ -8,35 +8,36 @@ tokenizer that loses text gets no figure.
 """
 
 import math
-import re
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, LlamaConfig, set_seed
+from transformers import LlamaConfig, set_seed
 
 from harness.command_line import add_training_options, check_outputs, exit_on_bad_input, positive, recipe_parser
 from harness.counting_models import Speller, baseline_bits
-from harness.models import build_model
+from harness.language_models import (
+    BYTES_LEXICON_SIZE,
+    LEXICON_SIZE,
+    PASSAGE,
+    boundary_id,
+    encode,
+    model_maker,
+    with_a_lexicon,
+)
 from harness.plots import bar_chart
-from harness.positions import count_positions, ids_by_position, plain_ids, spells_in_bytes
+from harness.positions import count_positions, ids_by_position, plain_ids
 from harness.protocol import tune_and_measure
 from harness.results import Column, Row, report
 from harness.specs import tokenizers_for
 from harness.text_files import read_text
-from harness.training import Example, collate
-from hf_tokplug import HashCharTokenizer, TrigramTokenizer, build_lexicon
+from harness.training import collate
+from hf_tokplug import HashCharTokenizer
 
 BACKBONE = LlamaConfig(hidden_size=64, num_hidden_layers=2, num_attention_heads=2, intermediate_size=128)
 BATCH_SIZE = 16
-LEXICON_SIZE = 2000
-# A model that spells in bytes also pays for a speller. These two were chosen on the development split.
-BYTES_LEXICON_SIZE = 500
-BYTES_TABLE_WIDTH = 16
 QUICK_STEPS = 100  # a full run is one epoch already
-# Every tokenizer gets the same passages, and so the same context: whole lines where they fit.
-PASSAGE = re.compile(r".{1,159}\n|.{1,160}(?= )|.{1,160}", re.DOTALL)
 SCORE = Column("bits_per_byte", "Bits a byte", ".3f")
 COLUMNS = [
     Column("tokenizer", "Tokenizer"),
@@ -50,18 +51,6 @@ COLUMNS = [
 ]
 
 
-def boundary_id(tokenizer: Any) -> int:
-    """The token before and after each passage."""
-    if (boundary := tokenizer.sep_token_id if tokenizer.eos_token_id is None else tokenizer.eos_token_id) is None:
-        raise ValueError(f"The tokenizer {tokenizer.name_or_path!r} has no token that ends a text.")
-    return boundary
-
-
-def encode(tokenizer: Any, passages: list[str]) -> list[Example]:
-    boundary = boundary_id(tokenizer)
-    return [Example([boundary, *ids, boundary], [boundary, *ids, boundary]) for ids in plain_ids(tokenizer, passages)]
-
-
 def is_lossless(tokenizer: Any, passages: list[str]) -> bool:
     return tokenizer.batch_decode(plain_ids(tokenizer, passages), clean_up_tokenization_spaces=False) == passages
 
@@ -70,13 +59,6 @@ def why_not_comparable(tokenizer: Any, passages: list[str]) -> str | None:
     if isinstance(tokenizer, HashCharTokenizer) and tokenizer.unk_token_id is None:
         return "it has no unknown token, so what has no logit would go unpaid, such as the end of a passage"
     return None if is_lossless(tokenizer, passages) else "its ids do not give the text back"
-
-
-def last_predicted_code_point(passages: list[str]) -> int:
-    """The rarest thousandth beyond Latin-1 is spelled instead, or one emoji would bring 128,000 logits."""
-    code_points = sorted(map(ord, "".join(passages)))
-    limit = max(code_points[len(code_points) * 999 // 1000], 255)
-    return max(point for point in code_points if point <= limit)
 
 
 def unknown_words(tokenizer: Any, passages: list[str], logit_width: int) -> list[str]:
@@ -106,24 +88,15 @@ def write_sample(model: Any, tokenizer: Any, length: int) -> str:
 def evaluate(spec: str, tokenizer: Any, train: list[str], dev: list[str], test: list[str], options: Namespace) -> Row:
     if reason := why_not_comparable(tokenizer, train + dev + test):
         return {"tokenizer": spec, "comparable": False, "reason": reason, "bits_per_byte": None}
-    if isinstance(tokenizer, TrigramTokenizer) and not tokenizer.lexicon:
-        size = options.lexicon_size or (BYTES_LEXICON_SIZE if spells_in_bytes(tokenizer) else LEXICON_SIZE)
-        tokenizer = tokenizer.with_lexicon(build_lexicon(train, size, tokenizer))
-    head = {"table_width": options.table_width}
-    if spells_in_bytes(tokenizer):
-        head["table_width"] = options.table_width or BYTES_TABLE_WIDTH
-    elif isinstance(tokenizer, HashCharTokenizer):
-        head["max_code_point"] = last_predicted_code_point(train)
-
-    def new_model() -> Any:
-        return build_model(AutoModelForCausalLM, tokenizer, BACKBONE, options.scaling, **head)
-
+    tokenizer = with_a_lexicon(tokenizer, train, options.lexicon_size)
+    new_model = model_maker(tokenizer, train, BACKBONE, options.scaling, options.table_width)
     logit_width = new_model().config.vocab_size
     speller = Speller(unknown_words(tokenizer, train, logit_width))
 
     def measure(model: Any, passages: list[str]) -> dict[str, float]:
         spelling = sum(map(speller.bits, unknown_words(tokenizer, passages, logit_width)))
-        total, size = model_bits(model, tokenizer, passages) + spelling, len("".join(passages).encode())
+        total = model_bits(model, tokenizer, passages) + spelling
+        size = len("".join(passages).encode())
         return {"bits_per_byte": total / size, "spelling_bits_per_byte": spelling / size}
 
     row, model = tune_and_measure(

@@ -27,11 +27,19 @@ from transformers import AutoTokenizer, CanineTokenizer, logging
 from transformers import PreTrainedTokenizerBase as Tokenizer
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-from hf_tokplug import HashCharTokenizer, SubwordTokenizer, TrigramEmbedding, TrigramTokenizer, read_corpus
+from hf_tokplug import (
+    HashCharTokenizer,
+    SubwordTokenizer,
+    TrigramEmbedding,
+    TrigramTokenizer,
+    build_lexicon,
+    read_corpus,
+)
 
 PASSAGES = 256
 PASSAGE_LENGTH = 500
 SENTENCE_LENGTH = 60
+LEXICON_SIZE = 2000
 Work = Callable[[], Any]
 
 
@@ -48,6 +56,7 @@ def races(batch: list[str], other_text: list[str]) -> Iterator[Race]:
     bert = AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
     roberta = AutoTokenizer.from_pretrained("FacebookAI/roberta-base")
     yield from batch_races(batch, bert, roberta)
+    yield from byte_races(batch, other_text, bert)
     yield from races_with_other_libraries(batch, other_text, roberta)
     yield from sentence_races([passage[:SENTENCE_LENGTH] for passage in batch], bert)
     yield from decoding_races(batch, bert)
@@ -68,6 +77,17 @@ def batch_races(batch: list[str], bert: Tokenizer, roberta: Tokenizer) -> Iterat
     ]:
         yield Race(f"{work}, arrays", peer_name, encoding(ours, batch), encoding(peer, batch))
         yield Race(f"{work}, lists", peer_name, encoding(ours, batch, None), encoding(peer, batch, None))
+
+
+def byte_races(batch: list[str], other_text: list[str], bert: Tokenizer) -> Iterator[Race]:
+    trigrams = TrigramTokenizer(spelling="bytes")
+    lexicon = build_lexicon([*batch, *other_text], LEXICON_SIZE)
+    for work, ours in [
+        ("hashed characters in bytes", HashCharTokenizer(spelling="bytes")),
+        ("trigram ids in bytes", trigrams),
+        ("trigram ids in bytes with a lexicon", trigrams.with_lexicon(lexicon)),
+    ]:
+        yield Race(f"{work}, arrays", "Rust BERT", encoding(ours, batch), encoding(bert, batch))
 
 
 def races_with_other_libraries(batch: list[str], other_text: list[str], roberta: Tokenizer) -> Iterator[Race]:

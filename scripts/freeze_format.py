@@ -20,6 +20,8 @@ from hf_tokplug.text.mending.word_counts import WordCounts
 TEXTS = ["Dr. Alvarez didn't  expect<x> the internationalization [MASK].\n", "IŞIK नमस्ते 世界 👩‍👩‍👧 cafÃ© \x00"]
 TYPOS = ["the exepct", "the excpet,", "teh carx", "the axpact", "Crad", "x = exepct"]
 BACKBONE = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+BACKBONE["max_position_embeddings"] = 80
+T5 = {"d_model": 8, "num_layers": 1, "num_heads": 2, "d_kv": 4, "d_ff": 8}
 
 
 def make_tokenizers() -> dict[str, Any]:
@@ -45,6 +47,8 @@ def make_tokenizers() -> dict[str, Any]:
         "word": train("word", None, 20),
         "plugin": hf_tokplug.load_tokenizer("pairs:width=1"),
         "trigram-icu": hf_tokplug.TrigramTokenizer(pre_tokenizer="icu"),
+        "trigram-in-bytes": hf_tokplug.TrigramTokenizer(num_buckets=64, lexicon=lexicon, spelling="bytes"),
+        "hash-char-in-bytes": hf_tokplug.HashCharTokenizer(num_buckets=32, num_hashes=4, spelling="bytes"),
         "bytes-trimmed-chat": hf_tokplug.ByteTokenizer(trim_offsets=True, chat_template="{{ messages[0].content }}"),
         "unigram-byte-fallback": train("unigram", None, 340, byte_fallback=True),
         "bpe-mending": hf_tokplug.SubwordTokenizer.wrap(train("bpe", None, 100), mend_typos=counts),
@@ -79,7 +83,12 @@ def describe(folder: Path, auto_class: str | None) -> dict[str, Any]:
         result["buckets"] = tokenizer.bucket_bags(TEXTS)[0].tolist()
     if auto_class is not None:
         model = getattr(transformers, auto_class).from_pretrained(folder)
-        output = model(**tokenizer(TEXTS[0], return_tensors="pt"))[0]
+        inputs = dict(tokenizer(TEXTS[0], return_tensors="pt"))
+        if model.config.is_encoder_decoder:
+            inputs["decoder_input_ids"] = inputs["input_ids"][:, :12]
+        if auto_class == "AutoModelForMultipleChoice":
+            inputs = {name: torch.tensor([encoding[name]]) for name in inputs}
+        output = model(**inputs)[0]
         result["output"] = output[..., -4:].flatten()[-40:].tolist()
     return json.loads(json.dumps(result))
 
@@ -103,9 +112,14 @@ def main(root: Path) -> None:
         ("model-masked", "trigram", "AutoModelForMaskedLM", "bert", {"lm_loss": "multi-label"}),
         ("model-causal", "trigram", "AutoModelForCausalLM", "llama", {"scaling": "sum"}),
         ("model-causal-characters", "hash-char", "AutoModelForCausalLM", "llama", {"max_code_point": 127}),
+        ("model-narrow-answers", "trigram", "AutoModelForQuestionAnswering", "bert", {"table_width": 4}),
+        ("model-choice", "hash-char-in-bytes", "AutoModelForMultipleChoice", "bert", {"pooling": "first"}),
+        ("model-causal-in-bytes", "trigram-in-bytes", "AutoModelForCausalLM", "llama", {"speller_layers": 1}),
+        ("model-masked-in-bytes", "trigram-in-bytes", "AutoModelForMaskedLM", "bert", {}),
+        ("model-seq2seq-in-bytes", "trigram-in-bytes", "AutoModelForSeq2SeqLM", "t5", {}),
     ]:
         tokenizer = tokenizers[tokenizer_name]
-        shape = transformers.AutoConfig.for_model(backbone, max_position_embeddings=80, **BACKBONE)
+        shape = transformers.AutoConfig.for_model(backbone, **(T5 if backbone == "t5" else BACKBONE))
         model = getattr(transformers, auto_class).from_config(
             hf_tokplug.HashedConfig.for_tokenizer(tokenizer, shape, **options)
         )

@@ -27,6 +27,13 @@ def test_collisions(tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
+def test_language_model_speed(tmp_path):
+    (tmp_path / "text.txt").write_text("A żubr is no cat.\n" * 30)
+    lines = recipe("language_model_speed", tmp_path / "text.txt", "--repeats", 1)
+    assert lines[-1].startswith("| Generating 16 at a time | trigram:spelling=bytes |")
+
+
 @pytest.mark.hub
 @pytest.mark.parametrize(
     ("arguments", "last_line"),

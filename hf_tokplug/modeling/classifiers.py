@@ -90,7 +90,7 @@ class HashedForSequenceClassification(_Classifier):
             output = self._run_backbones_head(words, Positions(words), token_type_ids, **kwargs)
             logits = output.logits
         loss = None if labels is None else ForSequenceClassificationLoss(labels, logits, self.config)
-        if loss is not None and num_items_in_batch is not None:
+        if labels is not None and num_items_in_batch is not None:
             count = (labels != IGNORED).sum()
             loss = per_item(loss * count, count, num_items_in_batch)
         return SequenceClassifierOutput(loss, logits, output.hidden_states, output.attentions)

@@ -135,7 +135,7 @@ class HashedConfig(PreTrainedConfig):
             raise ValueError("Make this configuration with HashedConfig.for_tokenizer(tokenizer, backbone).")
         one_of("scaling", self.scaling, ("sum", "sqrt", "mean"))
         one_of("pooling", self.pooling, ("mean", "first", "last"))
-        check_spelling(self.tokenizer_settings.get("spelling"))
+        check_spelling(self.tokenizer_settings.get("spelling", ""))
         if self.table_width is not None:
             whole_number("table_width", self.table_width, 1)
         whole_number("speller_layers", self.speller_layers, 1)

@@ -152,8 +152,9 @@ class HashedGenerationMixin(GenerationMixin):
             )
         if inputs_embeds is not None and not (can_cache and kwargs.get("use_cache", True)):
             raise ValueError("Generating from inputs_embeds needs a cache, which this backbone or call does not use.")
-        name = "inputs_embeds" if inputs_embeds is not None and is_first_iteration else "input_ids"
-        given = (inputs_embeds if name == "inputs_embeds" else input_ids)[:, new]
+        name, given = "input_ids", input_ids[:, new]
+        if inputs_embeds is not None and is_first_iteration:
+            name, given = "inputs_embeds", inputs_embeds[:, new]
         if kwargs.get("token_type_ids") is not None:
             kwargs["token_type_ids"] = kwargs["token_type_ids"][:, -given.shape[1] :]
         return {name: given} | kwargs

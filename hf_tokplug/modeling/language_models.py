@@ -114,7 +114,7 @@ class LanguageModel(HashedHead):
         if len(labels) >= _FEWEST_LABELS_TO_JUDGE and is_beyond.float().mean() > 0.5:
             remedy = "a larger lexicon" if self.config._reads_trigrams else "a higher max_code_point"
             logger.warning_once(
-                f'Most labels lie beyond what the model can predict, so it learns little. '
+                f"Most labels lie beyond what the model can predict, so it learns little. "
                 f'Use {remedy}, or spelling="bytes".'
             )
         unknown = IGNORED if self.config.unk_token_id is None else self.config.unk_token_id

@@ -157,8 +157,9 @@ class HashedForSeq2SeqLM(Writer):
         if encoder_outputs is None:
             source = read_words(self.config, input_ids, attention_mask, inputs_embeds=inputs_embeds)
             encoder_outputs = self.model.encode(source, **kwargs)
-        elif not isinstance(encoder_outputs, BaseModelOutput):
-            encoder_outputs = BaseModelOutput(*encoder_outputs)
+        encoded: BaseModelOutput = encoder_outputs
+        if isinstance(encoder_outputs, tuple):
+            encoded = BaseModelOutput(*encoder_outputs)
         if decoder_input_ids is None and decoder_inputs_embeds is None:
             if labels is None:
                 raise ValueError("Give labels, decoder_input_ids or decoder_inputs_embeds.")
@@ -170,7 +171,7 @@ class HashedForSeq2SeqLM(Writer):
             inputs_embeds=decoder_inputs_embeds,
             cache=cache,
             use_cache=self._wants_cache(use_cache, labels),
-            encoder_hidden_states=encoder_outputs.last_hidden_state,
+            encoder_hidden_states=encoded.last_hidden_state,
             return_dict=True,
             **kwargs,
         )
@@ -184,9 +185,9 @@ class HashedForSeq2SeqLM(Writer):
             decoder_hidden_states=output.hidden_states,
             decoder_attentions=output.attentions,
             cross_attentions=output.cross_attentions,
-            encoder_last_hidden_state=encoder_outputs.last_hidden_state,
-            encoder_hidden_states=encoder_outputs.hidden_states,
-            encoder_attentions=encoder_outputs.attentions,
+            encoder_last_hidden_state=encoded.last_hidden_state,
+            encoder_hidden_states=encoded.hidden_states,
+            encoder_attentions=encoded.attentions,
         )
 
     def _loss(self, states: Tensor, logits: Tensor, labels: Tensor, num_items_in_batch: Tensor | int | None) -> Tensor:

@@ -13,7 +13,7 @@ from transformers import get_linear_schedule_with_warmup
 
 IGNORED = -100
 _BATCHES_SORTED_TOGETHER = 20
-_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 class Example(NamedTuple):
@@ -30,7 +30,7 @@ def collate(examples: Sequence[Example]) -> dict[str, Tensor]:
         "attention_mask": pad_sequence([torch.ones_like(row) for row in ids], batch_first=True),
         "labels": pad_sequence(labels, True, IGNORED) if labels[0].ndim else torch.stack(labels),
     }
-    return {name: values.to(_DEVICE) for name, values in batch.items()}
+    return {name: values.to(DEVICE) for name, values in batch.items()}
 
 
 def shuffled_batches(examples: Sequence[Example], size: int, generator: random.Random) -> list[list[Example]]:
@@ -47,7 +47,7 @@ def train(
     model: Any, examples: Sequence[Example], *, epochs: int, batch_size: int, learning_rate: float, seed: int
 ) -> None:
     steps = epochs * math.ceil(len(examples) / batch_size)
-    model.to(_DEVICE).train()
+    model.to(DEVICE).train()
     optimizer = torch.optim.AdamW(model.parameters(), learning_rate, weight_decay=0.1, fused=True)
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
     generator = random.Random(seed)

@@ -51,7 +51,9 @@ def test_a_word_has_the_same_vector_in_both_spellings(pre_tokenizer):
         TrigramTokenizer(pre_tokenizer=pre_tokenizer, spelling=spelling, lexicon=suite.LEXICON, max_word_length=20)
         for spelling in ("packed", "bytes")
     ]
-    check_same_vectors(tokenizers, TrigramEmbedding, texts_without_mark_after(r" \s" if pre_tokenizer == "unicode" else " "))
+    check_same_vectors(
+        tokenizers, TrigramEmbedding, texts_without_mark_after(r" \s" if pre_tokenizer == "unicode" else " ")
+    )
 
 
 def test_a_character_has_the_same_vector_in_both_spellings():

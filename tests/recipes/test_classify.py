@@ -37,6 +37,12 @@ def test_every_tokenizer_learns_and_typos_hurt_whole_words_most(rows_of, files, 
     assert "| word:15 " in capsys.readouterr().out
 
 
+def test_a_narrow_table_learns_and_its_projection_is_counted(rows_of, files):
+    (row,) = rows_of(classify, *files, "--seeds", 1, "--table-width", 16, "-t", "trigram:num_buckets=512")
+    assert row["accuracy"] > 0.95
+    assert row["embedding_values"] == (512 + 1 + 128) * 16
+
+
 def test_a_result_does_not_depend_on_the_other_tokenizers(rows_of, files):
     (alone,) = rows_of(classify, *files, "--seeds", 1, "-t", "bpe:60")
     _, second = rows_of(classify, *files, "--seeds", 1, "-t", "hash-char:num_buckets=64", "-t", "bpe:60")

@@ -7,6 +7,7 @@ from transformers import AutoModelForCausalLM
 
 import language_model
 from harness.counting_models import Speller, baseline_bits
+from harness.language_models import last_predicted_code_point
 from harness.models import build_model
 from harness.specs import tokenizer_for
 from hf_tokplug import TrigramTokenizer
@@ -31,6 +32,18 @@ def test_comparable_models_beat_a_baseline_and_a_lossy_tokenizer_gets_no_figure(
     assert "do not give the text back" in word["reason"]
 
 
+def test_a_model_in_bytes_spells_for_itself_and_the_development_split_can_be_reported(rows_of, tmp_path):
+    lines = random.Random(0).choices(LINES, k=900)
+    (tmp_path / "text.txt").write_text("".join(lines) + "Qz xj! " * 300)  # only the test split is gibberish
+    options = ("--seeds", 1, "--lexicon-size", 4, "--learning-rates", 0.01, "--table-width", 8, "--on-dev")
+    spec = "trigram:spelling=bytes,num_buckets=512"
+    row, _, frequencies, _ = rows_of(language_model, "--text", tmp_path / "text.txt", *options, "-t", spec)
+    assert row["spelling_bits_per_byte"] == 0
+    assert row["bits_per_byte"] == pytest.approx(-row["dev_score_by_learning_rate"]["0.01"])
+    assert row["bits_per_byte"] < frequencies["bits_per_byte"]
+    assert row["embedding_values"] == (512 + 1 + 64) * 8
+
+
 def test_a_model_that_cannot_pay_for_the_end_of_a_passage_gets_no_figure(rows_of, tmp_path):
     (tmp_path / "text.txt").write_text("".join(LINES * 5))
     row, *_ = rows_of(language_model, "--text", tmp_path / "text.txt", "-t", "hash-char:scheme=canine")
@@ -38,8 +51,8 @@ def test_a_model_that_cannot_pay_for_the_end_of_a_passage_gets_no_figure(rows_of
 
 
 def test_a_rare_character_does_not_widen_the_head():
-    assert language_model.last_predicted_code_point(["abc" * 1000, "z😀"]) == ord("z")
-    assert language_model.last_predicted_code_point(["да" * 1000, "😀"]) == ord("д")
+    assert last_predicted_code_point(["abc" * 1000, "z😀"]) == ord("z")
+    assert last_predicted_code_point(["да" * 1000, "😀"]) == ord("д")
 
 
 def test_quick_mode_trains_on_a_part_of_the_text(rows_of, tmp_path, monkeypatch):

@@ -62,6 +62,23 @@ def test_words_that_only_the_vocabulary_has_keep_their_vectors():
     assert cosine_similarity(result.model.get_input_embeddings()(torch.tensor(ids)), theirs).min() > 0.95
 
 
+@pytest.mark.parametrize("head", ["AutoModel", SEQUENCE, TOKEN])
+def test_a_student_in_bytes_has_small_ids_and_the_packed_ones_table(head, tmp_path):
+    model, tokenizer = teacher(head=head)
+    packed = quickly(model, tokenizer, steps=0)
+    in_bytes = quickly(model, tokenizer, steps=0, spelling="bytes")
+    torch.testing.assert_close(table(in_bytes), table(packed))
+
+    distilled = quickly(model, tokenizer, steps=10, spelling="bytes")
+    assert distilled.report["distilled"]
+    distilled.save_pretrained(tmp_path)
+    loaded = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    assert loaded.tokenize("my sister zq") == ["my", "▁sister", "▁@@", "z@@", "q</w>"]
+    text = ["my sister lost the card today."]
+    ours = run(getattr(transformers, head).from_pretrained(tmp_path), loaded, text)[0]
+    assert cosine_similarity(ours.flatten(), run(model, tokenizer, text)[0].flatten(), dim=0) > 0.9
+
+
 def test_the_caller_finds_everything_as_it_was():
     model, tokenizer = teacher(head=SEQUENCE)
     model.train()

@@ -1,0 +1,1 @@
+from hf_tokplug import HashedConfig, HashedModel, HashedForSequenceClassification, HashedForTokenClassification, HashedForQuestionAnswering, HashedForMultipleChoice, HashedForMaskedLM, HashedForCausalLM, HashedForSeq2SeqLM  # noqa

@@ -1,0 +1,1 @@
+from hf_tokplug import TrigramTokenizer  # noqa: F401
