@@ -94,6 +94,8 @@ class Code:
 
     def travel(self, distance: int, cargo: Sequence[Cell] = ()) -> None:
         """Move the pointer and the values of `cargo` by `distance`. A long way is made in counted hops."""
+        if not distance:
+            return
         hops = math.isqrt(abs(distance)) // _HOP_SCALE
         if hops < _FEWEST_HOPS:
             self.slide(distance, cargo)
