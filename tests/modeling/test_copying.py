@@ -5,11 +5,13 @@ import random
 
 import pytest
 import torch
+from transformers import get_linear_schedule_with_warmup
 
 from hf_tokplug import TrigramTokenizer
 from tests.modeling import tiny
 
 SYLLABLES = ["".join(letters) for letters in itertools.product("bdkłm", "aeiou")]
+STEPS = 1500  # the last letter, whose ids no other letter trains, comes after about 800
 
 
 @pytest.mark.slow
@@ -19,14 +21,18 @@ def test_a_model_that_learns_to_copy_writes_words_that_it_never_saw():
     generator.shuffle(words)
     unseen, seen = words[:200], words[200:]
     tokenizer = TrigramTokenizer(num_buckets=2048, spelling="bytes", special_tokens_pattern="bos", lexicon=[":"])
-    model = tiny.model("causal", "llama", tokenizer, {"hidden_size": 64})
+    model = tiny.model("causal", "llama", tokenizer, {"hidden_size": 64, "num_hidden_layers": 1})
 
-    optimizer = torch.optim.Adam(model.parameters(), 3e-3)
-    for _ in range(400):
+    colon = tokenizer.convert_tokens_to_ids(":")
+    optimizer = torch.optim.Adam(model.parameters(), 3e-3, fused=True)
+    schedule = get_linear_schedule_with_warmup(optimizer, STEPS // 10, STEPS)
+    for _ in range(STEPS):
         batch = tiny.encode(tokenizer, [f"{word}: {word}" for word in generator.sample(seen, 32)])
-        labels = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, -100)
+        is_copy = (batch["input_ids"] == colon).cumsum(1) * batch["attention_mask"] > 0
+        labels = batch["input_ids"].masked_fill(~is_copy, -100)
         model(**batch, labels=labels).loss.backward()
         optimizer.step()
+        schedule.step()
         optimizer.zero_grad()
 
     prompts = tiny.encode(tokenizer, [f"{word}:" for word in unseen], padding_side="left")
@@ -34,5 +40,4 @@ def test_a_model_that_learns_to_copy_writes_words_that_it_never_saw():
     copies = sum(
         text.startswith(f" {word}") for word, text in zip(unseen, tokenizer.batch_decode(written), strict=True)
     )
-    print(copies)
     assert copies > 0.8 * len(unseen)
