@@ -90,7 +90,7 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
 
 def test_measure_reports_a_run_and_notices_a_difference(tmp_path, monkeypatch, capsys, error_of):
     (tmp_path / "names.txt").write_text(TEXT)
-    arguments = ["measure", "bigram", "--text", str(tmp_path / "names.txt"), "--steps", "128", "--stop-at", "3"]
+    arguments = ["measure", "bigram", "--text", str(tmp_path / "names.txt"), "--steps", "640", "--stop-at", "3"]
     brainfuck.main(arguments)
     ours, in_64_bits = map(float, re.findall(r"([\d.]+) nats", capsys.readouterr().out))
     assert ours == pytest.approx(in_64_bits, abs=0.03)
