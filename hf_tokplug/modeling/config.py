@@ -53,7 +53,11 @@ class HashedConfig(PreTrainedConfig):
         backbone_head: The Auto class whose head the backbone brings along, as a retrofitted model's does.
         max_code_point: The last character that a character model with packed ids can predict.
         classifier_dropout: The dropout before a classifier.
-        pad_token_id: The tokenizer's, like `unk_token_id`, `bos_token_id`, `eos_token_id` and `mask_token_id`.
+        pad_token_id: The id of the tokenizer's padding token.
+        unk_token_id: The id of its unknown token.
+        bos_token_id: The id that starts a text.
+        eos_token_id: The id that ends a text, or several such ids.
+        mask_token_id: The id of its mask token.
         added_token_ids: The reserved ids that `generate` may give: the tokenizer's added tokens, and any that a causal
             model has been trained on since. None allows all 1,024.
     """
@@ -284,7 +288,11 @@ class HashedConfig(PreTrainedConfig):
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str | type = "AutoConfig") -> None:
-        """Does nothing: after a load with `trust_remote_code`, the stock method makes saving copy our source files."""
+        """Do nothing. After a load with `trust_remote_code`, the stock method would make saving copy our source files.
+
+        Args:
+            auto_class: Ignored.
+        """
 
 
 def _field_names(config_class: type) -> set[str]:

@@ -52,7 +52,7 @@ class HashedDecoder(HashedModel):
         if cache is None:
             cache = kwargs.pop("past_key_values", None)
         words = self.read(input_ids, attention_mask, position_ids, inputs_embeds, cache)
-        return self._decode(words, token_type_ids, cache, bool(use_cache), **kwargs)
+        return self._states_of(words, token_type_ids, cache, bool(use_cache), **kwargs)
 
     def read(
         self,
@@ -68,7 +68,7 @@ class HashedDecoder(HashedModel):
             attention_mask = attention_mask[:, -given.shape[1] :]
         return read_words(self.config, input_ids, attention_mask, position_ids, inputs_embeds)
 
-    def _decode(
+    def _states_of(
         self, words: Words, token_type_ids: Tensor | None, cache: Cache | None, use_cache: bool, **kwargs: Any
     ) -> DecoderOutput:
         if torch.is_grad_enabled() and not torch.compiler.is_compiling():

@@ -135,6 +135,9 @@ class HashedGenerationMixin(GenerationMixin):
 
         Returns:
             The arguments of `forward`.
+
+        Raises:
+            ValueError: The prompts are vectors, and no cache is used.
         """
         can_cache = self.model._can_cache
         new = slice(-next_sequence_length, None) if next_sequence_length and can_cache else slice(None)

@@ -96,7 +96,11 @@ class HashedPreTrainedModel(PreTrainedModel):
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str | type = "AutoModel") -> None:
-        """Does nothing: after a load with `trust_remote_code`, the stock method makes saving copy our source files."""
+        """Do nothing. After a load with `trust_remote_code`, the stock method would make saving copy our source files.
+
+        Args:
+            auto_class: Ignored.
+        """
 
 
 class HashedHead(HashedPreTrainedModel):

@@ -99,10 +99,11 @@ def test_an_old_folder_is_upgraded_in_memory_and_saved_in_the_newest_format(tmp_
 
 def test_the_steps_of_an_upgrade_run_in_order(monkeypatch):
     def model_2_to_3(config):
-        config["new_setting"] = "its old meaning"
+        config["seen"] = config["speller_layers"]  # which the step before has added
 
     monkeypatch.setattr(versions, "FORMAT", 3)
     monkeypatch.setitem(versions._MODEL_STEPS, 2, model_2_to_3)
     monkeypatch.setitem(versions._TOKENIZER_STEPS, 2, lambda config: config.update(seen=config["trim_offsets"]))
-    assert versions.upgrade_model({"tokplug_format": 1}) == {"tokplug_format": 3, "new_setting": "its old meaning"}
+    model = versions.upgrade_model({"tokplug_format": 1})
+    assert (model["tokplug_format"], model["seen"]) == (3, 2)
     assert versions.upgrade_tokenizer({"tokplug": {"format": 1}}, "a folder")["seen"] is False

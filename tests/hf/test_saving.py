@@ -64,7 +64,8 @@ def test_every_setting_is_saved_defaults_too(tmp_path):
     TrigramTokenizer(scheme="polynomial").save_pretrained(tmp_path)
     ours = json.loads((tmp_path / "tokenizer_config.json").read_text())["tokplug"]
     counts = {"num_hashes": 1, "lowercase_hashes": 0, "word_hashes": 0}
-    assert ours["settings"] == {"num_buckets": 8192, "scheme": "polynomial", "max_word_length": 32, **counts}
+    words = {"max_word_length": 32, "spelling": "packed"}
+    assert ours["settings"] == {"num_buckets": 8192, "scheme": "polynomial", **words, **counts}
     assert ours["format"] == 2
 
 

@@ -73,7 +73,7 @@ def test_a_student_in_bytes_has_small_ids_and_the_packed_ones_table(head, tmp_pa
     assert distilled.report["distilled"]
     distilled.save_pretrained(tmp_path)
     loaded = transformers.AutoTokenizer.from_pretrained(tmp_path)
-    assert loaded.tokenize("my sister zq") == ["my", "▁sister", "▁@@", "z@@", "q</w>"]
+    assert loaded.tokenize("my sister zq") == ["my", "▁sister", " @@", "z@@", "q</w>"]
     text = ["my sister lost the card today."]
     ours = run(getattr(transformers, head).from_pretrained(tmp_path), loaded, text)[0]
     assert cosine_similarity(ours.flatten(), run(model, tokenizer, text)[0].flatten(), dim=0) > 0.9
