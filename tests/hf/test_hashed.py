@@ -22,6 +22,7 @@ def test_character_offsets():
 
 
 @both
+@pytest.mark.slow
 def test_all_the_corpora_round_trip(tokenizer):
     for path in filter(lambda path: path.is_file(), sorted(data().rglob("*"))):
         for texts in (lines(path), [path.read_bytes().decode()]):

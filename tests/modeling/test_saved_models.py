@@ -46,6 +46,7 @@ def forked():
         yield run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("imports", "options"), [("import hf_tokplug", ""), ("", "trust_remote_code=True")])
 def test_outputs_are_equal_in_a_fresh_process(saved, forked, imports, options):
     folders, expected = saved

@@ -7,7 +7,7 @@ from transformers import Seq2SeqTrainer, Seq2SeqTrainingArguments, Trainer, Trai
 
 from tests.programs import parts
 
-pytestmark = pytest.mark.parametrize("kind", ["trigram", "hash-char", "packed", "stock"])
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("kind", ["trigram", "hash-char", "packed", "stock"])]
 FACTS = list(zip(parts.ANIMALS, parts.PLACES, strict=False))
 TEXTS = [f"the {animal} went to {place} today." for animal, place in FACTS]
 
@@ -57,7 +57,7 @@ def test_summarisation_writes_each_summary(kind, backbone, tmp_path):
     summaries = [f"the {animal} to {place}" for animal, place in FACTS]
     rows = [dict(tokenizer(text, text_target=summary)) for text, summary in zip(TEXTS, summaries, strict=True)]
     model = parts.make_model("seq2seq", backbone, tokenizer)
-    options = {"max_steps": 150, "predict_with_generate": True, "generation_max_length": 40}
+    options = {"max_steps": 250, "predict_with_generate": True, "generation_max_length": 40}
     collator = transformers.DataCollatorForSeq2Seq(tokenizer, model)
     arguments = Seq2SeqTrainingArguments(**parts.training(tmp_path, **options))
     trainer = Seq2SeqTrainer(model, arguments, collator, rows, processing_class=tokenizer)

@@ -10,7 +10,8 @@ from transformers import DataCollatorWithPadding, Trainer, TrainingArguments
 
 from tests.programs import parts
 
-BLOCK = 11
+pytestmark = pytest.mark.slow
+BLOCK = 12
 HEADS = ["causal", "masked", "token", "sequence", "seq2seq"]
 
 

@@ -33,8 +33,8 @@ def test_comparable_models_beat_a_baseline_and_a_lossy_tokenizer_gets_no_figure(
 
 
 def test_a_model_in_bytes_spells_for_itself_and_the_development_split_can_be_reported(rows_of, tmp_path):
-    lines = random.Random(0).choices(LINES, k=900)
-    (tmp_path / "text.txt").write_text("".join(lines) + "Qz xj! " * 300)  # only the test split is gibberish
+    lines = random.Random(0).choices(LINES, k=2000)
+    (tmp_path / "text.txt").write_text("".join(lines) + "Qz xj! " * 650)  # only the test split is gibberish
     options = ("--seeds", 1, "--lexicon-size", 4, "--learning-rates", 0.01, "--table-width", 8, "--on-dev")
     spec = "trigram:spelling=bytes,num_buckets=512"
     row, _, frequencies, _ = rows_of(language_model, "--text", tmp_path / "text.txt", *options, "-t", spec)

@@ -97,6 +97,7 @@ def test_commands_run(page, folder):
     check_commands(page, folder, PYTHONPATH=str(folder))
 
 
+@pytest.mark.slow
 def test_the_tutorial_needs_no_file_and_no_download(tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty-cache")}
     check_python_blocks(TUTORIAL, tmp_path, **offline)
