@@ -17,6 +17,7 @@ ENDINGS = {
     "hashed_tokenizers": "An unforgettable day in 東京\nreceived",
     "tag_entities": "[('Copenhagen', 11, 21), ('Oslo', 23, 27)]",
     "train_classifier": "accuracy 1.0000",
+    "write_any_word": "the żubr lives near Białowieża\nmy sister flew to 東京",
 }
 MARKS = {"bert_behind_spacy": pytest.mark.hub, "embeddings_in_torch": (), "hashed_tokenizers": ()}  # the others train
 

@@ -39,6 +39,30 @@ def test_a_classifier_gives_the_same_logits_in_both_spellings(kind, backbone):
     close(spelled(**tiny.encode(tokenizers[1], TEXTS)).logits, packed(**tiny.encode(tokenizers[0], TEXTS)).logits)
 
 
+@both_spellings
+@pytest.mark.parametrize("backbone", tiny.BACKBONES)
+def test_an_answers_scores_do_not_depend_on_the_batch(spelling, backbone):
+    tokenizer = tiny.tokenizer(spelling=spelling)
+    model = lively("answer", backbone, tokenizer)
+    together = model(**tiny.encode(tokenizer, TEXTS))
+    alone = model(**tiny.encode(tokenizer, TEXTS[3]))
+    length = alone.start_logits.shape[1]
+    close(together.start_logits[3:, :length], alone.start_logits)
+    close(together.end_logits[3:, :length], alone.end_logits)
+
+
+@both_spellings
+@pytest.mark.parametrize("backbone", tiny.BACKBONES)
+def test_a_choices_score_does_not_depend_on_the_other_choices(spelling, backbone):
+    tokenizer = tiny.tokenizer(spelling=spelling)
+    model = lively("choice", backbone, tokenizer)
+
+    def scores(choices):
+        return model(**{name: rows[None] for name, rows in tiny.encode(tokenizer, choices).items()}).logits
+
+    close(scores(TEXTS), torch.cat([scores([text]) for text in TEXTS], dim=1))
+
+
 @both_kinds
 @pytest.mark.parametrize("backbone", tiny.BACKBONES)
 def test_a_causal_model_has_the_stock_shape_and_sees_no_later_id(kind, backbone):

@@ -47,6 +47,14 @@ def test_lora_trains_saves_and_merges(kind, head, targets, tmp_path):
     torch.testing.assert_close(merged(**batch).logits, logits, atol=1e-4, rtol=1e-4)
 
 
+def test_all_linear_adapts_the_speller():
+    from peft import LoraConfig, get_peft_model
+
+    model, _ = parts.language_model("trigram")
+    adapted = get_peft_model(model, LoraConfig(task_type="CAUSAL_LM", target_modules="all-linear"))
+    assert "model.speller.layers.0.widen" in adapted.targeted_module_names
+
+
 @pytest.mark.parametrize("head", ["causal", "sequence"])
 def test_prompt_tuning_trains_and_saves(kind, head, tmp_path):
     from peft import PromptTuningConfig
