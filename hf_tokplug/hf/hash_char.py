@@ -11,7 +11,7 @@ from hf_tokplug.engines.characters import CharacterEngine
 from hf_tokplug.formats.folder import Schema
 from hf_tokplug.hashing.characters import CharacterHash
 from hf_tokplug.hashing.layouts import check_spelling
-from hf_tokplug.hf.hashed import MODEL_CONFIG, HashedTokenizer, JoinedText
+from hf_tokplug.hf.hashed import MODEL_CONFIG, REPLACEMENT, HashedTokenizer, JoinedText
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
 from hf_tokplug.ragged import Ints
 from hf_tokplug.text.batch import TextBatch
@@ -94,9 +94,12 @@ class HashCharTokenizer(HashedTokenizer):
         Returns:
             The text.
         """
+        tokens = list(tokens)
         text = "".join(part for part, _ in self._join_bytes(tokens))
         looks_like_a_byte = len(text) > 1 and self._is_byte_token(text)
-        return JoinedText(text, after_space=False) if looks_like_a_byte else text
+        if looks_like_a_byte or REPLACEMENT in text:
+            return JoinedText(text, after_space=False, tokens=tokens)
+        return text
 
     def _template(self, pair: bool) -> Template:
         template = super()._template(pair)

@@ -1,6 +1,6 @@
 """What the two hashed tokenizers share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
@@ -12,19 +12,23 @@ from hf_tokplug.hf.own_tokens import OwnTokensTokenizer
 
 # Listed among a tokenizer's files, so that transformers fetches it too. It is only read, never written.
 MODEL_CONFIG = {"model_config": "config.json"}
+REPLACEMENT = "\ufffd"
 
 
 class JoinedText(str):
     """Text that is no token string, and remembers the implied space that it has lost.
 
     The token-classification pipeline joins tokens into words, and then those words into an entity, with one method.
+    It may end a word inside a character, so a text with such a broken character remembers its `tokens` too.
     """
 
     after_space: bool
+    tokens: Sequence[str]
 
-    def __new__(cls, text: str, after_space: bool) -> Self:
+    def __new__(cls, text: str, after_space: bool, tokens: Sequence[str] = ()) -> Self:
         self = super().__new__(cls, text)
         self.after_space = after_space
+        self.tokens = tokens if REPLACEMENT in text else ()
         return self
 
     def __reduce__(self) -> tuple[type[str], tuple[str]]:
@@ -58,7 +62,8 @@ class HashedTokenizer(OwnTokensTokenizer):
     def _join_bytes(self, tokens: Iterable[str]) -> list[tuple[str, bool]]:
         """The tokens, with each run of bytes turned into its text. The flag is set on such texts."""
         parts = []
-        for is_run, group in groupby(tokens, self._is_byte_token):
+        unjoined = [part for token in tokens for part in getattr(token, "tokens", None) or [token]]
+        for is_run, group in groupby(unjoined, self._is_byte_token):
             if is_run:
                 ids = self.convert_tokens_to_ids(list(group))
                 parts.append((self.decode(ids, clean_up_tokenization_spaces=False), True))

@@ -17,7 +17,7 @@ from hf_tokplug.hashing.lexicon import Lexicon, split_entry
 from hf_tokplug.hashing.packing import AFTER_SPACE
 from hf_tokplug.hashing.trigrams import TrigramHash
 from hf_tokplug.hf.base import recognized_by
-from hf_tokplug.hf.hashed import MODEL_CONFIG, HashedTokenizer, JoinedText
+from hf_tokplug.hf.hashed import MODEL_CONFIG, REPLACEMENT, HashedTokenizer, JoinedText
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
 from hf_tokplug.ragged import Ints, bounds_of, lengths_of
 from hf_tokplug.splitting.base import PreTokenizer
@@ -225,13 +225,14 @@ class TrigramTokenizer(HashedTokenizer):
         Returns:
             The text without the first word's implied space, as pipelines want an entity. `decode` keeps that space.
         """
+        tokens = list(tokens)
         parts = [_without_space(text) if is_run else self._as_text(text) for text, is_run in self._join_bytes(tokens)]
         if not parts:
             return ""
         first, *others = parts
         text = first + "".join(" " * part.after_space + part for part in others)
         reads_back = not first.after_space and self._as_text(text) == text and not self._is_byte_token(text)
-        return text if reads_back else JoinedText(text, first.after_space)
+        return text if reads_back and REPLACEMENT not in text else JoinedText(text, first.after_space, tokens)
 
     def _as_text(self, token: str) -> JoinedText:
         if isinstance(token, JoinedText):

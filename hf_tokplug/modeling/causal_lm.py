@@ -12,7 +12,7 @@ from hf_tokplug.modeling.config import HashedConfig
 from hf_tokplug.modeling.decoder import HashedDecoder
 from hf_tokplug.modeling.generation import HashedGenerationMixin
 from hf_tokplug.modeling.language_models import LanguageModel, latest_flag, restored
-from hf_tokplug.modeling.losses import IGNORED, cross_entropy
+from hf_tokplug.modeling.losses import IGNORED, cross_entropy, share_of_step
 from hf_tokplug.modeling.stack import CACHE
 from hf_tokplug.modeling.words import Words, read_words
 
@@ -99,7 +99,7 @@ class HashedForCausalLM(Writer):
             logits_to_keep: How many of the last ids to score, or their indices. With 0, or with labels, it is all.
             position_ids: [batch, ids], which mark packed sequences as in `HashedModel`.
             inputs_embeds: [batch, ids, width], as in `HashedModel`.
-            num_items_in_batch: What the summed loss is divided by. Trainer gives it under gradient accumulation.
+            num_items_in_batch: Trainer's count of a step's labels. The loss is scaled to this batch's share of them.
             **kwargs: `output_hidden_states`, `output_attentions`, `return_dict`, and with bytes `shift_labels`.
 
         Returns:
@@ -124,19 +124,19 @@ class HashedForCausalLM(Writer):
         else:
             logits = self._logits(states)
             labels = self._checked_labels(labels, states.shape[:2])
-            if self.config._spelling == "bytes":
+            next_ids = kwargs.get("shift_labels")
+            if next_ids is None:
                 next_ids = nn.functional.pad(labels[:, 1:], (0, 1), value=IGNORED)
-                given = kwargs.get("shift_labels")
-                loss = cross_entropy(logits, next_ids if given is None else given, num_items_in_batch)
+            if self.config._spelling == "bytes":
+                loss = cross_entropy(logits, next_ids)
             else:
                 words = self.model.read(input_ids, attention_mask, position_ids, inputs_embeds, cache)
-                loss = self._packed_loss(states, logits, words, labels, num_items_in_batch)
+                loss = self._packed_loss(states, logits, words, labels)
+            loss = share_of_step(loss, next_ids, num_items_in_batch)
         cache = output.get(CACHE)
         return CausalLMOutputWithPast(loss, logits, cache, output.hidden_states, output.attentions)
 
-    def _packed_loss(
-        self, states: Tensor, logits: Tensor, words: Words, labels: Tensor, num_items_in_batch: Tensor | int | None
-    ) -> Tensor:
+    def _packed_loss(self, states: Tensor, logits: Tensor, words: Words, labels: Tensor) -> Tensor:
         text = read_words(self.config, restored(words.ids, labels), words.is_real)
         follows_a_word = words.starts.cumsum(1) > 1
         if words.restarts is not None:
@@ -145,4 +145,4 @@ class HashedForCausalLM(Writer):
         # The last id before each target predicts it, with any padding between them skipped.
         rows, columns = targets.nonzero(as_tuple=True)
         predictors = (rows, latest_flag(words.is_real)[rows, columns - 1])
-        return self._loss_of_words(states[predictors], logits[predictors], targets, text, num_items_in_batch)
+        return self._loss_of_words(states[predictors], logits[predictors], targets, text)

@@ -9,10 +9,11 @@ from transformers.modeling_outputs import MultipleChoiceModelOutput, SequenceCla
 from transformers.utils import ModelOutput, can_return_tuple
 
 from hf_tokplug.modeling.config import HashedConfig
-from hf_tokplug.modeling.losses import IGNORED, cross_entropy, per_item
+from hf_tokplug.modeling.losses import IGNORED, cross_entropy, share_of_step
 from hf_tokplug.modeling.model import HashedHead, HashedModel
 from hf_tokplug.modeling.positions import Positions, masked_mean
-from hf_tokplug.modeling.words import Words, read_words
+from hf_tokplug.modeling.stack import refuse_a_cache
+from hf_tokplug.modeling.words import Words, as_single_texts, read_words
 
 
 class _Classifier(HashedHead):
@@ -30,6 +31,7 @@ class _Classifier(HashedHead):
     def _run_backbones_head(
         self, words: Words, positions: Positions, token_type_ids: Tensor | None, **kwargs: Any
     ) -> ModelOutput:
+        refuse_a_cache(kwargs)
         vectors = positions.compact(self.model._embed(words), at=words.ends)
         inputs = self.model._stack.inputs(vectors, positions, token_type_ids)
         output = self.model.backbone(**inputs, **self.model._layer_options(kwargs))
@@ -70,7 +72,7 @@ class HashedForSequenceClassification(_Classifier):
             labels: [batch] classes or numbers, or [batch, num_labels] for several labels a text.
             position_ids: [batch, ids], as in `HashedModel`.
             inputs_embeds: [batch, ids, width], as in `HashedModel`.
-            num_items_in_batch: What the summed loss is divided by. Trainer gives it under gradient accumulation.
+            num_items_in_batch: Trainer's count of a step's labels. The loss is scaled to this batch's share of them.
             **kwargs: `output_hidden_states`, `output_attentions` and `return_dict`.
 
         Returns:
@@ -81,7 +83,7 @@ class HashedForSequenceClassification(_Classifier):
             ValueError: For a wrong shape, an id of another tokenizer, or a text that is too long.
         """
         words = read_words(self.config, input_ids, attention_mask, position_ids, inputs_embeds)
-        words = _as_single_texts(words)
+        words = as_single_texts(words)
         if self._has_own_head:
             output = self.model._encode(words, token_type_ids, **kwargs)
             pooled = _pool(output.last_hidden_state, words.starts, self.config.pooling)
@@ -89,10 +91,10 @@ class HashedForSequenceClassification(_Classifier):
         else:
             output = self._run_backbones_head(words, Positions(words), token_type_ids, **kwargs)
             logits = output.logits
-        loss = None if labels is None else ForSequenceClassificationLoss(labels, logits, self.config)
-        if labels is not None and num_items_in_batch is not None:
-            count = (labels != IGNORED).sum()
-            loss = per_item(loss * count, count, num_items_in_batch)
+        loss = None
+        if labels is not None:
+            loss = ForSequenceClassificationLoss(labels, logits, self.config)
+            loss = share_of_step(loss, labels, num_items_in_batch)
         return SequenceClassifierOutput(loss, logits, output.hidden_states, output.attentions)
 
 
@@ -134,7 +136,7 @@ class HashedForMultipleChoice(HashedHead):
             labels: [batch]: the index of each right choice.
             position_ids: [batch, choices, ids], as in `HashedModel`.
             inputs_embeds: [batch, choices, ids, width], as in `HashedModel`.
-            num_items_in_batch: What the summed loss is divided by. Trainer gives it under gradient accumulation.
+            num_items_in_batch: Trainer's count of a step's labels. The loss is scaled to this batch's share of them.
             **kwargs: `output_hidden_states`, `output_attentions` and `return_dict`.
 
         Returns:
@@ -148,11 +150,11 @@ class HashedForMultipleChoice(HashedHead):
         if texts is None or texts.ndim != 3:
             raise ValueError("input_ids must have the shape [batch, choices, length].")
         given = (input_ids, attention_mask, position_ids, inputs_embeds)
-        words = _as_single_texts(read_words(self.config, *map(_one_row_a_choice, given)))
+        words = as_single_texts(read_words(self.config, *map(_one_row_a_choice, given)))
         output = self.model._encode(words, _one_row_a_choice(token_type_ids), **kwargs)
         pooled = _pool(output.last_hidden_state, words.starts, self.config.pooling)
         logits = self.classifier(self.dropout(pooled)).view(texts.shape[:2])
-        loss = None if labels is None else cross_entropy(logits, labels, num_items_in_batch)
+        loss = None if labels is None else share_of_step(cross_entropy(logits, labels), labels, num_items_in_batch)
         return MultipleChoiceModelOutput(loss, logits, output.hidden_states, output.attentions)
 
 
@@ -189,7 +191,7 @@ class HashedForTokenClassification(_Classifier):
             labels: [batch, ids], with -100 wherever there is none. A word's label is read at its first id.
             position_ids: [batch, ids], as in `HashedModel`.
             inputs_embeds: [batch, ids, width], as in `HashedModel`.
-            num_items_in_batch: What the summed loss is divided by. Trainer gives it under gradient accumulation.
+            num_items_in_batch: Trainer's count of a step's labels. The loss is scaled to this batch's share of them.
             **kwargs: `output_hidden_states`, `output_attentions` and `return_dict`.
 
         Returns:
@@ -208,7 +210,10 @@ class HashedForTokenClassification(_Classifier):
             positions = Positions(words)
             output = self._run_backbones_head(words, positions, token_type_ids, **kwargs)
             logits = positions.spread(output.logits)
-        loss = None if labels is None else cross_entropy(logits, self._one_a_word(labels, words), num_items_in_batch)
+        loss = None
+        if labels is not None:
+            loss = cross_entropy(logits, self._one_a_word(labels, words))
+            loss = share_of_step(loss, labels, num_items_in_batch)
         logits = torch.where(words.starts[..., None], logits, self._as_continuation(logits))
         return TokenClassifierOutput(loss, logits, output.hidden_states, output.attentions)
 
@@ -243,12 +248,6 @@ def _pool(states: Tensor, starts: Tensor, pooling: str) -> Tensor:
         chosen = 1 if pooling == "first" else number[:, -1:]
         starts = starts & (number == chosen)
     return masked_mean(states, starts)
-
-
-def _as_single_texts(words: Words) -> Words:
-    if words.restarts is not None and not torch.compiler.is_compiling() and words.restarts.any():
-        raise ValueError("This head gives one answer for each row, so position_ids cannot pack several texts in one.")
-    return words._replace(restarts=None)
 
 
 def _one_row_a_choice(values: Tensor | None) -> Tensor | None:

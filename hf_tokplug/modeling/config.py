@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -58,8 +58,8 @@ class HashedConfig(PreTrainedConfig):
         bos_token_id: The id that starts a text.
         eos_token_id: The id that ends a text, or several such ids.
         mask_token_id: The id of its mask token.
-        added_token_ids: The reserved ids that `generate` may give: the tokenizer's added tokens, and any that a causal
-            model has been trained on since. None allows all 1,024.
+        added_token_ids: The reserved ids that `generate` may give: the tokenizer's added tokens, and any that the
+            model has since been trained on, or shown by a tokenizer. None allows all 1,024.
     """
 
     model_type = MODEL_TYPE
@@ -161,6 +161,11 @@ class HashedConfig(PreTrainedConfig):
         """
         check_match(hashed_engine_of(tokenizer), self.__dict__)
 
+    def _allow_tokens(self, ids: Iterable[int]) -> None:
+        """Let `generate` give these reserved ids, which tokens now have."""
+        if self.added_token_ids is not None:
+            self.added_token_ids = sorted({*self.added_token_ids, *ids})
+
     @property
     def _reads_trigrams(self) -> bool:
         return self.tokenizer_settings["class"] == "TrigramTokenizer"
@@ -230,6 +235,9 @@ class HashedConfig(PreTrainedConfig):
         vars(view).update({name: getattr(self, name) for name in ("vocab_size", *_TOKEN_IDS)})
         if self.is_encoder_decoder:
             view.decoder_start_token_id = self.decoder_start_token_id
+        for name in ("bos_token_id", "eos_token_id"):
+            if getattr(view, f"forced_{name}", None) is not None:  # BART's are ids of its own vocabulary
+                setattr(view, f"forced_{name}", getattr(self, name))
         return view
 
     def to_dict(self) -> JsonObject:

@@ -34,7 +34,7 @@ class HashedDecoder(HashedModel):
             self.speller = Speller(config.hidden_size, config.speller_layers)
             self.embeddings._notes_at = "inner bytes"
             # `WordCache` moves keys and values, and cannot do that to a recurrent layer's state.
-            self._can_cache &= set(getattr(config.backbone_config, "layer_types", None) or ()) <= _LAYERS_WITH_KEYS
+            self._can_cache &= _has_only_attention(config)
 
     @can_return_tuple
     def forward(
@@ -73,6 +73,8 @@ class HashedDecoder(HashedModel):
     ) -> DecoderOutput:
         if torch.is_grad_enabled() and not torch.compiler.is_compiling():
             self._note_added_tokens(words.ids[words.is_real])
+        if cache is not None and not self._can_cache:
+            raise ValueError("This backbone cannot go on from a cache. Give it the whole text.")
         use_cache = self._can_cache and (use_cache or cache is not None)
         if use_cache and words.restarts is not None:
             if not words.restarts.any():
@@ -149,19 +151,23 @@ class HashedDecoder(HashedModel):
 
     def _note_added_tokens(self, ids: Tensor) -> None:
         """A token may be added after the model is made. Once the model is trained on it, it may generate it."""
-        if self.config.added_token_ids is not None:
-            reserved = ids[ids < self.config._reserved_logits]
-            self.config.added_token_ids = sorted({*self.config.added_token_ids, *reserved.tolist()})
+        self.config._allow_tokens(ids[ids < self.config._reserved_logits].tolist())
 
     @torch.no_grad()
     def _probe(self) -> None:
         """Also find out whether the layers keep packed sequences apart, which saves padding each to a row."""
         super()._probe()
-        self._keeps_sequences_apart = self._stack.takes_positions
+        # In half precision, rounding can hide what a recurrent layer leaks.
+        self._keeps_sequences_apart = self._stack.takes_positions and _has_only_attention(self.config)
         ids = torch.tensor([[5, 6, 7, 8], [9, 10, 7, 8]], device=self.device)
         position_ids = torch.tensor([[0, 1, 0, 1]], device=self.device)
         states = self(ids, position_ids=position_ids, return_dict=True).last_hidden_state
         self._keeps_sequences_apart &= torch.equal(states[0, 2:], states[1, 2:])
+
+
+def _has_only_attention(config: HashedConfig) -> bool:
+    layer_types = getattr(config.backbone_config, "layer_types", None) or ()
+    return set(layer_types) <= _LAYERS_WITH_KEYS
 
 
 def _output(states: Tensor, layers: ModelOutput, positions: Positions, cache: Cache | None) -> DecoderOutput:

@@ -20,6 +20,7 @@ from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.modeling.bags import SCALINGS, BagReader, Bags, distinct_words
 from hf_tokplug.modeling.characters import decode_utf8
 from hf_tokplug.modeling.notes import write_notes
+from hf_tokplug.modeling.prompt_table import PromptTable
 from hf_tokplug.modeling.row_sums import look_up
 from hf_tokplug.modeling.scattering import first_of_run
 from hf_tokplug.modeling.words import as_ids, ends_word
@@ -53,9 +54,9 @@ class HashedEmbedding(nn.Module):
         self.projection = nn.Identity() if table_width is None else Widening(table_width, embedding_dim)
 
     @property
-    def word_embeddings(self) -> Self:
-        """This module, under the name by which PEFT looks for it."""
-        return self
+    def word_embeddings(self) -> nn.Module:
+        """This module as PEFT's prompt tuning needs it, under the name by which PEFT looks for it."""
+        return PromptTable(self)
 
     def forward(self, input_ids: Tensor, *, _starts: Tensor | None = None) -> Tensor:
         """Embed each word or character.
@@ -76,8 +77,9 @@ class HashedEmbedding(nn.Module):
         starts = starts_word(ids, self.spelling) if _starts is None else _starts
         vectors = self._embed(ids.flatten(), starts.flatten()).view(*ids.shape, self.embedding_dim)
         if _starts is None and self._notes_at is not None:
-            is_inner = byte_ids.is_inner_byte(ids) if self._notes_at == "inner bytes" else ~ends_word(starts)
-            vectors = write_notes(vectors, ids, is_inner)
+            ends = ends_word(starts)
+            is_noted = byte_ids.is_inner_byte(ids) if self._notes_at == "inner bytes" else ~ends
+            vectors = write_notes(vectors, ids, is_noted, ends)
         return vectors.view(*input_ids.shape, self.embedding_dim)
 
     def _check_ids(self, ids: Tensor) -> None:

@@ -80,6 +80,12 @@ class SuppressUnused(LogitsProcessor):
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         self._is_unused = self._is_unused.to(scores.device)
+        chances, best = scores.softmax(-1).max(-1)
+        if (self._is_unused[best] & (chances > 0.5)).any():
+            logger.warning_once(
+                "The model would write an added token that it does not know to be in use. If you added one after "
+                "making the model, call generate with tokenizer=tokenizer."
+            )
         return scores.masked_fill(self._is_unused, -torch.inf)
 
 
@@ -94,7 +100,8 @@ class HashedGenerationMixin(GenerationMixin):
 
         Args:
             *args: As in transformers.
-            **kwargs: As in transformers. A `tokenizer` among them is checked against the model.
+            **kwargs: As in transformers. A `tokenizer` among them is checked against the model, which may then give
+                all of its added tokens.
 
         Returns:
             The ids of the prompts and their continuations, or the usual output with `return_dict_in_generate`.
@@ -105,6 +112,7 @@ class HashedGenerationMixin(GenerationMixin):
         """
         if kwargs.get("tokenizer") is not None:
             self.config.check_tokenizer(kwargs["tokenizer"])
+            self.config._allow_tokens(kwargs["tokenizer"].added_tokens_decoder)
         if self.config._scores_buckets and not self.config.lexicon:
             raise ValueError(
                 "There are no words to generate. Give the model a lexicon with use_lexicon_of(tokenizer), or train "

@@ -11,7 +11,7 @@ from transformers.utils import logging
 
 from hf_tokplug.modeling.backbone import can_be_causal
 from hf_tokplug.modeling.config import HashedConfig
-from hf_tokplug.modeling.losses import IGNORED, cross_entropy, per_item
+from hf_tokplug.modeling.losses import IGNORED, cross_entropy
 from hf_tokplug.modeling.model import HashedHead, HashedModel
 from hf_tokplug.modeling.prediction import BucketScores, NoOutputTable
 from hf_tokplug.modeling.words import Words, as_ids
@@ -89,18 +89,16 @@ class LanguageModel(HashedHead):
             raise ValueError("labels must be int64 and have the shape of input_ids.")
         return as_ids(labels, self.config._spelling)
 
-    def _loss_of_words(
-        self, states: Tensor, logits: Tensor, targets: Tensor, text: Words, num_items_in_batch: Tensor | int | None
-    ) -> Tensor:
+    def _loss_of_words(self, states: Tensor, logits: Tensor, targets: Tensor, text: Words) -> Tensor:
         """For packed ids: the n-th state and logits predict the word of `text` at the n-th flag in `targets`."""
         labels = text.ids[targets]
         if self.config.lm_loss == "softmax":
-            return cross_entropy(logits, self._predictable(labels), num_items_in_batch)
+            return cross_entropy(logits, self._predictable(labels))
         self.model.embeddings._check_ids(text.ids)
         bags = self.model.embeddings._reader.read(text.ids.flatten(), text.cuts.flatten())
         self.lm_head.note_targets(labels)
         total = self.lm_head.multi_label_loss(states, bags, targets[text.cuts])
-        return per_item(total, targets.sum(), num_items_in_batch)
+        return total / targets.sum().clamp(min=1)
 
     def _predictable(self, labels: Tensor) -> Tensor:
         """Packed labels, with the unknown token for each that has no logit."""

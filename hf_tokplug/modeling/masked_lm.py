@@ -10,7 +10,7 @@ from transformers.utils import can_return_tuple, logging
 from hf_tokplug.hashing.byte_ids import is_inner_byte
 from hf_tokplug.modeling.config import HashedConfig
 from hf_tokplug.modeling.language_models import LanguageModel, latest_flag, restored
-from hf_tokplug.modeling.losses import IGNORED, cross_entropy
+from hf_tokplug.modeling.losses import IGNORED, cross_entropy, share_of_step
 from hf_tokplug.modeling.model import HashedModel
 from hf_tokplug.modeling.speller import PLACES
 from hf_tokplug.modeling.words import Words, read_words
@@ -80,7 +80,7 @@ class HashedForMaskedLM(LanguageModel):
             position_ids: [batch, ids], which mark packed sequences as in `HashedModel`.
             inputs_embeds: [batch, ids, width], as in `HashedModel`. Words cannot be hidden in them, so they go with
                 labels only where each id is a character.
-            num_items_in_batch: What the summed loss is divided by. Trainer gives it under gradient accumulation.
+            num_items_in_batch: Trainer's count of a step's labels. The loss is scaled to this batch's share of them.
             **kwargs: `output_hidden_states`, `output_attentions` and `return_dict`.
 
         Returns:
@@ -107,14 +107,16 @@ class HashedForMaskedLM(LanguageModel):
         if labels is not None and spells:  # a hidden word's state stands at its first id
             states = states.gather(1, latest_flag(text.starts)[..., None].expand_as(states))
         logits = self._logits(self.blind_speller(states, text.places) if spells else states)
-        if labels is None:
-            loss = None
-        elif spells:
-            loss = cross_entropy(logits, labels, num_items_in_batch)
-        else:
-            targets = text.starts & (labels != IGNORED)
-            loss = self._loss_of_words(states[targets], logits[targets], targets, text, num_items_in_batch)
+        loss = None
+        if labels is not None:
+            loss = share_of_step(self._loss(states, logits, text, labels), labels, num_items_in_batch)
         return MaskedLMOutput(loss, logits, output.hidden_states, output.attentions)
+
+    def _loss(self, states: Tensor, logits: Tensor, text: Words, labels: Tensor) -> Tensor:
+        if self.config._spelling == "bytes":
+            return cross_entropy(logits, labels)
+        targets = text.starts & (labels != IGNORED)
+        return self._loss_of_words(states[targets], logits[targets], targets, text)
 
     def _hide_labelled(self, text: Words, labels: Tensor) -> Words:
         is_hidden = text.count_in_word(labels != IGNORED) > 0

@@ -20,7 +20,7 @@ from hf_tokplug.modeling.bags import BagReader
 from hf_tokplug.modeling.config import HashedConfig
 from hf_tokplug.modeling.embeddings import HashCharEmbedding, HashedEmbedding, TrigramEmbedding, Widening
 from hf_tokplug.modeling.positions import Positions
-from hf_tokplug.modeling.stack import CACHE, Stack
+from hf_tokplug.modeling.stack import CACHE, Stack, refuse_a_cache
 from hf_tokplug.modeling.words import Words, read_words
 
 
@@ -184,6 +184,7 @@ class HashedModel(HashedPreTrainedModel):
 
     def _encode(self, words: Words, token_type_ids: Tensor | None = None, **kwargs: Any) -> BaseModelOutputWithPast:
         """What the heads call."""
+        refuse_a_cache(kwargs)
         positions = Positions(words)
         vectors = positions.compact(self._embed(words), at=words.ends)
         history = positions.mask if kwargs.get("use_cache") and self._stack.can_cache else None

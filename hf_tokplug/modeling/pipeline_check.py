@@ -32,6 +32,7 @@ def _with_check(stock: type[Pipeline]) -> type[Pipeline]:
         pipeline = stock(*args, **kwargs)
         if isinstance(pipeline.model.config, HashedConfig) and pipeline.tokenizer is not None:
             pipeline.model.config.check_tokenizer(pipeline.tokenizer)
+            pipeline.model.config._allow_tokens(pipeline.tokenizer.added_tokens_decoder)
         return pipeline
 
     checked = type(stock.__name__, (stock,), {"__new__": build, "__module__": __name__})

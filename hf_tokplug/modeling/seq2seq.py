@@ -2,18 +2,20 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from transformers.cache_utils import Cache
 from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 from transformers.utils import can_return_tuple
 
+from hf_tokplug.hashing.byte_ids import is_inner_byte
 from hf_tokplug.modeling.causal_lm import Writer
 from hf_tokplug.modeling.config import HashedConfig
 from hf_tokplug.modeling.decoder import HashedDecoder
-from hf_tokplug.modeling.losses import IGNORED, cross_entropy
+from hf_tokplug.modeling.losses import IGNORED, cross_entropy, share_of_step
 from hf_tokplug.modeling.positions import Positions
 from hf_tokplug.modeling.stack import CACHE, Stack
-from hf_tokplug.modeling.words import Words, read_words
+from hf_tokplug.modeling.words import Words, as_single_texts, read_words
 
 
 class _EncoderDecoder(HashedDecoder):
@@ -35,11 +37,18 @@ class _EncoderDecoder(HashedDecoder):
         `generate` keeps only these states and a mask over ids, and the decoder must still find one state a word.
         """
         positions = Positions(words)
-        vectors = positions.compact(self._embed(words), at=words.ends)
+        vectors = positions.compact(self._embed_source(words), at=words.ends)
         inputs = self._encoder_stack.inputs(vectors, positions)
         output = self.backbone.get_encoder()(**inputs, **super()._layer_options(kwargs))
         states = positions.spread(output.last_hidden_state) * words.starts[..., None]
         return BaseModelOutput(states, positions.spread_layers(output.hidden_states), output.attentions)
+
+    def _embed_source(self, words: Words) -> Tensor:
+        """The shared embedding gives a word that was cut short only notes, which spell it. The encoder must read it."""
+        if words.vectors is None or self.config._spelling == "packed":
+            return self._embed(words)
+        from_ids = self._embed(words._replace(vectors=None))
+        return torch.where(is_inner_byte(words.ids)[..., None], from_ids, words.vectors)
 
     def _layer_options(self, options: dict[str, Any]) -> dict[str, object]:
         states = options.get("encoder_hidden_states")
@@ -140,7 +149,7 @@ class HashedForSeq2SeqLM(Writer):
             use_cache: Whether to return a cache. By default, only outside training and without labels.
             inputs_embeds: [batch, ids, width] of the source, as in `HashedModel`.
             decoder_inputs_embeds: The same for the output so far.
-            num_items_in_batch: What the summed loss is divided by. Trainer gives it under gradient accumulation.
+            num_items_in_batch: Trainer's count of a step's labels. The loss is scaled to this batch's share of them.
             **kwargs: `output_hidden_states`, `output_attentions` and `return_dict`.
 
         Returns:
@@ -154,8 +163,10 @@ class HashedForSeq2SeqLM(Writer):
         """
         if cache is None:
             cache = kwargs.pop("past_key_values", None)
+        position_ids = kwargs.pop("position_ids", None)  # they number the source
         if encoder_outputs is None:
-            source = read_words(self.config, input_ids, attention_mask, inputs_embeds=inputs_embeds)
+            source = read_words(self.config, input_ids, attention_mask, position_ids, inputs_embeds)
+            source = as_single_texts(source)
             encoder_outputs = self.model.encode(source, **kwargs)
         encoded: BaseModelOutput = encoder_outputs
         if isinstance(encoder_outputs, tuple):
@@ -177,7 +188,7 @@ class HashedForSeq2SeqLM(Writer):
         )
         states = output.last_hidden_state
         logits = self._logits(states)
-        loss = None if labels is None else self._loss(states, logits, labels, num_items_in_batch)
+        loss = None if labels is None else share_of_step(self._loss(states, logits, labels), labels, num_items_in_batch)
         return Seq2SeqLMOutput(
             loss,
             logits,
@@ -190,10 +201,10 @@ class HashedForSeq2SeqLM(Writer):
             encoder_attentions=encoded.attentions,
         )
 
-    def _loss(self, states: Tensor, logits: Tensor, labels: Tensor, num_items_in_batch: Tensor | int | None) -> Tensor:
+    def _loss(self, states: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
         labels = self._checked_labels(labels, states.shape[:2])
         if self.config._spelling == "bytes":
-            return cross_entropy(logits, labels, num_items_in_batch)
+            return cross_entropy(logits, labels)
         text = read_words(self.config, labels, labels != IGNORED)
         targets = text.starts
-        return self._loss_of_words(states[targets], logits[targets], targets, text, num_items_in_batch)
+        return self._loss_of_words(states[targets], logits[targets], targets, text)

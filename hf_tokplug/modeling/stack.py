@@ -1,6 +1,7 @@
 """How to call one stack of a backbone's layers on word vectors: an encoder, or a decoder."""
 
 import inspect
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,12 @@ from hf_tokplug.modeling import backbone as backbones
 from hf_tokplug.modeling.positions import Positions
 
 CACHE = cache_argument()
+
+
+def refuse_a_cache(arguments: Mapping[str, object]) -> None:
+    """For a model that would otherwise answer as if it had read the cached text."""
+    if any(arguments.get(name) is not None for name in ("cache", "past_key_values")):
+        raise ValueError("Only a hashed model that generates can go on from a cache. Give this one the whole text.")
 
 
 class Stack:

@@ -64,6 +64,13 @@ def read_words(
     return Words(ids, is_real, cuts | restarts, restarts, inputs_embeds)
 
 
+def as_single_texts(words: Words) -> Words:
+    """The words, or a ValueError if a row packs several texts."""
+    if words.restarts is not None and not torch.compiler.is_compiling() and words.restarts.any():
+        raise ValueError("This head gives one answer for each row, so position_ids cannot pack several texts in one.")
+    return words._replace(restarts=None)
+
+
 def as_ids(ids: object, spelling: str) -> Tensor:
     """The ids as int64, or a TypeError if they cannot be whole."""
     kind = ids.dtype if isinstance(ids, Tensor) else type(ids).__name__

@@ -242,6 +242,27 @@ def test_the_path_of_a_gpu_gives_the_same_vectors_and_gradients(spelling, scalin
     close(*results)
 
 
+@both_kinds
+@pytest.mark.parametrize("backbone", tiny.ENCODER_DECODERS)
+def test_a_source_that_is_cut_inside_a_word_may_be_given_as_vectors(kind, backbone):
+    tokenizer = in_bytes(kind)
+    model = lively("seq2seq", backbone, tokenizer)
+    batch = tokenizer(
+        ["a hippopotamus", "a 世界世界", "a"], max_length=6, truncation=True, padding=True, return_tensors="pt"
+    )
+    ids, mask = batch["input_ids"], batch["attention_mask"]
+    vectors = model.get_input_embeddings()(ids)
+    expected = model(ids, mask, decoder_input_ids=ids[:, :5]).logits
+    close(model(inputs_embeds=vectors, attention_mask=mask, decoder_inputs_embeds=vectors[:, :5]).logits, expected)
+    close(model(ids, mask, decoder_input_ids=ids[:, :5], position_ids=torch.arange(6)[None]).logits, expected)
+
+
+def test_bart_ends_an_output_that_is_cut_off_with_the_tokenizers_end():
+    tokenizer = in_bytes()
+    written = tiny.model("seq2seq", "bart", tokenizer).generate(**tiny.encode(tokenizer, "a cat"), max_new_tokens=3)
+    assert written[0, -1] == tokenizer.eos_token_id
+
+
 def test_mistakes_are_named():
     tokenizer = in_bytes()
     model, ids = tiny.model("causal", "gpt2", tokenizer), tiny.encode(tokenizer, "a hippopotamus")["input_ids"]
@@ -254,6 +275,10 @@ def test_mistakes_are_named():
         (lambda: model(ids, cache=foreign), "not filled by a hashed model"),
         (lambda: model(ids, position_ids=restarts, cache=transformers.DynamicCache()), "cannot hold packed"),
         (lambda: model(), "input_ids or inputs_embeds"),
+        (lambda: tiny.model("base", "gpt2", tokenizer)(ids, cache=foreign), "that generates"),
+        (lambda: tiny.model("token", "gpt2", tokenizer)(ids, past_key_values=foreign), "that generates"),
+        (lambda: tiny.model("causal", "modernbert", tokenizer)(ids, cache=foreign), "cannot go on from a cache"),
+        (lambda: tiny.model("seq2seq", "t5", tokenizer)(ids, position_ids=restarts, labels=ids), "one answer for each"),
         (lambda: tiny.model("sequence", "bert", tokenizer)(ids, position_ids=restarts), "one answer for each row"),
         (lambda: tiny.model("causal", "gpt2", tokenizer, lm_loss="multi-label"), "lm_loss must be one of"),
         (lambda: tiny.model("seq2seq", "bert", tokenizer), "takes an encoder-decoder"),

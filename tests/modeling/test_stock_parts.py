@@ -65,12 +65,14 @@ def test_entities_come_back_whole_with_exact_offsets(tagger):
 @pytest.mark.filterwarnings("ignore:Tokenizer does not support real words")
 @both_kinds
 @pytest.mark.parametrize("strategy", ["simple", "first", "max", "average"])
-def test_every_strategy_gives_an_entity_as_the_text_spells_it(kind, strategy):
-    tokenizer = tiny.tokenizer(kind)
+@pytest.mark.parametrize("spelling", ["packed", "bytes"])
+def test_every_strategy_gives_an_entity_as_the_text_spells_it(kind, strategy, spelling):
+    tokenizer = tiny.tokenizer(kind, spelling=spelling)
     model = tiny.model("token", "bert", tokenizer, id2label={0: "O", 1: "I-ORG"})
     model.classifier.bias.data[1] = 100  # all of the text is one entity
     tag = pipeline("token-classification", model, tokenizer=tokenizer, aggregation_strategy=strategy)
-    for text in ["Internationalization", "New York Internationalization (Oslo) cat", "##1 ▁a  ␛b [unused9] 東京"]:
+    texts = ["Internationalization", "New York Internationalization (Oslo) cat", "##1 ▁a  ␛b [unused9] 東京"]
+    for text in [*texts, "Émile Łódź 😀 \ufffd Москва"]:
         assert entities(tag(text)) == [(text, 0, len(text))]
 
 

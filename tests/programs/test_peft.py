@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from hf_tokplug.modeling import generation
 from tests.modeling import tiny
 from tests.programs import parts
 
@@ -66,6 +67,35 @@ def test_prompt_tuning_trains_and_saves(kind, head, tmp_path):
         ids = model.generate(**prompt, min_new_tokens=6, max_new_tokens=6, **AS_DICT)
         at_once = model(input_ids=ids.sequences).logits[0, -7:-1]
         torch.testing.assert_close(torch.cat(ids.logits), at_once, atol=1e-4, rtol=1e-4)
+
+
+def test_every_vector_of_a_prompt_that_starts_from_a_text_learns(kind, tmp_path):
+    from peft import PromptTuningConfig, get_peft_model
+
+    model, tokenizer = parts.language_model(kind)
+    tokenizer.save_pretrained(tmp_path)
+    start = {"prompt_tuning_init": "TEXT", "prompt_tuning_init_text": "Übersetze", "tokenizer_name_or_path": tmp_path}
+    adapted = get_peft_model(model, PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=6, **start))
+    adapted(**parts.with_labels(tokenizer, parts.SENTENCES[:2])).loss.backward()
+    assert adapted.prompt_encoder["default"].embedding.weight.grad.norm(dim=1).all()
+
+
+def test_a_reloaded_adapter_writes_the_token_that_it_learned(tmp_path, monkeypatch):
+    from peft import LoraConfig, PeftModel, get_peft_model
+
+    base, tokenizer = parts.language_model("trigram")
+    tokenizer.add_tokens(["<tool>"])
+    adapted = get_peft_model(base, LoraConfig(task_type="CAUSAL_LM", modules_to_save=["lm_head"]))
+    tiny.train(adapted, parts.with_labels(tokenizer, ["the<tool>"]), steps=60, rate=1e-2)
+    adapted.save_pretrained(tmp_path)
+
+    warnings = []
+    monkeypatch.setattr(generation.logger, "warning_once", warnings.append)
+    model = PeftModel.from_pretrained(parts.language_model("trigram")[0], tmp_path)
+    prompt = {**tokenizer("the", return_tensors="pt"), "max_new_tokens": 1}
+    model.generate(**prompt)
+    assert "tokenizer=tokenizer" in warnings[0]
+    assert tokenizer.decode(model.generate(**prompt, tokenizer=tokenizer)[0, -1:]) == "<tool>"
 
 
 def test_prompt_tuning_on_packed_ids_is_refused_with_the_remedy(tmp_path):

@@ -8,6 +8,8 @@ import pytest
 import torch
 from transformers import DataCollatorWithPadding, Trainer, TrainingArguments
 
+from hf_tokplug.hashing.layouts import starts_word
+from tests.modeling import tiny
 from tests.programs import parts
 
 pytestmark = pytest.mark.slow
@@ -44,7 +46,8 @@ def rows_for(head, tokenizer):
     if head == "sequence":
         batch["labels"] = torch.arange(len(texts)) % 2
     if head == "token":
-        batch["labels"] = batch["labels"].clamp(max=1)
+        starts = starts_word(batch["input_ids"], tokenizer.spelling)
+        batch["labels"] = batch["labels"].clamp(max=1).masked_fill(~starts, -100)
     if head == "masked":
         batch["labels"][:, ::2] = -100
     return datasets.Dataset.from_dict(batch)
@@ -63,3 +66,27 @@ def test_accumulation_gives_the_loss_and_step_of_one_large_batch(kind, head, tmp
         trainer = Trainer(model, arguments, DataCollatorWithPadding(tokenizer), rows_for(head, tokenizer))
         results.append((trainer.train().training_loss, model.state_dict()))
     torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("spelling", ["packed", "bytes"])
+@pytest.mark.parametrize("head", ["causal", "masked", "token", "seq2seq"])
+def test_trainer_reports_the_models_own_loss_when_words_take_several_ids(spelling, head, tmp_path):
+    tokenizer = tiny.tokenizer(spelling=spelling)
+    model = tiny.model(head, "t5" if head == "seq2seq" else "llama", tokenizer, classifier_dropout=0.0)
+    batch = parts.with_labels(tokenizer, tiny.TEXTS)
+    if head == "token":
+        batch["labels"] = batch["labels"].clamp(max=1)
+    own_loss = pytest.approx(model(**batch).loss.item(), rel=1e-5)
+    rows = datasets.Dataset.from_dict(batch)
+    trainer = Trainer(model, TrainingArguments(**parts.training(tmp_path, max_steps=1)), train_dataset=rows)
+    assert trainer.evaluate(rows)["eval_loss"] == own_loss
+    assert trainer.train().training_loss == own_loss
+
+
+def test_accumulated_batches_of_long_words_weigh_by_their_labelled_ids():
+    tokenizer = tiny.tokenizer()
+    model = tiny.model("causal", "llama", tokenizer)
+    batches = [parts.with_labels(tokenizer, [text]) for text in tiny.TEXTS]
+    counts = [batch["labels"].numel() - 1 for batch in batches]
+    accumulated = sum(model(**batch, num_items_in_batch=sum(counts)).loss.item() for batch in batches)
+    assert accumulated == pytest.approx(np.average([model(**batch).loss.item() for batch in batches], weights=counts))
