@@ -18,12 +18,7 @@ def in_bytes(kind="trigram", **options):
 
 
 def lively(head, backbone, tokenizer, backbone_options=None, **options):
-    """With weights so large that every word bears on every output that may read it."""
-    model = tiny.model(head, backbone, tokenizer, backbone_options, **options)
-    for weight in model.parameters():
-        if weight.ndim > 1:
-            torch.nn.init.normal_(weight, std=0.2)
-    return model
+    return tiny.enliven(tiny.model(head, backbone, tokenizer, backbone_options, **options))
 
 
 def close(found, expected):

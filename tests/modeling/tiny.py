@@ -58,6 +58,14 @@ def model(head, name, tokenizer, backbone_options=None, **options):
     return (HEADS | MORE_HEADS)[head].from_config(config).eval()
 
 
+def enliven(model):
+    """Give it weights so large that every word bears on every output that may read it."""
+    for weight in model.parameters():
+        if weight.ndim > 1:
+            torch.nn.init.normal_(weight, std=0.2)
+    return model
+
+
 def encode(tokenizer, texts=TEXTS, **options):
     return tokenizer(texts, padding=True, return_tensors="pt", **options)
 

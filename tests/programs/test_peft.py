@@ -17,7 +17,10 @@ def train_and_reload(kind, head, config, folder):
     from peft import PeftModel, get_peft_model
 
     tokenizer = parts.make_tokenizer(kind, causal=head == "causal")
-    parts.make_model(head, CASES[head][0], tokenizer).save_pretrained(folder / "base")
+    base = parts.make_model(head, CASES[head][0], tokenizer)
+    if head == "sequence":  # with its small first weights, BERT's pooled vector hardly depends on the text
+        tiny.enliven(base)
+    base.save_pretrained(folder / "base")
     auto_class = (tiny.HEADS | tiny.MORE_HEADS)[head]
     model = get_peft_model(auto_class.from_pretrained(folder / "base"), config).eval()
     batch = parts.with_labels(tokenizer, parts.SENTENCES[7:11])
