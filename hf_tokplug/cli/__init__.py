@@ -39,7 +39,7 @@ def main() -> None:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(_one_line(message), file=sys.stderr)
+    print(_one_line(f"warning: {message}"), file=sys.stderr)
 
 
 def _one_line(message: Exception | str) -> str:

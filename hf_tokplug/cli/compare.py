@@ -83,6 +83,8 @@ def compare(
         _print_everything(result)
     else:
         _print_overview(result)
+        hint = ", and for a report --html FILE." if html is None else f". The report is in {html}."
+        console().print(plain(f"For every figure add --all{hint}", "dim"))
 
 
 def _check_report_path(path: Path) -> None:
@@ -106,7 +108,6 @@ def _print_overview(result: "Comparison") -> None:
     print_table([title, *_names(result)], lines)
     _explain_mark(result)
     _print_advice(result)
-    console().print(plain("For every figure add --all, and for a report --html FILE.", "dim"))
 
 
 def _print_everything(result: "Comparison") -> None:

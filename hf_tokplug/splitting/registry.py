@@ -48,7 +48,9 @@ def get_pre_tokenizer(spec: PreTokenizerSpec) -> PreTokenizer:
         return _from_settings(spec["name"], spec["settings"])
     if any(base.__module__ == "spacy.language" for base in type(spec).__mro__):  # without importing spaCy
         return spacy_splitter.from_language(spec)
-    raise TypeError(f"A pre-tokenizer is a name such as 'unicode' or a spaCy Language, not {spec!r:.60}.")
+    raise TypeError(
+        f"A pre-tokenizer is a name, such as 'unicode' or a plug-in's, or a spaCy Language, not {spec!r:.60}."
+    )
 
 
 def _from_name(name: str) -> PreTokenizer:

@@ -37,6 +37,11 @@ def test_json_from_standard_input_and_a_report(tmp_path):
     assert (tmp_path / "r.html").read_text().endswith("</html>")
 
 
+def test_the_overview_says_where_its_report_is(tmp_path):
+    done = tokplug("compare", "-t", "bytes", "--html", tmp_path / "r.html", env={"COLUMNS": "400"})
+    assert done.stdout.endswith(f"The report is in {tmp_path / 'r.html'}.\n")
+
+
 def test_a_group_name_stays_text_in_the_terminal():
     rows = json.dumps({"text": "abc", "g": "[red]\x1b[2J:smile:"})
     done = tokplug("compare", "-", "-t", "bytes", "--format", "jsonl", "--group-column", "g", "-m", "ids", input=rows)
