@@ -95,7 +95,7 @@ class ByteCharacterEngine(_ByteSpelled, CharacterEngine):
 
     def encode_plain(self, batch: TextBatch) -> Encoded:
         every_character = bytearray(b"\x01") * len(batch.joined)
-        ids, bounds = utf8.spell(batch, every_character, lexicon={})
+        ids, bounds = utf8.spell(batch, every_character)
         return Encoded(ids, bounds, partial(_align_bytes, batch.joined, batch.bounds, ids))
 
     def buckets(self, ids: Ints) -> tuple[Ints, Ints]:
@@ -130,7 +130,7 @@ class ByteTrigramEngine(_ByteSpelled, TrigramEngine):
     def encode_plain(self, batch: TextBatch) -> Encoded:
         marks = piece_starts(batch, self.pre_tokenizer, self.max_word_length)
         join_spaces(batch, marks)
-        ids, bounds = utf8.spell(batch, marks, self.lexicon.ids_of_runs)
+        ids, bounds = self.lexicon.shorten(*utf8.spell(batch, marks))
         return Encoded(ids, bounds, partial(self._align, ids, bounds))
 
     def _align(self, ids: Ints, bounds: Ints) -> Alignment:

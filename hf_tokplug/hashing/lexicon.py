@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from hf_tokplug.hashing import utf8
 from hf_tokplug.hashing.byte_ids import FIRST_LEXICON_ID, implies_space
 from hf_tokplug.hashing.layouts import check_spelling
 from hf_tokplug.hashing.mixing import RESERVED_IDS
 from hf_tokplug.hashing.packing import AFTER_SPACE, SPELLED
+from hf_tokplug.hashing.run_table import RunTable, shorten_runs, tabulate_runs
 from hf_tokplug.hashing.spelling import Spellings, pack, shorten
 from hf_tokplug.hashing.trigrams import FIRST_RESERVED_SYMBOL
 from hf_tokplug.ragged import Flags, Ints, unflatten
@@ -44,8 +46,12 @@ class Lexicon:
         return Lexicon, (self.entries, self.spelling)
 
     def shorten(self, ids: Ints, bounds: Ints) -> tuple[Ints, Ints]:
-        """Rows of packed ids, with each word of the lexicon as its small id. Returns the ids and their bounds."""
-        return shorten(ids, bounds, self._id_by_spelling) if self.entries else (ids, bounds)
+        """Rows of spelled words, with each word of the lexicon as its small id. Returns the ids and their bounds."""
+        if not self.entries:
+            return ids, bounds
+        if self.spelling == "bytes":
+            return shorten_runs(ids, bounds, self._run_table)
+        return shorten(ids, bounds, self._id_by_spelling)
 
     def follows_space(self, ids: Ints) -> Flags:
         """Which of these small or spelled ids have the implied space."""
@@ -68,11 +74,14 @@ class Lexicon:
         return Spellings(codes, np.concatenate([starts_before_lexicon, RESERVED_IDS + words.bounds]))
 
     @cached_property
-    def ids_of_runs(self) -> dict[str, int]:
-        """`ids` for the entries that are hashed as their run of bytes would be, so that no word's vector changes."""
+    def _run_table(self) -> RunTable:
+        """Only the entries that are hashed as their run of bytes would be, so that no word's vector changes."""
         implies = implies_space()
         pairs = zip(self.entries, self.words, strict=True)
-        return {entry: self.ids[entry] for entry, word in pairs if entry == word or implies[ord(word[0])]}
+        entries = [entry for entry, word in pairs if entry == word or implies[ord(word[0])]]
+        batch = TextBatch.of(entries)
+        ids, bounds = utf8.spell(batch, bytearray(len(batch.joined)))
+        return tabulate_runs(ids, bounds, np.array([self.ids[entry] for entry in entries], np.int64))
 
     @cached_property
     def _id_by_spelling(self) -> dict[int | tuple[int, ...], int]:

@@ -20,13 +20,12 @@ _REPLACEMENT = cython.declare(cython.int, REPLACEMENT)
 _SPACE = cython.declare(cython.int, ord(" "))
 
 
-def spell(batch: TextBatch, marks: bytearray, lexicon: dict[str, int]) -> tuple[Ints, Ints]:
-    """Each word of a batch as its id in the lexicon, or else as its bytes.
+def spell(batch: TextBatch, marks: bytearray) -> tuple[Ints, Ints]:
+    """Each word of a batch as its bytes.
 
     `marks` has a byte for each character, which is not 0 where a word starts.
     Returns the ids, and each text's bounds among them.
     """
-    joined: str = batch.joined
     codes: cython.const[cython.int][::1] = view(batch.codes)
     bounds: cython.const[longlong][:] = view(batch.bounds)
     starts_word: cython.const[uchar][::1] = view(marks)
@@ -36,27 +35,17 @@ def spell(batch: TextBatch, marks: bytearray, lexicon: dict[str, int]) -> tuple[
     ids: longlong[::1] = view(all_ids)
     all_bounds = np.zeros(len(bounds), np.int64)
     id_bounds: longlong[::1] = view(all_bounds)
-    has_lexicon: bint = len(lexicon) > 0
     count: Py_ssize_t = 0
     text: Py_ssize_t
     for text in range(len(bounds) - 1):
         text_end: Py_ssize_t = bounds[text + 1]
-        word_start: Py_ssize_t = bounds[text]
-        first_id: Py_ssize_t = count
         end: Py_ssize_t
-        for end in range(word_start + 1, text_end + 1):
+        for end in range(bounds[text] + 1, text_end + 1):
             count = _write_character(codes[end - 1], ids, count)
             ends_word: bint = end == text_end or starts_word[end] != 0
             ids[count - 1] += _BYTE_VALUES * ends_word
-            if has_lexicon and ends_word:
-                small_id = lexicon.get(joined[word_start:end])
-                if small_id is not None:
-                    ids[first_id] = small_id
-                    count = first_id + 1
-                word_start = end
-                first_id = count
         id_bounds[text + 1] = count
-    return all_ids[:count], all_bounds
+    return all_ids, all_bounds
 
 
 @cython.cfunc

@@ -1,5 +1,7 @@
 """`spelling="bytes"`: the same words and buckets as packed ids, in ids below `len(tokenizer)`."""
 
+from itertools import product
+
 import pytest
 import regex
 import torch
@@ -34,6 +36,14 @@ def test_the_ids_are_the_bytes_of_the_packed_words(text):
     assert suite.plain_ids(trigrams, text) == twins.spell_in_bytes(words, suite.LEXICON)
     assert suite.plain_ids(characters, text) == twins.spell_in_bytes(text)
     assert trigrams.words(text) == packed.words(text)
+
+
+def test_a_large_lexicon_finds_its_words_and_no_others():
+    # Many are prefixes of others, and so many words share slots of the table.
+    words = [" " + "".join(letters) for length in range(1, 7) for letters in product("abé", repeat=length)]
+    lexicon = words[::2]
+    tokenizer = TrigramTokenizer(spelling="bytes", lexicon=lexicon)
+    assert suite.plain_ids(tokenizer, "".join(words)) == twins.spell_in_bytes(words, lexicon)
 
 
 def test_the_vocabulary_lists_every_id():
