@@ -27,7 +27,7 @@ from harness.language_models import (
     with_a_lexicon,
 )
 from harness.plots import bar_chart
-from harness.positions import count_positions, ids_by_position, plain_ids
+from harness.positions import count_positions, ids_by_position, plain_ids, spells_in_bytes
 from harness.protocol import tune_and_measure
 from harness.results import Column, Row, report
 from harness.specs import tokenizers_for
@@ -66,13 +66,22 @@ def unknown_words(tokenizer: Any, passages: list[str], logit_width: int) -> list
     return [tokenizer.decode(ids) for ids in ids_by_position(tokenizer, passages) if ids[0] >= logit_width]
 
 
+def count_predictions(tokenizer: Any, passages: list[str]) -> int:
+    """One for each passage's end and for each position. A word in bytes takes one for each of its ids."""
+    ends = len(passages)
+    if spells_in_bytes(tokenizer):
+        return ends + sum(map(len, plain_ids(tokenizer, passages)))
+    return ends + count_positions(tokenizer, passages)
+
+
 @torch.no_grad()
 def model_bits(model: Any, tokenizer: Any, passages: list[str]) -> float:
-    """What the model pays for the passages and their ends. Divided by one item, its loss is a sum."""
+    """What the model pays for the passages and their ends. Its loss is a mean over a batch's predictions."""
     nats = 0.0
     for start in range(0, len(passages), BATCH_SIZE):
-        batch = collate(encode(tokenizer, passages[start : start + BATCH_SIZE]))
-        nats += float(model(**batch, num_items_in_batch=1).loss)
+        batch = passages[start : start + BATCH_SIZE]
+        loss = model(**collate(encode(tokenizer, batch))).loss
+        nats += float(loss) * count_predictions(tokenizer, batch)
     return nats / math.log(2)
 
 

@@ -64,17 +64,17 @@ def test_quick_mode_trains_on_a_part_of_the_text(rows_of, tmp_path, monkeypatch)
     assert sizes == [language_model.BATCH_SIZE]
 
 
-@pytest.mark.parametrize("spec", ["trigram", "hash-char", "bytes"])
+@pytest.mark.parametrize("spec", ["trigram", "trigram:spelling=bytes", "hash-char", "bytes"])
 def test_the_bits_are_those_of_predicting_one_position_at_a_time(spec):
     tokenizer = tokenizer_for(spec, LINES)
-    if spec == "trigram":
+    if spec.startswith("trigram"):
         tokenizer = tokenizer.with_lexicon(["the", " is", "\n"])
     model = build_model(AutoModelForCausalLM, tokenizer, language_model.BACKBONE, None).eval()
     torch.nn.init.normal_(model.lm_head.weight)
     passages, nats = ["the harbour is colourful\n", "a [SEP] €"], 0.0
     for ids, _ in language_model.encode(tokenizer, passages):
         for place in range(1, len(ids)):
-            if not tokenizer.convert_ids_to_tokens(ids[place]).startswith("##"):
+            if spec != "trigram" or not tokenizer.convert_ids_to_tokens(ids[place]).startswith("##"):
                 scores = model(torch.tensor([ids[:place]])).logits[0, -1].detach().log_softmax(0)
                 nats -= float(scores[ids[place] if ids[place] < len(scores) else tokenizer.unk_token_id])
     assert language_model.model_bits(model, tokenizer, passages) == pytest.approx(nats / math.log(2), rel=1e-4)
