@@ -19,7 +19,7 @@ demo: .venv/.core
 
 # The quick tier, which downloads nothing.
 test: .venv/.dev
-	$(BIN)/pytest -q -n 2 --dist loadfile -m "$(QUICK)"
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "$(QUICK)" --hypothesis-profile quick
 
 test-all: .venv/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile

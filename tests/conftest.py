@@ -9,7 +9,14 @@ from tests import suite, tiers
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
 )
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=15)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in tiers.slow_cases(items):
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,7 @@
 import os
 import re
 import socket
+from collections import Counter
 from unittest.mock import Mock
 
 import pytest
@@ -29,3 +30,13 @@ def test_offline_only_this_machine_is_looked_up(monkeypatch):
 def test_the_makefile_leaves_out_the_same_markers():
     [selection] = re.findall(r"^QUICK := (.*)$", (ROOT / "Makefile").read_text(), flags=re.MULTILINE)
     assert selection == f"not ({' or '.join(sorted(tiers.MARKERS))})"
+
+
+def test_a_fifth_of_many_cases_stay_quick_and_at_least_one():
+    def cases(name, count, marker):
+        return [Mock(path="file", originalname=name, get_closest_marker={marker: True}.get) for _ in range(count)]
+
+    items = cases("wide", 20, "many_cases") + cases("narrow", 2, "many_cases") + cases("other", 20, "hub")
+    slow = list(tiers.slow_cases(items))
+    assert Counter(item.originalname for item in slow) == {"wide": 16, "narrow": 1}
+    assert slow == list(tiers.slow_cases(items))

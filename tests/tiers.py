@@ -1,7 +1,10 @@
 """`make test` runs the tests that have none of these markers. Such a test may download nothing, and cannot."""
 
+import math
 import os
+import random
 import socket
+from collections import defaultdict
 from contextlib import contextmanager
 from unittest.mock import patch
 
@@ -14,6 +17,17 @@ _THIS_MACHINE = (None, "", "localhost", "127.0.0.1", "::1")
 
 def is_quick(item):
     return MARKERS.isdisjoint(marker.name for marker in item.iter_markers())
+
+
+def slow_cases(items):
+    """All but a fifth of the cases of each test marked `many_cases`. They are drawn, so that every axis varies."""
+    cases_of = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("many_cases"):
+            cases_of[item.path, item.originalname].append(item)
+    for cases in cases_of.values():
+        quick_count = math.ceil(len(cases) / 5)
+        yield from random.Random(0).sample(cases, len(cases) - quick_count)
 
 
 @contextmanager

@@ -31,6 +31,7 @@ def test_collisions_in_one_sentence(num_buckets, distinct, groups):
     assert sorted("".join(sorted(group)) for group in found.groups) == groups
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("num_hashes", [1, 2, 4, 8])
 def test_more_canine_hashes_tell_no_more_apart(num_hashes):
     found = collisions(canine(num_hashes=num_hashes))
@@ -69,6 +70,7 @@ def test_torch_and_numpy_agree(scheme):
     assert np.array_equal(hashes.of_ids(torch.from_numpy(ids)).numpy(), hashes.of_ids(ids))
 
 
+@pytest.mark.slow
 def test_canine_scheme_equals_the_stock_classes():
     ours, stock = canine(num_hashes=16), CanineTokenizer()
     for tokenizer in (ours, stock):

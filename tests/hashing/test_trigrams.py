@@ -155,6 +155,7 @@ def test_nearest_finds_the_word_behind_a_typo():
     assert default.nearest(default.fingerprint("cat"), []) == []
 
 
+@pytest.mark.slow
 def test_buckets_do_not_depend_on_the_hash_seed():
     program = "import hf_tokplug; print(sorted(hf_tokplug.TrigramTokenizer().fingerprint('cat')))"
     results = [python(program, env={"PYTHONHASHSEED": seed}) for seed in "12"]

@@ -33,6 +33,7 @@ def test_is_a_transformers_tokenizer(tokenizer):
     assert tokenizer([])["input_ids"] == []
 
 
+@pytest.mark.many_cases
 @given(strategies.batches)
 def test_a_batch_equals_its_texts_alone(name, texts):
     tokenizer = suite.shared(name)

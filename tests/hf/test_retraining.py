@@ -21,6 +21,7 @@ def test_it_learns_what_the_stock_method_learns():
     assert (ours.special_tokens_map, ours.extra_special_tokens) == (theirs.special_tokens_map, ["<new>"])
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("name", SUBWORD_NAMES)
 def test_every_kind_keeps_its_settings_and_learns_the_corpus(tokenizer, tmp_path):
     tokenizer.padding_side = "left"

@@ -30,6 +30,7 @@ def test_workers_give_the_same_ids(method):
         assert [pool.submit(tokenizer, TEXTS).result(timeout=120).data for tokenizer in tokenizers] == expected
 
 
+@pytest.mark.many_cases
 def test_a_data_loader_gives_the_same_ids_and_word_ids(tokenizer):
     collate = partial(tokenizer, padding=True, return_tensors="pt")
     batches = list(DataLoader(TEXTS, batch_size=4, num_workers=1, collate_fn=collate, timeout=120))
@@ -141,6 +142,7 @@ def test_offsets_of_a_repaired_text_hold_beyond_the_window_of_comparison():
     ]
 
 
+@pytest.mark.slow
 def test_settings_beyond_the_limits_are_refused_under_a_cap_on_memory_and_time(tmp_path):
     TrigramTokenizer().save_pretrained(tmp_path)
     (tmp_path / "endless.txt").write_bytes(b"a" * 2**25)

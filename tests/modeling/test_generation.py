@@ -25,6 +25,7 @@ def lively(backbone, tokenizer=TOKENIZER, **options):
     return tiny.model("causal", backbone, tokenizer, {"initializer_range": 0.3, **options})
 
 
+@pytest.mark.many_cases
 @every_backbone
 @both_kinds
 @pytest.mark.parametrize("options", [{}, {"num_beams": 3}, {"do_sample": True}, PENALTY])
@@ -105,6 +106,7 @@ def complete(model, tokenizer, prompt, /, **options):
     return tokenizer.decode(model.generate(**tiny.encode(tokenizer, prompt), max_new_tokens=5, **options)[0])
 
 
+@pytest.mark.many_cases
 def test_it_generates_what_it_learned_and_obeys_bad_words(parrot):
     assert complete(*parrot, "a cat") == "[CLS]a cat is unforgettable[SEP]"
     banned = parrot[1]([" unforgettable"], add_special_tokens=False)["input_ids"]

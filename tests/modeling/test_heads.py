@@ -22,6 +22,7 @@ def check_batch_equals_texts(model, tokenizer):
             torch.testing.assert_close(output if output.ndim == 1 else output[mask == 1], alone, atol=2e-5, rtol=1e-4)
 
 
+@pytest.mark.many_cases
 @every_backbone
 @every_head
 @both_kinds
@@ -30,6 +31,7 @@ def test_a_padded_batch_gives_what_its_texts_give_alone(kind, head, backbone):
     check_batch_equals_texts(tiny.model(head, backbone, tokenizer), tokenizer)
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("backbone", "options"),
     [
@@ -61,6 +63,7 @@ def labelled_batch(head, tokenizer):
     return batch
 
 
+@pytest.mark.many_cases
 @every_backbone
 @pytest.mark.parametrize(
     ("kind", "head", "lm_loss"),

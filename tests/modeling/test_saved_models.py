@@ -55,6 +55,7 @@ def test_outputs_are_equal_in_a_fresh_process(saved, forked, imports, options):
     assert outputs == [pytest.approx(values, abs=1e-5) for values in expected]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "imports",
     [
@@ -195,6 +196,7 @@ def test_a_push_gives_what_a_local_save_gives(part, way, uploaded, tmp_path):
     assert uploaded == local
 
 
+@pytest.mark.slow
 def test_without_torch_the_error_names_the_extra():
     program = """
 sys.modules["torch"] = None

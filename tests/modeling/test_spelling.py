@@ -58,6 +58,7 @@ def test_a_choices_score_does_not_depend_on_the_other_choices(spelling, backbone
     close(scores(TEXTS), torch.cat([scores([text]) for text in TEXTS], dim=1))
 
 
+@pytest.mark.many_cases
 @both_kinds
 @pytest.mark.parametrize("backbone", tiny.BACKBONES)
 def test_a_causal_model_has_the_stock_shape_and_sees_no_later_id(kind, backbone):
@@ -105,6 +106,7 @@ def test_a_cache_may_stop_anywhere_in_a_word(backbone, options, chunk):
     close(model(ids[order, -9:], mask[order], cache=cache).logits, expected[order, -9:])
 
 
+@pytest.mark.many_cases
 @both_kinds
 @both_spellings
 @pytest.mark.parametrize("head", ["base", "token", "masked", "causal"])
@@ -136,6 +138,7 @@ def test_the_usual_position_ids_change_nothing(spelling, head):
         close(model(**batch, position_ids=position_ids)[0], model(**batch)[0])
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize(("kind", "spelling"), [("trigram", "bytes"), ("hash-char", "bytes"), ("hash-char", "packed")])
 @pytest.mark.parametrize("head", [*tiny.HEADS, "answer"])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -196,6 +199,7 @@ def test_a_words_label_may_stand_after_its_space():
     assert model(**encoding, labels=at_letter).loss == model(**encoding, labels=at_space).loss > 0
 
 
+@pytest.mark.many_cases
 @both_kinds
 @pytest.mark.parametrize("head", [*tiny.HEADS, *tiny.MORE_HEADS])
 def test_every_head_reloads_with_its_narrow_table(kind, head, tmp_path):

@@ -55,6 +55,7 @@ def entities(results):
     return [(result["word"], result["start"], result["end"]) for result in results]
 
 
+@pytest.mark.many_cases
 def test_entities_come_back_whole_with_exact_offsets(tagger):
     tag = pipeline("token-classification", tagger[0], tokenizer=tagger[1], aggregation_strategy="simple")
     assert entities(tag("we saw Copenhagen today")) == [("Copenhagen", 7, 17)]
@@ -118,6 +119,7 @@ def test_text_generation(kind):
     assert generate("Hippopotamuses ,", max_new_tokens=20, do_sample=False) == [{"generated_text": text}]
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("head", "backbone"), [("sequence", "roberta"), ("token", "bert"), ("masked", "modernbert"), ("causal", "gpt2")]
 )

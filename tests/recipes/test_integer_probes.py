@@ -68,6 +68,7 @@ def test_updates_follow_the_floating_point_gradient(names, name, spec, seed):
     assert np.linalg.norm(update) == pytest.approx(np.linalg.norm(expected), rel=0.01)
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("name", ["bigram", "three-letter", "attention"])
 def test_updates_follow_the_floating_point_gradient_on_real_names(name):
     model = integer_probes.MODELS[name]
@@ -111,6 +112,7 @@ def test_a_name_is_predicted_without_the_names_before_it():
     assert targets.tolist() == [1, 2, 0, 3, 0]
 
 
+@pytest.mark.slow
 def test_a_run_stopped_here_and_resumed_in_another_process_ends_the_same(rows_of, names, tmp_path):
     options = ("--text", names, "--models", "attention", "-t", NARROW.format("independent"), "--seeds", 2)
     (whole,) = rows_of(integer_probes, *options)

@@ -16,6 +16,7 @@ from tests.corpora import data
 LINES = ["the harbour is colourful\n", "my sister bought three apples\n", "Nobody  knows, they say.\n"]
 
 
+@pytest.mark.slow
 def test_comparable_models_beat_a_baseline_and_a_lossy_tokenizer_gets_no_figure(rows_of, tmp_path):
     (tmp_path / "text.txt").write_text("".join(random.Random(0).choices(LINES, k=2000)))
     options = ("--seeds", 1, "--lexicon-size", 12, "--learning-rates", 0.01)
@@ -32,6 +33,7 @@ def test_comparable_models_beat_a_baseline_and_a_lossy_tokenizer_gets_no_figure(
     assert "do not give the text back" in word["reason"]
 
 
+@pytest.mark.slow
 def test_a_model_in_bytes_spells_for_itself_and_the_development_split_can_be_reported(rows_of, tmp_path):
     lines = random.Random(0).choices(LINES, k=2000)
     (tmp_path / "text.txt").write_text("".join(lines) + "Qz xj! " * 650)  # only the test split is gibberish

@@ -133,6 +133,7 @@ def test_the_files_that_contributors_are_sent_to_exist():
     assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
 
 
+@pytest.mark.slow
 def test_the_site_lists_every_public_name_and_fails_on_broken_links(tmp_path):
     for name in ("README.md", "CONTRIBUTING.md", "CHANGELOG.md", "mkdocs.yml"):
         shutil.copy(ROOT / name, tmp_path)

@@ -63,6 +63,7 @@ def span_f1(spans_of, corpus="ud_ewt/test.jsonl"):
     return round(200 * shared / total, 2)
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("spec", "f1"), [("spacy:en", 97.48), ("nltk", 96.42), ("punctuation", 91.97), ("whitespace", 79.04)]
 )

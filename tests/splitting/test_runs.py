@@ -32,6 +32,7 @@ def test_spans_equal_their_twin(name, texts):
     assert list(zip(*get_pre_tokenizer(name).split(batch), strict=True)) == expected
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("limit", [1, 2, 5, 32])
 def test_ids_equal_their_twin(name, limit):

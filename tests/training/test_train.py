@@ -183,6 +183,7 @@ def exported(tokenizer, folder):
     return Tokenizer.from_file(str(folder / "tokenizer.json"))
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("pre_tokenizer", [None, "whitespace", "punctuation", "unicode"])
 @pytest.mark.parametrize("algorithm", ["bpe", "byte-bpe", "wordpiece", "unigram", "word", "char"])
 def test_an_export_gives_the_same_ids(algorithm, pre_tokenizer, tmp_path):
@@ -226,6 +227,7 @@ def test_an_export_that_would_give_other_ids_is_refused(make, reason, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_commands_train_from_standard_input_and_export(tmp_path):
     rows = "".join(json.dumps({"body": text}) + "\n" for text in ENGLISH)
     command = ["train", "wordpiece", "-", "--format", "jsonl", "--text-column", "body", "-p", "unicode", "-o", tmp_path]

@@ -19,6 +19,7 @@ def table(result):
     return result.model.get_input_embeddings().weight
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert", "electra", "modernbert"])
 @pytest.mark.parametrize("head", ["AutoModel", SEQUENCE, TOKEN])
 def test_the_student_keeps_the_teachers_weights_and_follows_it(kind, head):
@@ -42,6 +43,7 @@ def test_distilling_gains_on_least_squares_which_gains_on_the_teacher_under_typo
     assert fitted["clean"] < distilled["clean"]
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("steps", [3, 10**6])
 def test_a_distillation_that_harms_is_stopped_and_undone(steps, monkeypatch):
     fitted, helped = quickly(*teacher(), steps=0), quickly(*teacher(), steps=10)
@@ -62,6 +64,7 @@ def test_words_that_only_the_vocabulary_has_keep_their_vectors():
     assert cosine_similarity(result.model.get_input_embeddings()(torch.tensor(ids)), theirs).min() > 0.95
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("head", ["AutoModel", SEQUENCE, TOKEN])
 def test_a_student_in_bytes_has_small_ids_and_the_packed_ones_table(head, tmp_path):
     model, tokenizer = teacher(head=head)

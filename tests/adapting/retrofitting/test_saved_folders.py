@@ -24,6 +24,7 @@ def sentence_transformer(source):
     return pytest.importorskip("sentence_transformers").SentenceTransformer(str(source), device="cpu")
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
 @pytest.mark.parametrize(("task", "head"), [("text", "Sequence"), ("token", "Token")])
 def test_a_classifier_reloads_into_its_pipeline(kind, task, head, tmp_path):

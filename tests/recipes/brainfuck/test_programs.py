@@ -30,6 +30,7 @@ def small(network, reads_lines, height):
     return Design(model, buckets, height, seed=3)
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize(
     "design",
     [design_of("attention"), small(Network(recent=2, units=6, span=5), reads_lines=False, height=3)],
@@ -55,6 +56,7 @@ def test_a_trainer_runs_on_an_interpreter_that_folds_only_multiply_loops():
     assert output == losses + programs.child(design, reference.weights).text
 
 
+@pytest.mark.slow
 def test_generations_cut_anywhere_end_as_one_run_and_the_rate_stays_at_its_last():
     design = small(Network(recent=2), reads_lines=True, height=4)
     text = (TEXT * 2)[: 70 * 32 + 9].encode()
@@ -68,6 +70,7 @@ def test_a_generation_that_learns_nothing_prints_itself():
     assert run(program, b"#") == program.text
 
 
+@pytest.mark.slow
 def test_a_child_that_never_ends_a_line_still_stops():
     reference = Reference(design_of("bigram"))
     reference.weights["bias"][1] = 20 << 12
@@ -88,6 +91,7 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     assert runner.run(output, b"", optimize=False) == printed[1]  # loss lines and all
 
 
+@pytest.mark.slow
 def test_measure_reports_a_run_and_notices_a_difference(tmp_path, monkeypatch, capsys, error_of):
     (tmp_path / "names.txt").write_text(TEXT)
     arguments = ["measure", "bigram", "--text", str(tmp_path / "names.txt"), "--steps", "640", "--stop-at", "3"]
