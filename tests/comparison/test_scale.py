@@ -89,6 +89,7 @@ def test_a_large_file_reaches_workers_as_byte_ranges(corpus):
     assert [start for start, _ in ranges[1:]] == [stop for _, stop in ranges[:-1]]
 
 
+@pytest.mark.slow
 def test_a_fault_that_a_worker_finds_is_named(tmp_path):
     (tmp_path / "a.jsonl").write_text('"fine"\n{')
     with pytest.raises(ValueError, match=r"a\.jsonl, line 2"):

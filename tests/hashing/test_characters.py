@@ -38,6 +38,7 @@ def test_more_canine_hashes_tell_no_more_apart(num_hashes):
     assert (found.total, found.distinct, set(map(len, found.groups))) == (1_114_112, 16384, {68})
 
 
+@pytest.mark.slow
 def test_a_second_canine_hash_helps_only_at_multiples_of_31():
     def classes(height, num_hashes):
         buckets = CharacterHash(height, num_hashes, "canine").of_codes(np.arange(2 * height))

@@ -224,6 +224,7 @@ def test_a_truncated_result_lets_go_of_what_was_cut_off(tokenizer):
     assert held < 2 * len(text)
 
 
+@pytest.mark.many_cases
 def test_pickles_and_keeps_one_fingerprint(tokenizer):
     before = datasets.fingerprint.Hasher.hash(tokenizer)
     encoding = tokenizer(TEXTS, truncation=True, max_length=20, split_special_tokens=True)

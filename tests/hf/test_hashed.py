@@ -29,6 +29,7 @@ def test_all_the_corpora_round_trip(tokenizer):
             assert tokenizer.batch_decode(plain_ids(tokenizer, texts, split_special_tokens=True)) == texts, path
 
 
+@pytest.mark.slow
 @both
 def test_every_code_point_round_trips_in_random_company(tokenizer):
     characters = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000] + list(" a\n") * 100_000

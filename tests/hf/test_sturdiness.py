@@ -22,6 +22,7 @@ TEXTS = suite.CORPUS[::9]
 CRAWL = ["ab" * 5000, "!?.," * 500, "a" + " " * 10_000 + "b", "QUJD+/9x" * 1000, "e" + "\u0301" * 10_000]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_workers_give_the_same_ids(method):
     tokenizers = list(map(suite.shared, suite.NAMES))

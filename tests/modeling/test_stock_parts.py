@@ -95,6 +95,7 @@ def test_a_long_text_is_tagged_in_windows(tagger):
     assert entities(results) == [("Copenhagen", 7 + 24 * n, 17 + 24 * n) for n in range(12)]
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("kind", "masked", "answer"),
     [("trigram", "a cat is [MASK]", " unforgettable"), ("hash-char", "a c[MASK]t is unforgettable", "a")],
@@ -110,6 +111,7 @@ def test_fill_mask(kind, masked, answer):
     assert (best["token_str"], best["sequence"]) == (answer, "a cat is unforgettable")
 
 
+@pytest.mark.many_cases
 @both_kinds
 def test_text_generation(kind):
     tokenizer, text = tiny.tokenizer(kind, special_tokens_pattern="bos"), "Hippopotamuses , a cat sat"

@@ -8,6 +8,8 @@ import transformers
 
 from tests.programs import parts
 
+pytestmark = pytest.mark.slow  # the models are trained first
+
 PROMPTS = ["the hippopotamus", "the żubr went to", "the"]
 LENGTH = {"min_new_tokens": 24, "max_new_tokens": 24}
 OPTIONS = {
@@ -32,7 +34,6 @@ def generate(kind, prompts=PROMPTS, backbone="llama", steps=60, **options):
     return model.generate(**batch, **LENGTH | options)[:, batch["input_ids"].shape[1] :].tolist()
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("options", OPTIONS.values(), ids=OPTIONS)
 @pytest.mark.parametrize("backbone", ["llama", "gpt2"])
 def test_cached_equals_uncached(kind, backbone, options):
@@ -46,13 +47,11 @@ def test_a_left_padded_batch_equals_its_rows(kind):
     assert generate(kind) == [generate(kind, [prompt])[0] for prompt in PROMPTS]
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("size", [1, 4])
 def test_prefill_chunks_change_nothing(kind, size):
     assert generate(kind, prefill_chunk_size=size) == generate(kind)
 
 
-@pytest.mark.many_cases
 def test_prompt_lookup_and_an_assistant_change_nothing(kind):
     prompt = ["the fox went to Copenhagen today. the owl went to Co"]
     expected = generate(kind, prompt)
@@ -60,7 +59,6 @@ def test_prompt_lookup_and_an_assistant_change_nothing(kind):
     assert generate(kind, prompt, assistant_model=trained(kind, "gpt2", 20)[0]) == expected
 
 
-@pytest.mark.many_cases
 def test_a_prompt_may_come_as_vectors(kind):
     model, tokenizer = trained(kind)
     batch = tokenizer(PROMPTS, padding=True, return_tensors="pt")

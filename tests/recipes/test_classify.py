@@ -43,6 +43,7 @@ def test_a_narrow_table_learns_and_its_projection_is_counted(rows_of, files):
     assert row["embedding_values"] == (512 + 1 + 128) * 16
 
 
+@pytest.mark.slow
 def test_a_result_does_not_depend_on_the_other_tokenizers(rows_of, files):
     (alone,) = rows_of(classify, *files, "--seeds", 1, "-t", "bpe:60")
     _, second = rows_of(classify, *files, "--seeds", 1, "-t", "hash-char:num_buckets=64", "-t", "bpe:60")

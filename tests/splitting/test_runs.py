@@ -19,6 +19,7 @@ NAMES = ["unicode", "whitespace", "punctuation"]
 batches = st.lists(st.lists(st.sampled_from(AWKWARD), max_size=16).map("".join), max_size=4)
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("name", NAMES)
 @settings(max_examples=300)
 @given(batches)

@@ -11,7 +11,7 @@ from hf_tokplug import TrigramTokenizer, retrofit
 from hf_tokplug.adapting.retrofitting.reading import Reader
 from tests.adapting.retrofitting.teachers import TEXTS, UNSEEN_WORDS, quickly, run, teacher, word_piece
 
-pytestmark = pytest.mark.filterwarnings("ignore:The (table|vectors|head)")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The (table|vectors|head)")]
 SEQUENCE, TOKEN = "AutoModelForSequenceClassification", "AutoModelForTokenClassification"
 
 
@@ -19,7 +19,6 @@ def table(result):
     return result.model.get_input_embeddings().weight
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert", "electra", "modernbert"])
 @pytest.mark.parametrize("head", ["AutoModel", SEQUENCE, TOKEN])
 def test_the_student_keeps_the_teachers_weights_and_follows_it(kind, head):
@@ -43,7 +42,6 @@ def test_distilling_gains_on_least_squares_which_gains_on_the_teacher_under_typo
     assert fitted["clean"] < distilled["clean"]
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("steps", [3, 10**6])
 def test_a_distillation_that_harms_is_stopped_and_undone(steps, monkeypatch):
     fitted, helped = quickly(*teacher(), steps=0), quickly(*teacher(), steps=10)
@@ -64,7 +62,6 @@ def test_words_that_only_the_vocabulary_has_keep_their_vectors():
     assert cosine_similarity(result.model.get_input_embeddings()(torch.tensor(ids)), theirs).min() > 0.95
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("head", ["AutoModel", SEQUENCE, TOKEN])
 def test_a_student_in_bytes_has_small_ids_and_the_packed_ones_table(head, tmp_path):
     model, tokenizer = teacher(head=head)

@@ -65,6 +65,7 @@ def test_generations_cut_anywhere_end_as_one_run_and_the_rate_stays_at_its_last(
     assert measurement.run_generations(design, text, 2, optimize=False) == expected
 
 
+@pytest.mark.slow
 def test_a_generation_that_learns_nothing_prints_itself():
     program = programs.trainer(design_of("bigram"), generations=True)
     assert run(program, b"#") == program.text

@@ -46,6 +46,7 @@ def outcome(program, text, cells):
         return None
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("optimize", [False, True])
 def test_random_programs_do_as_on_the_obvious_interpreter(optimize):
     """Many in one executable: the first bytes of the input choose one, and each ends by printing the cells near it."""
