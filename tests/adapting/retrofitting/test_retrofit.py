@@ -35,7 +35,6 @@ def test_the_student_keeps_the_teachers_weights_and_follows_it(kind, head):
     assert cosine_similarity(ours.flatten(), theirs.flatten(), dim=0) > 0.9
 
 
-@pytest.mark.slow
 def test_distilling_gains_on_least_squares_which_gains_on_the_teacher_under_typos():
     fitted, distilled = (quickly(*teacher(), steps=steps).report["centred_cosine"] for steps in (0, 120))
     assert fitted["teacher_typos"] + 0.1 < fitted["typos"] < distilled["typos"]
