@@ -57,7 +57,8 @@ def test_summarisation_writes_each_summary(kind, backbone, tmp_path):
     summaries = [f"the {animal} to {place}" for animal, place in FACTS]
     rows = [dict(tokenizer(text, text_target=summary)) for text, summary in zip(TEXTS, summaries, strict=True)]
     model = parts.make_model("seq2seq", backbone, tokenizer)
-    options = {"max_steps": 250, "predict_with_generate": True, "generation_max_length": 40}
+    # At a higher rate BART's loss spikes, and the processor's rounding decides whether it recovers.
+    options = {"max_steps": 250, "learning_rate": 3e-3, "predict_with_generate": True, "generation_max_length": 40}
     collator = transformers.DataCollatorForSeq2Seq(tokenizer, model)
     arguments = Seq2SeqTrainingArguments(**parts.training(tmp_path, **options))
     trainer = Seq2SeqTrainer(model, arguments, collator, rows, processing_class=tokenizer)
