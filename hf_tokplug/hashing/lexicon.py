@@ -12,9 +12,9 @@ from hf_tokplug.hashing.layouts import check_spelling
 from hf_tokplug.hashing.mixing import RESERVED_IDS
 from hf_tokplug.hashing.packing import AFTER_SPACE, SPELLED
 from hf_tokplug.hashing.run_table import RunTable, shorten_runs, tabulate_runs
-from hf_tokplug.hashing.spelling import Spellings, pack, shorten
+from hf_tokplug.hashing.spelling import Spellings, pack
 from hf_tokplug.hashing.trigrams import FIRST_RESERVED_SYMBOL
-from hf_tokplug.ragged import Flags, Ints, unflatten
+from hf_tokplug.ragged import Flags, Ints
 from hf_tokplug.text.batch import TextBatch
 
 
@@ -49,9 +49,7 @@ class Lexicon:
         """Rows of spelled words, with each word of the lexicon as its small id. Returns the ids and their bounds."""
         if not self.entries:
             return ids, bounds
-        if self.spelling == "bytes":
-            return shorten_runs(ids, bounds, self._run_table)
-        return shorten(ids, bounds, self._id_by_spelling)
+        return shorten_runs(ids, bounds, self._run_table, self.spelling == "bytes")
 
     def follows_space(self, ids: Ints) -> Flags:
         """Which of these small or spelled ids have the implied space."""
@@ -75,6 +73,9 @@ class Lexicon:
 
     @cached_property
     def _run_table(self) -> RunTable:
+        return self._tabulate_bytes() if self.spelling == "bytes" else self._tabulate_packed()
+
+    def _tabulate_bytes(self) -> RunTable:
         """Only the entries that are hashed as their run of bytes would be, so that no word's vector changes."""
         implies = implies_space()
         pairs = zip(self.entries, self.words, strict=True)
@@ -83,11 +84,9 @@ class Lexicon:
         ids, bounds = utf8.spell(batch, bytearray(len(batch.joined)))
         return tabulate_runs(ids, bounds, np.array([self.ids[entry] for entry in entries], np.int64))
 
-    @cached_property
-    def _id_by_spelling(self) -> dict[int | tuple[int, ...], int]:
+    def _tabulate_packed(self) -> RunTable:
         batch = TextBatch.of(self.entries)
         starts_piece = batch.edges()[:-1]
         starts_piece[batch.bounds[:-1] + self.has_space[self.first_id :]] = True
         ids, bounds = pack(batch, bytearray(starts_piece))
-        keys = [row[0] if len(row) == 1 else tuple(row) for row in unflatten(ids.tolist(), bounds)]
-        return dict(zip(keys, self.ids.values(), strict=True))
+        return tabulate_runs(ids, bounds, np.arange(self.first_id, self.vocab_size, dtype=np.int64))

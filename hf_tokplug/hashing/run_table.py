@@ -1,4 +1,4 @@
-"""Finds a lexicon's words among runs of byte ids, without making a string for each. Compiled."""
+"""Finds a lexicon's words among runs of ids in either spelling, without making a Python object for each. Compiled."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,12 @@ from cython import Py_ssize_t, bint, longlong
 
 from hf_tokplug.compiled import view
 from hf_tokplug.hashing.byte_ids import FIRST_LAST_BYTE
+from hf_tokplug.hashing.packing import CONTINUES
 from hf_tokplug.ragged import Ints
 
 _SLOTS_A_RUN = 4
 _EMPTY = cython.declare(longlong, -1)
+_CONTINUES = cython.declare(longlong, CONTINUES)
 _FIRST_LAST_BYTE = cython.declare(longlong, FIRST_LAST_BYTE)
 
 
@@ -40,7 +42,7 @@ def tabulate_runs(flat_ids: Ints, run_bounds: Ints, small_ids: Ints) -> RunTable
     return RunTable(flat_ids, run_bounds, small_ids, all_slots)
 
 
-def shorten_runs(flat_ids: Ints, text_bounds: Ints, table: RunTable) -> tuple[Ints, Ints]:
+def shorten_runs(flat_ids: Ints, text_bounds: Ints, table: RunTable, in_bytes: bint) -> tuple[Ints, Ints]:
     """Replace each word that is a run of the table. Returns the ids and the bounds of each text's."""
     ids: cython.const[longlong][::1] = view(flat_ids)
     bounds: cython.const[longlong][::1] = view(text_bounds)
@@ -60,10 +62,10 @@ def shorten_runs(flat_ids: Ints, text_bounds: Ints, table: RunTable) -> tuple[In
         start: Py_ssize_t = bounds[text]
         while start < bounds[text + 1]:
             end: Py_ssize_t = start + 1
-            while end < bounds[text + 1] and ids[end - 1] < _FIRST_LAST_BYTE:
+            while end < bounds[text + 1] and _goes_on(ids[end - 1], ids[end], in_bytes):
                 end += 1
             slot: Py_ssize_t = _hash(ids, start, end) & last_slot
-            while slots[slot] != _EMPTY and not _starts_with(runs, run_bounds[slots[slot]], ids, start, end):
+            while slots[slot] != _EMPTY and not _is_run(runs, run_bounds, slots[slot], ids, start, end):
                 slot = (slot + 1) & last_slot
             if slots[slot] == _EMPTY:
                 for place in range(start, end):
@@ -80,25 +82,39 @@ def shorten_runs(flat_ids: Ints, text_bounds: Ints, table: RunTable) -> tuple[In
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
+def _goes_on(previous: longlong, following: longlong, in_bytes: bint) -> bint:
+    """Whether two neighbouring ids belong to one word."""
+    if in_bytes:
+        return previous < _FIRST_LAST_BYTE
+    return following & _CONTINUES != 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
 def _hash(ids: cython.const[longlong][::1], start: Py_ssize_t, end: Py_ssize_t) -> Py_ssize_t:
     mixed: longlong = 0
     place: Py_ssize_t
     for place in range(start, end):
-        mixed = (mixed + ids[place]) * 0x2545F491 & 0x7FFFFFFF
+        folded: longlong = (ids[place] ^ ids[place] >> 31) & 0x7FFFFFFF  # so that the product cannot overflow
+        mixed = (mixed + folded) * 0x2545F491 & 0x7FFFFFFF
     return mixed ^ mixed >> 15
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _starts_with(
+def _is_run(
     runs: cython.const[longlong][::1],
-    run_start: Py_ssize_t,
+    run_bounds: cython.const[longlong][::1],
+    run: Py_ssize_t,
     ids: cython.const[longlong][::1],
     start: Py_ssize_t,
     end: Py_ssize_t,
 ) -> bint:
-    """Only the last id of a run is a last byte. So a run of another length differs before either one ends."""
+    run_start: Py_ssize_t = run_bounds[run]
+    if run_bounds[run + 1] - run_start != end - start:
+        return False
     step: Py_ssize_t
     for step in range(end - start):  # noqa: SIM110  # all() would make a generator
         if runs[run_start + step] != ids[start + step]:

@@ -46,6 +46,14 @@ def test_a_large_lexicon_finds_its_words_and_no_others():
     assert suite.plain_ids(tokenizer, "".join(words)) == twins.spell_in_bytes(words, lexicon)
 
 
+def test_a_large_lexicon_finds_packed_words_of_one_id_and_of_several():
+    words = [" " + "a" * stem + "".join(end) for stem in (0, 5, 13) for end in product("bcé", repeat=4)]
+    words += [" " + "a" * length for length in range(1, 30)]  # the ids of one start those of another
+    small_ids = {word: [1024 + index] for index, word in enumerate(words[::2])}
+    expected = [index for word in words for index in small_ids.get(word) or suite.plain_ids(packed, word)]
+    assert suite.plain_ids(TrigramTokenizer(lexicon=list(small_ids)), "".join(words)) == expected
+
+
 def test_the_vocabulary_lists_every_id():
     assert (len(characters), len(trigrams)) == (1536, 1536 + len(suite.LEXICON))
     for tokenizer in (characters, trigrams, suite.shared("trigram-bytes")):
