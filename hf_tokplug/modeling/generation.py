@@ -80,8 +80,8 @@ class SuppressUnused(LogitsProcessor):
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         self._is_unused = self._is_unused.to(scores.device)
-        chances, best = scores.softmax(-1).max(-1)
-        if (self._is_unused[best] & (chances > 0.5)).any():
+        prefers_unused = self._is_unused[scores.argmax(-1)]
+        if (scores[prefers_unused].softmax(-1) > 0.5).any():
             logger.warning_once(
                 "The model would write an added token that it does not know to be in use. If you added one after "
                 "making the model, call generate with tokenizer=tokenizer."
