@@ -23,7 +23,7 @@ CRAWL = ["ab" * 5000, "!?.," * 500, "a" + " " * 10_000 + "b", "QUJD+/9x" * 1000,
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_workers_give_the_same_ids(method):
     tokenizers = list(map(suite.shared, suite.NAMES))
     expected = [tokenizer(TEXTS).data for tokenizer in tokenizers]  # so that Rust's threads have started
