@@ -1,9 +1,13 @@
-"""Compiles the hot loops. Where that fails, the install goes on, and the same files run as plain Python."""
+"""Compiles the hot loops and the subword kernels.
+
+Where that fails, the install goes on. The loops then run as plain Python, and Rust does the kernels' work.
+"""
 
 import os
 import re
 from pathlib import Path
 
+import pybind11
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
@@ -26,7 +30,32 @@ extensions = [
 ]
 build_folder = "build/checked" if CHECKS_BOUNDS else "build/fast"
 extensions = cythonize(extensions, compiler_directives=DIRECTIVES, build_dir=build_folder, quiet=True)
+
+cpp_flags = ["/std:c++20", "/EHsc"] if os.name == "nt" else [*flags, "-std=c++20", "-fvisibility=hidden"]
+sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKS_BOUNDS else []
+checks = ["-O1", "-UNDEBUG", "-D_GLIBCXX_ASSERTIONS"] if CHECKS_BOUNDS else []
+
+
+def describe_cpp_module(name: str, source: Path) -> Extension:
+    return Extension(
+        name,
+        [source.as_posix()],
+        depends=[path.as_posix() for path in sorted(source.parent.glob("*.h"))],
+        include_dirs=[pybind11.get_include()],
+        extra_compile_args=[*cpp_flags, *checks, *sanitizers],
+        extra_link_args=sanitizers,
+        language="c++",
+    )
+
+
+extensions = [  # the kernels take longest, so they start first
+    describe_cpp_module(
+        "hf_tokplug.engines.subwords.compiled._kernels", Path("hf_tokplug/engines/subwords/compiled/kernels/module.cpp")
+    ),
+    describe_cpp_module("hf_tokplug.batching._lists", Path("hf_tokplug/batching/_lists.cpp")),
+    *extensions,
+]
 for extension in extensions:
-    extension.optional = True  # cythonize does not pass this on
+    extension.optional = not CHECKS_BOUNDS  # cythonize does not pass this on
 
 setup(ext_modules=extensions, options={"build": {"build_base": build_folder}, "build_ext": {"parallel": True}})

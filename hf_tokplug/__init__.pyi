@@ -9,6 +9,7 @@ from .comparison.result import Comparison as Comparison
 from .compiled import COMPILED as COMPILED
 from .corpus.reader import read_corpus as read_corpus
 from .hf.byte import ByteTokenizer as ByteTokenizer
+from .hf.compiled import compile_tokenizer as compile_tokenizer
 from .hf.hash_char import HashCharTokenizer as HashCharTokenizer
 from .hf.plugin import PluginTokenizer as PluginTokenizer
 from .hf.specs import load_tokenizer as load_tokenizer

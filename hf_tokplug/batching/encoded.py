@@ -1,12 +1,19 @@
 """What an engine makes of a batch of plain texts."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
+
+import numpy as np
 
 from hf_tokplug.ragged import Ints
 
 NO_WORD = -1
+
+
+class Offsets(NamedTuple):
+    starts: Ints
+    ends: Ints
 
 
 class Alignment(NamedTuple):
@@ -16,15 +23,34 @@ class Alignment(NamedTuple):
     ends: Ints
     words: Ints
 
+    # The other two fields have what only a compiled stock tokenizer needs, to be just like Rust.
+    # By flat index: the token strings that come from the text and not from the id, such as " <mask>".
+    verbatim: Mapping[int, str] = MappingProxyType({})
+    # The offsets that each id has instead, if it is the first of its window.
+    if_first_in_window: Offsets | None = None
+
 
 class Encoded:
     """The ids of text `i` are `ids[bounds[i] : bounds[i + 1]]`. Their alignment is worked out only on request."""
 
+    # No cached_property: in Python 3.11 its one lock would make threads wait for each other, and a fork can copy it.
+    __slots__ = ("_alignment", "_indexes", "bounds", "ids")
+
     def __init__(self, ids: Ints, bounds: Ints, align: Callable[[], Alignment]) -> None:
         self.ids = ids
         self.bounds = bounds
-        self._align = align
+        self._alignment: Alignment | Callable[[], Alignment] = align
+        self._indexes: Ints | None = None
 
-    @cached_property
+    @property
     def alignment(self) -> Alignment:
-        return self._align()
+        alignment = self._alignment
+        if not isinstance(alignment, Alignment):
+            alignment = self._alignment = alignment()
+        return alignment
+
+    @property
+    def indexes(self) -> Ints:
+        if self._indexes is None:
+            self._indexes = np.arange(len(self.ids))
+        return self._indexes

@@ -1,6 +1,7 @@
 """The many shapes in which transformers lets a caller pass text and ids."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ Given: TypeAlias = Any  # as a caller passed it: a string, a number, a list, an 
 
 class Inputs(NamedTuple):
     texts: list[Given]  # strings, or lists of words; a pair's two stand side by side
-    sample_sizes: list[int]  # 1 for a text, 2 for a pair
+    pair_sizes: Ints | None  # by sample: 1 for a text and 2 for a pair, or None if there is no pair
     is_batch: bool
 
 
@@ -21,18 +22,23 @@ def read_inputs(text: Given, text_pair: Given, is_split_into_words: bool) -> Inp
     is_one_text = _is_list_of_words if is_split_into_words else _is_not_list
     if is_one_text(text):
         if text_pair is None or (isinstance(text_pair, str | list | tuple) and not text_pair):
-            return Inputs([text], [1], is_batch=False)
+            return Inputs([text], None, is_batch=False)
         is_one_text(text_pair)  # it refuses a string where words are due
-        return Inputs([text, text_pair], [2], is_batch=False)
+        return Inputs([text, text_pair], np.array([2], np.int64), is_batch=False)
 
     samples = list(text)
     if text_pair is not None:
         if not _is_list(text_pair) or len(text_pair) != len(samples):
             raise ValueError(f"`text` is a batch of {len(samples)}, so `text_pair` must be a batch of that length.")
+        texts = list(chain.from_iterable(zip(samples, text_pair, strict=True)))
+        if not is_split_into_words and _are_strings(texts):
+            return Inputs(texts, np.full(len(samples), 2, np.int64), is_batch=True)
         samples = list(zip(samples, text_pair, strict=True))
+    elif not is_split_into_words and _are_strings(samples):
+        return Inputs(samples, None, is_batch=True)
     sizes = [1 if is_one_text(sample) else 2 for sample in samples]
     if 2 not in sizes:
-        return Inputs(samples, sizes, is_batch=True)
+        return Inputs(samples, None, is_batch=True)
 
     texts = []
     for sample, size in zip(samples, sizes, strict=True):
@@ -42,7 +48,7 @@ def read_inputs(text: Given, text_pair: Given, is_split_into_words: bool) -> Inp
                 f"A batch holds texts or pairs of texts, not {sample!r:.60}. For words, pass is_split_into_words=True."
             )
         texts += of_sample
-    return Inputs(texts, sizes, is_batch=True)
+    return Inputs(texts, np.array(sizes, np.int64), is_batch=True)
 
 
 def read_ids(token_ids: Given) -> tuple[Ints, Ints, bool]:
@@ -66,6 +72,11 @@ def _off_device(ids: Given) -> Given:
     if isinstance(ids, list | tuple) and ids and hasattr(ids[0], "cpu"):
         return [item.tolist() for item in ids]
     return ids.detach().cpu().numpy() if hasattr(ids, "cpu") else ids
+
+
+def _are_strings(items: list[Given]) -> bool:
+    """The usual case needs no Python for each item."""
+    return set(map(type, items)) == {str}
 
 
 def _is_not_list(item: Given) -> bool:

@@ -1,71 +1,98 @@
 """The fields of one call's output, by the names that transformers gives them."""
 
+import copy
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from hf_tokplug.batching.encoded import NO_WORD, Encoded
-from hf_tokplug.batching.layout import Field, Layout
-from hf_tokplug.batching.template import Part
-from hf_tokplug.batching.windows import Truncation, Window, overflow
-from hf_tokplug.ragged import Ints
+from hf_tokplug.batching.layout import Field, Layout, Padding
+from hf_tokplug.batching.lists import to_lists, to_lists_of_spans
+from hf_tokplug.batching.template import Part, Templates
+from hf_tokplug.batching.windows import Truncation, slide, span_whole_samples, truncate
+from hf_tokplug.ragged import Ints, unflatten
 
 NO_SEQUENCE = -1
+INSERTED = -1  # the flat index of a special token or of padding
 Values: TypeAlias = list[int] | list[tuple[int, int]]  # offsets are tuples, as they are in transformers
+ListTokens: TypeAlias = Callable[["Output", int], list[str | None]]  # the token strings of a row
 
 
-class Cuts(NamedTuple):
-    """What truncation has left out of a call's rows."""
+class Shape(NamedTuple):
+    """How a call turns its samples into rows."""
 
-    truncation: Truncation
-    whole_samples: dict[int, Window]  # of the samples that were too long, by the row of their first window
+    templates: Templates
+    truncation: Truncation | None
+    padding: Padding
+    returns_overflow: bool
 
 
 class Output:
     """A field is worked out when it is asked for."""
 
-    __slots__ = ("_encoded", "cuts", "layout", "token_of")
+    __slots__ = ("_encoded", "_samples", "_truncation", "layout", "list_tokens", "sample_of_row")
 
-    def __init__(
-        self, encoded: Encoded, layout: Layout, token_of: Callable[[int], str | None], cuts: Cuts | None = None
-    ) -> None:
+    def __init__(self, encoded: Encoded, pair_sizes: Ints | None, shape: Shape, list_tokens: ListTokens) -> None:
         self._encoded: Encoded | Callable[[], Encoded] = encoded
-        self.layout = layout
-        self.token_of = token_of
-        self.cuts = cuts
+        self._samples = windows = span_whole_samples(encoded.bounds, pair_sizes)
+        self._truncation = shape.truncation
+        self.list_tokens = list_tokens
+        self.sample_of_row: Ints = np.arange(len(windows.sizes))
+        if shape.truncation is not None and shape.returns_overflow:
+            windows, self.sample_of_row = slide(windows, shape.truncation)
+        elif shape.truncation is not None:
+            windows = truncate(windows, shape.truncation)
+        self.layout = Layout(windows, shape.templates, shape.padding)
 
     def forget_ids(self, encode_again: Callable[[], Encoded]) -> None:
         """Free the ids until a field needs them."""
         self._encoded = encode_again
 
     def has_overflow(self, row: int) -> bool:
-        return self.cuts is not None and row in self.cuts.whole_samples
+        """Tell whether a row is the first window of a sample that has more."""
+        windows = self.layout.windows
+        is_cut = (windows.lengths[row] < self._samples.lengths[self.sample_of_row[row]]).any()
+        return bool(is_cut and not windows.is_overflow[row].any())
 
     def overflow(self, row: int) -> "Output":
-        """The further windows of a row's sample, padded as that row is."""
-        windows = []
-        if self.cuts is not None and self.has_overflow(row):
-            windows = overflow(self.cuts.whole_samples[row], self.cuts.truncation)
+        """Lay out the further windows of a row that has them, padded as that row is."""
+        assert self._truncation is not None
+        sample = self.sample_of_row[row : row + 1]
+        windows, _ = slide(self._samples.take(sample), self._truncation)
         padding = self.layout.padding
         if padding.length is None:
-            padding = replace(padding, length=self.layout.longest)
-        return Output(self.encoded, Layout(windows, self.layout.templates, padding), self.token_of)
+            padding = padding._replace(length=self.layout.longest)
+        further = copy.copy(self)
+        further.layout = Layout(windows.take(slice(1, None)), self.layout.templates, padding)
+        further.sample_of_row = sample.repeat(further.layout.row_count)
+        return further
 
     def lists(self, name: str, rows: range) -> Sequence[Values]:
-        """One field of these rows."""
+        """Write one field of these rows."""
         if name != "offset_mapping":
-            return self._field(name).lists(rows)
-        starts = self._field("starts").lists(rows)
-        ends = self._field("ends").lists(rows)
-        return [list(zip(*row, strict=True)) for row in zip(starts, ends, strict=True)]
+            return to_lists(*self._field(name).write(rows))
+        starts, bounds = self._field("starts").write(rows)
+        ends, _ = self._field("ends").write(rows)
+        return to_lists_of_spans(starts, ends, bounds)
 
-    def array(self, name: str) -> Ints:
-        """One field as [rows, length], or [rows, length, 2] for offsets. The rows must be equally long."""
+    def row(self, name: str, row: int) -> list[int]:
+        """Write one field of integers for one row."""
+        return to_lists(*self._field(name).write(range(row, row + 1)))[0]
+
+    def array(self, name: str) -> Ints | list[Ints]:
+        """Write one field as [rows, length], or as an array for each row if their lengths differ.
+
+        Offsets have a further axis, for the start and the end.
+        """
+        layout = self.layout
+        rows = range(layout.row_count)
+        values, bounds = self._field("starts" if name == "offset_mapping" else name).write(rows)
         if name == "offset_mapping":
-            return np.stack([self.array("starts"), self.array("ends")], axis=-1)
-        return self._field(name).array()
+            values = np.stack([values, self._field("ends").write(rows)[0]], axis=-1)
+        if layout.shortest < layout.longest:
+            return unflatten(values, bounds)
+        return values.reshape(layout.row_count, layout.longest, *values.shape[1:])
 
     @property
     def encoded(self) -> Encoded:
@@ -78,22 +105,28 @@ class Output:
         layout = self.layout
         match name:
             case "input_ids":
-                return Field(layout, self.encoded.ids, lambda part: part.token_id, layout.padding.token_id)
+                return Field(layout, lambda part: part.token_id, layout.padding.token_id, self.encoded.ids)
             case "attention_mask":
-                return Field(layout, None, lambda _: 1, 0)
+                return Field(layout, lambda _: 1, 0)
             case "token_type_ids":
-                return Field(layout, None, lambda part: part.type_id, layout.padding.type_id)
+                return Field(layout, lambda part: part.type_id, layout.padding.type_id)
             case "special_tokens_mask":
-                return Field(layout, None, lambda part: int(part.sequence is None), 1)
+                return Field(layout, lambda part: int(part.sequence is None), 1)
             case "sequence_ids":
-                return Field(layout, None, _sequence_id, NO_SEQUENCE)
+                return Field(layout, _sequence_id, NO_SEQUENCE)
+            case "flat_indexes":
+                return Field(layout, lambda _: INSERTED, INSERTED, self.encoded.indexes)
             case "word_ids":
-                return Field(layout, self.encoded.alignment.words, lambda _: NO_WORD, NO_WORD)
-            case "starts":
-                return Field(layout, self.encoded.alignment.starts, lambda _: 0, 0)
-            case "ends":
-                return Field(layout, self.encoded.alignment.ends, lambda _: 0, 0)
+                return Field(layout, lambda _: NO_WORD, NO_WORD, self.encoded.alignment.words)
+            case "starts" | "ends":
+                alignment = self.encoded.alignment
+                if_first = alignment.if_first_in_window or alignment
+                return Field(layout, lambda _: 0, 0, getattr(alignment, name), getattr(if_first, name))
         raise KeyError(name)
+
+
+def list_tokens_by_id(token_of: Callable[[int], str | None], output: Output, row: int) -> list[str | None]:
+    return list(map(token_of, output.row("input_ids", row)))
 
 
 def _sequence_id(part: Part) -> int:

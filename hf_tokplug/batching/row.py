@@ -1,16 +1,59 @@
-"""One output row, with the attributes of `tokenizers.Encoding` that `BatchEncoding` calls."""
+"""The rows of a call's output, with the attributes of `tokenizers.Encoding` that `BatchEncoding` calls."""
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import TypeAlias, cast
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeAlias, TypeVar
 
-from hf_tokplug.batching.encoded import Encoded
-from hf_tokplug.batching.layout import NO_PADDING, Layout
 from hf_tokplug.batching.output import Output
-from hf_tokplug.batching.template import Template
 
 Span: TypeAlias = tuple[int, int]
+Value = TypeVar("Value")
 _LISTS = ("ids", "tokens", "type_ids", "attention_mask", "special_tokens_mask", "offsets", "word_ids", "sequence_ids")
+
+
+class _lazy(Generic[Value]):
+    """A `cached_property` without the lock that Python 3.11 shares among all instances, and that a fork can copy."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, _: type) -> Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+
+
+class Rows(Sequence["Row"]):
+    """The `encodings` of a `BatchEncoding`. Few callers read them, so even their list waits until one does."""
+
+    def __init__(self, get_output: Callable[[], Output], count: int) -> None:
+        self._get_output = get_output
+        self._count = count
+
+    @_lazy
+    def _rows(self) -> list["Row"]:
+        return list_rows(self._get_output())
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._rows[index]
+
+    def __add__(self, other: Sequence[object]) -> list[object]:
+        return [*self, *other]
+
+    def __radd__(self, other: Sequence[object]) -> list[object]:
+        return [*other, *self]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return list, (self._rows,)
+
+    def __repr__(self) -> str:
+        return repr(self._rows)
+
+
+def list_rows(output: Output) -> list["Row"]:
+    return [Row(output, index, size) for index, size in enumerate(output.layout.windows.sizes.tolist())]
 
 
 class Row:
@@ -46,7 +89,8 @@ class Row:
         """The windows that truncation has cut off."""
         if self._lost_overflow:
             raise ValueError("A copied or pickled row keeps no overflow. Encode with return_overflowing_tokens=True.")
-        return rows_in(self._output.overflow(self._index)) if self._lost_overflow is None else []
+        has_overflow = self._lost_overflow is None and self._output.has_overflow(self._index)
+        return list_rows(self._output.overflow(self._index)) if has_overflow else []
 
     def token_to_sequence(self, token_index: int) -> int | None:
         return self._sequence_ids[token_index] if token_index < len(self) else None
@@ -75,42 +119,41 @@ class Row:
         return None if token_index is None else self.token_to_word(token_index)
 
     def _field(self, name: str) -> list[int]:
-        [values] = self._output.lists(name, range(self._index, self._index + 1))
-        return cast(list[int], values)
+        return self._output.row(name, self._index)
 
-    @cached_property
+    @_lazy
     def _ids(self) -> list[int]:
         return self._field("input_ids")
 
-    @cached_property
+    @_lazy
     def _tokens(self) -> list[str | None]:
-        return [self._output.token_of(index) for index in self._ids]
+        return self._output.list_tokens(self._output, self._index)
 
-    @cached_property
+    @_lazy
     def _type_ids(self) -> list[int]:
         return self._field("token_type_ids")
 
-    @cached_property
+    @_lazy
     def _attention_mask(self) -> list[int]:
         return self._field("attention_mask")
 
-    @cached_property
+    @_lazy
     def _special_tokens_mask(self) -> list[int]:
         return self._field("special_tokens_mask")
 
-    @cached_property
+    @_lazy
     def _offsets(self) -> list[Span]:
         return list(zip(self._field("starts"), self._field("ends"), strict=True))
 
-    @cached_property
+    @_lazy
     def _word_ids(self) -> list[int | None]:
         return [None if word < 0 else word for word in self._field("word_ids")]
 
-    @cached_property
+    @_lazy
     def _sequence_ids(self) -> list[int | None]:
         return [None if sequence < 0 else sequence for sequence in self._field("sequence_ids")]
 
-    @cached_property
+    @_lazy
     def _tokens_by_word(self) -> dict[tuple[int | None, int | None], Span]:
         spans: dict[tuple[int | None, int | None], Span] = {}
         for index, word in enumerate(zip(self._sequence_ids, self._word_ids, strict=True)):
@@ -118,30 +161,10 @@ class Row:
             spans[word] = first, index + 1
         return spans
 
-    @cached_property
+    @_lazy
     def _token_by_character(self) -> dict[tuple[int | None, int], int]:
         tokens: dict[tuple[int | None, int], int] = {}
         for index, (sequence, span) in enumerate(zip(self._sequence_ids, self._offsets, strict=True)):
             for character in range(*span):
                 tokens.setdefault((sequence, character), index)
         return tokens
-
-
-class WholeTextRow(Row):
-    """The row of one text that is neither cut nor padded. Even its layout waits until it is read."""
-
-    _index = 0
-    n_sequences = 1
-
-    def __init__(self, encoded: Encoded, template: Template, token_of: Callable[[int], str | None]) -> None:
-        self._parts = encoded, template, token_of
-
-    @cached_property
-    def _output(self) -> Output:  # type: ignore[override]
-        encoded, template, token_of = self._parts
-        window = (range(len(encoded.ids)),)
-        return Output(encoded, Layout([window], {1: template}, NO_PADDING), token_of)
-
-
-def rows_in(output: Output) -> list[Row]:
-    return [Row(output, index, len(window)) for index, window in enumerate(output.layout.windows)]

@@ -11,7 +11,7 @@ from tokenizers import AddedToken
 from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
 from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.batching.split_words import WordSpace
-from hf_tokplug.batching.template import Template
+from hf_tokplug.batching.template import Templates
 from hf_tokplug.ragged import Flags, Ints
 from hf_tokplug.text.batch import TextBatch
 
@@ -63,8 +63,9 @@ class Engine(ABC):
         added = self.added_tokens.get(index)
         return self.vocabulary_token(index) if added is None else added.content
 
-    def own_template(self, pair: bool) -> Template | None:
-        """The special tokens that the model itself puts around a text or a pair, if it has a say."""
+    @property
+    def own_templates(self) -> Templates | None:
+        """The special tokens that the model itself puts around a text and a pair, if it has a say."""
         return None
 
     def starts_position(self, ids: Ints) -> Flags:

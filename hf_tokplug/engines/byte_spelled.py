@@ -118,7 +118,8 @@ _RESERVED_SYMBOLS = Lexicon((), "bytes").symbols
 def _align_bytes(joined: str, bounds: Ints, ids: Ints) -> Alignment:
     """Each byte has the offsets and the word of its character."""
     character_of_id = byte_ids.starts_word(ids).cumsum() - 1
-    return Alignment._make(column[character_of_id] for column in align_characters(joined, bounds))
+    starts, ends, words = (column[character_of_id] for column in align_characters(joined, bounds)[:3])
+    return Alignment(starts, ends, words)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,11 +12,11 @@ from transformers.utils import to_py_obj
 
 from hf_tokplug.batching import template as templates
 from hf_tokplug.batching.added_tokens import Recognize, as_added_token
-from hf_tokplug.batching.inputs import Given, read_ids, read_inputs
-from hf_tokplug.batching.template import Part, Template
+from hf_tokplug.batching.inputs import Given, read_ids
+from hf_tokplug.batching.template import Part, Template, Templates
 from hf_tokplug.engines.base import Engine
-from hf_tokplug.hf.call import encode_bare_call, encode_call
 from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS, pattern_for
+from hf_tokplug.hf.engine_call import call_engine
 from hf_tokplug.hf.loading import LoadingTokenizer
 from hf_tokplug.hf.options import (
     COPIED_OPTIONS,
@@ -28,8 +28,6 @@ from hf_tokplug.hf.options import (
 )
 from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.validation import one_of, true_or_false, whole_number
-
-_USUAL_INPUTS = ["input_ids", "attention_mask"]
 
 
 class BaseTokenizer(LoadingTokenizer):
@@ -90,8 +88,8 @@ class BaseTokenizer(LoadingTokenizer):
     def __call__(self, text: Given = None, *args: Any, **kwargs: Any) -> BatchEncoding:
         is_bare = type(text) is str and not args and not kwargs
         # A user's subclass may have changed any step of the stock call.
-        if is_bare and self._is_built_in and not self.trim_offsets and self.model_input_names == _USUAL_INPUTS:
-            return encode_bare_call(self, self._engine, text, self._template(pair=False))
+        if is_bare and self._is_built_in:
+            return call_engine(self, self._engine, self._templates(), text, None, {})
         return super().__call__(text, *args, **kwargs)
 
     def _switch_to_input_mode(self) -> None:
@@ -100,9 +98,7 @@ class BaseTokenizer(LoadingTokenizer):
     def _encode_plus(self, text: Given, text_pair: Given = None, **options: Any) -> BatchEncoding:
         """`__call__` and `encode` both arrive here."""
         refuse_in_call(options, self._schema.class_name)
-        inputs = read_inputs(text, text_pair, options.get("is_split_into_words", False))
-        in_use = {size: self._template(pair=size == 2) for size in set(inputs.sample_sizes)}
-        return encode_call(self, self._engine, inputs, in_use, options)
+        return call_engine(self, self._engine, self._templates(), text, text_pair, options)
 
     def tokenize(self, text: Given, pair: Given = None, add_special_tokens: bool = False, **kwargs: Any) -> list[str]:
         """Split a text into tokens.
@@ -154,10 +150,13 @@ class BaseTokenizer(LoadingTokenizer):
     # The template, also for callers that assemble ids themselves.
 
     def _template(self, pair: bool) -> Template:
+        return self._templates()[pair]
+
+    def _templates(self) -> Templates:
         if self.special_tokens_pattern is None:
-            return self._engine.own_template(pair) or templates.around(None, None, pair)
+            return self._engine.own_templates or templates.around(None, None)
         opening, closing = templates.PATTERNS[self.special_tokens_pattern]
-        return templates.around(self._id_of_role(opening), self._id_of_role(closing), pair)
+        return templates.around(self._id_of_role(opening), self._id_of_role(closing))
 
     def _id_of_role(self, role: str | None) -> int | None:
         if role is None:

@@ -23,6 +23,8 @@ PRIVATE_METHODS = {
         "_update_total_vocab_size",
         "_upload_modified_files",
     ),
+    "transformers.tokenization_utils_tokenizers.TokenizersBackend": ("_decode", "_get_padding_truncation_strategies"),
+    "transformers.models.clip.tokenization_clip.CLIPTokenizer": ("_wrap_decode_method_backend_tokenizer",),
     "transformers.configuration_utils.PreTrainedConfig": ("_get_files_timestamps",),
     "transformers.generation.utils.GenerationMixin": (
         "_get_logits_processor",
@@ -35,6 +37,7 @@ PRIVATE_METHODS = {
 PRIVATE_ATTRIBUTES = {
     "transformers.convert_slow_tokenizer.TikTokenConverter": ("load_tiktoken_bpe",),
     "transformers.tokenization_python.PreTrainedTokenizer": ("_added_tokens_decoder", "_added_tokens_encoder"),
+    "transformers.tokenization_utils_base.BatchEncoding": ("_encodings", "_n_sequences"),
     "transformers.tokenization_utils_base.PreTrainedTokenizerBase": (
         "_extra_special_tokens",
         "_special_tokens_map",

@@ -1,141 +1,140 @@
-"""One call of a tokenizer, from transformers' keywords to a `BatchEncoding`."""
+"""One call of a tokenizer, from transformers' keywords and flat ids to a `BatchEncoding`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from transformers.tokenization_utils_base import BatchEncoding, PreTrainedTokenizerBase, TruncationStrategy
-from transformers.utils import PaddingStrategy
+from transformers.utils import PaddingStrategy, is_torch_available
 
-from hf_tokplug.batching import windows
-from hf_tokplug.batching.added_tokens import Recognize
-from hf_tokplug.batching.encoded import Alignment, Encoded
+from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.batching.inputs import Inputs
-from hf_tokplug.batching.layout import NO_PADDING, Layout, Padding
-from hf_tokplug.batching.output import Cuts, Output
-from hf_tokplug.batching.row import Row, WholeTextRow, rows_in
-from hf_tokplug.batching.split_words import encode_split_words
-from hf_tokplug.batching.template import Template, count_special, without_special
-from hf_tokplug.batching.trimming import encode_trimmed
-from hf_tokplug.batching.windows import Truncation, Window
-from hf_tokplug.engines.base import Engine
-from hf_tokplug.hf.bridges import encode_marked_chat
-from hf_tokplug.ragged import flatten
-from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.batching.layout import NO_PADDING, Padding
+from hf_tokplug.batching.output import ListTokens, Output, Shape
+from hf_tokplug.batching.row import Rows
+from hf_tokplug.batching.template import Templates, count_special, read_edges
+from hf_tokplug.batching.windows import Truncation
+from hf_tokplug.ragged import lengths_of
 from hf_tokplug.validation import one_of, whole_number
 
 Options: TypeAlias = Mapping[str, Any]  # the keywords of transformers' `_encode_plus`
-Templates: TypeAlias = dict[int, Template]  # by the number of texts in a sample
 
 _SIDES = ("left", "right")
 _FEW_IDS = 4096
+_NOT_FOR_ONE_TEXT = (
+    "is_split_into_words",
+    "pad_to_multiple_of",
+    "return_length",
+    "return_offsets_mapping",
+    "return_overflowing_tokens",
+    "return_special_tokens_mask",
+    "sanitize_control_tokens",
+)
 
 
-def encode_call(
-    tokenizer: PreTrainedTokenizerBase, engine: Engine, inputs: Inputs, templates: Templates, options: Options
-) -> BatchEncoding:
-    """Encode the inputs with the engine, and lay them out as the options and the tokenizer's attributes say."""
-    if not options.get("add_special_tokens", True):
-        templates = {size: without_special(template) for size, template in templates.items()}
-    encode = _encoder(tokenizer, engine, inputs, options)
-    encoded = encode()
-    samples = windows.whole_samples(encoded.bounds, inputs.sample_sizes)
-    rows, sample_of_row, cuts = _cut(samples, _truncation(tokenizer, templates, options), options)
-    layout = Layout(rows, templates, _padding(tokenizer, options))
-    output = Output(encoded, layout, engine.token_of, cuts)
-    encodings = rows_in(output)  # first, or making them has the garbage collector walk through all the lists
+class Content(NamedTuple):
+    """What goes into the rows of a call."""
 
-    data = _fields(output, _field_names(tokenizer, options), inputs.is_batch, options)
+    encode: Callable[[], Encoded]
+    templates: Templates
+    list_tokens: ListTokens
+    is_repeatable: bool = True  # whether `encode` gives the same again
+
+
+def lay_out(tokenizer: PreTrainedTokenizerBase, content: Content, inputs: Inputs, options: Options) -> BatchEncoding:
+    """Encode the inputs, and lay them out as the options and the tokenizer's attributes say."""
+    truncation = _read_truncation(tokenizer, content.templates, options)
+    returns_overflow = bool(options.get("return_overflowing_tokens"))
+    shape = Shape(content.templates, truncation, _read_padding(tokenizer, options), returns_overflow)
+    output = Output(content.encode(), inputs.pair_sizes, shape, content.list_tokens)
+    layout = output.layout
+
+    names = _list_fields(tokenizer, options)
+    tensor_type = options.get("return_tensors")
+    rows = range(layout.row_count)
+    data: dict[str, Any]
+    can_be_arrays = tensor_type == "np" or (tensor_type is not None and layout.shortest == layout.longest)
+    if can_be_arrays and layout.shortest > 0:  # transformers makes an empty row an array of floats
+        data = {name: output.array(name) for name in names}
+    elif inputs.is_batch or returns_overflow or tensor_type is not None:
+        data = {name: output.lists(name, rows) for name in names}
+    else:
+        data = {name: output.lists(name, rows)[0] for name in names}
     if options.get("return_length"):
-        data["length"] = list(layout.lengths)
-    if options.get("return_overflowing_tokens"):
-        data["overflow_to_sample_mapping"] = list(sample_of_row)
-    longest = range(layout.longest)
-    tokenizer._eventual_warn_about_too_long_sequence(longest, options.get("max_length"), options.get("verbose", True))
+        data["length"] = lengths_of(layout.find_bounds(rows)).tolist()
+    if returns_overflow:
+        data["overflow_to_sample_mapping"] = output.sample_of_row.tolist()
+    _warn_if_too_long(tokenizer, layout.longest, options)
     if options.get("sanitize_control_tokens"):
-        return _batch_encoding(data, None, options)
+        return _make_batch_encoding(data, None, None, tensor_type)
 
     # A result may be kept for long, so it holds the texts rather than the many ids that were cut off.
-    if len(encoded.ids) > 2 * sum(layout.lengths) + _FEW_IDS and not engine.is_random:
-        output.forget_ids(encode)
-    return _batch_encoding(data, encodings, options)
+    if len(output.encoded.ids) > 2 * layout.id_count + _FEW_IDS and content.is_repeatable:
+        output.forget_ids(content.encode)
+    first_size = int(layout.windows.sizes[0]) if rows else None
+    return _make_batch_encoding(data, Rows(lambda: output, len(rows)), first_size, tensor_type)
 
 
-def encode_bare_call(
-    tokenizer: PreTrainedTokenizerBase, engine: Engine, text: str, template: Template
+def is_one_plain_text(text: object, text_pair: object, options: Options) -> bool:
+    """Tell whether `lay_out_one` can take a call. It can truncate, and make masks, type ids and tensors."""
+    if type(text) is not str or text_pair is not None or any(map(options.get, _NOT_FOR_ONE_TEXT)):
+        return False
+    is_padded = options.get("padding_strategy") == PaddingStrategy.MAX_LENGTH
+    return not is_padded and options.get("truncation_strategy") != TruncationStrategy.ONLY_SECOND
+
+
+def lay_out_one(
+    tokenizer: PreTrainedTokenizerBase, ids: list[int], content: Content, options: Options
 ) -> BatchEncoding:
-    """What `encode_call` gives for one text with no option, where the model reads ids and an attention mask.
+    """Give what `lay_out` gives for one text with these ids. For so few ids, lists are much quicker than arrays."""
+    edges = read_edges(content.templates[0])
+    truncation = _read_truncation(tokenizer, content.templates, options) if options else None
+    if edges is None or (truncation is not None and truncation.max_length <= edges.size):
+        return lay_out(tokenizer, content, Inputs([], None, is_batch=False), options)
+    if truncation is not None:
+        room = truncation.max_length - edges.size
+        ids = ids[:room] if truncation.side == "right" else ids[-room:]
 
-    Reading options that nobody set would take three times as long as encoding a sentence.
-    """
-    encoded = engine.encode(TextBatch.of_one(text), Recognize.for_option(tokenizer.split_special_tokens))
-    ids: list[int] = []
-    for part in template:
-        ids += [part.token_id] if part.sequence is None else encoded.ids.tolist()
-    tokenizer._eventual_warn_about_too_long_sequence(ids, None, True)
-    result = BatchEncoding(None, [WholeTextRow(encoded, template, engine.token_of)])
-    result.data = {"input_ids": ids, "attention_mask": [1] * len(ids)}
-    return result
-
-
-def _batch_encoding(data: dict[str, object], encodings: list[Row] | None, options: Options) -> BatchEncoding:
-    result = BatchEncoding(None, encodings)
-    result.data = data  # the constructor would copy it, key by key
-    return result.convert_to_tensors(options.get("return_tensors"))
-
-
-def _encoder(
-    tokenizer: PreTrainedTokenizerBase, engine: Engine, inputs: Inputs, options: Options
-) -> Callable[[], Encoded]:
-    """What gives the flat ids of the inputs, now or later."""
-    if options.get("sanitize_control_tokens"):
-        return partial(_encode_chats, tokenizer, inputs.texts)
-    split_special_tokens = options.get("split_special_tokens")
-    if split_special_tokens is None:
-        split_special_tokens = tokenizer.split_special_tokens
-    recognize = Recognize.for_option(split_special_tokens)
-    is_split = options.get("is_split_into_words", False)  # then the caller wants word ids
-    aligned = is_split or options.get("return_offsets_mapping", False)
-    if is_split:
-        engine = engine.for_split_words()
-    encode = partial(engine.encode, recognize=recognize, aligned=aligned)
-    if tokenizer.trim_offsets:
-        encode = partial(encode_trimmed, encode)
-    if is_split:
-        return partial(encode_split_words, list(map(list, inputs.texts)), engine.word_space, encode)
-    return lambda: encode(TextBatch.of(inputs.texts))
+    row = [*edges.ids_before, *ids, *edges.ids_after] if edges.size else ids
+    data: dict[str, Any] = {"input_ids": row}
+    if _is_wanted("token_type_ids", options.get("return_token_type_ids"), tokenizer):
+        data["token_type_ids"] = [*edges.types_before, *[edges.type_id] * len(ids), *edges.types_after]
+    if _is_wanted("attention_mask", options.get("return_attention_mask"), tokenizer):
+        data["attention_mask"] = [1] * len(row)
+    _warn_if_too_long(tokenizer, len(row), options)
+    tensor_type = options.get("return_tensors")
+    if tensor_type is not None:
+        data = {name: np.array([values], np.int64) for name, values in data.items()}
+    shape = Shape(content.templates, truncation, _read_padding(tokenizer, options) if options else NO_PADDING, False)
+    rows = Rows(lambda: Output(content.encode(), None, shape, content.list_tokens), 1)
+    return _make_batch_encoding(data, rows, 1, tensor_type)
 
 
-def _encode_chats(tokenizer: PreTrainedTokenizerBase, chats: Sequence[str]) -> Encoded:
-    def refuse_alignment() -> Alignment:
-        raise ValueError("A chat encoded with sanitize_control_tokens=True has no offsets or word ids.")
+def _make_batch_encoding(
+    data: dict[str, Any], rows: Rows | None, first_size: int | None, tensor_type: str | None
+) -> BatchEncoding:
+    # The constructor would copy the data key by key, and make the first row to ask for its size.
+    result = object.__new__(BatchEncoding)
+    result.data = data
+    result._encodings = rows
+    result._n_sequences = first_size
+    if tensor_type is None:
+        return result
+    if tensor_type == "pt" and is_torch_available():
+        import torch  # takes seconds
 
-    ids, bounds = flatten([encode_marked_chat(tokenizer, chat) for chat in chats])
-    return Encoded(ids, bounds, refuse_alignment)
-
-
-def _cut(
-    samples: list[Window], truncation: Truncation | None, options: Options
-) -> tuple[list[Window], Sequence[int], Cuts | None]:
-    """The window of each output row, the sample that it comes from, and what has been cut off."""
-    if truncation is None:
-        return samples, range(len(samples)), None
-    if options.get("return_overflowing_tokens"):
-        by_sample = windows.slide(samples, truncation)
-    else:
-        by_sample = [[windows.truncate(sample, truncation)] for sample in samples]
-    rows: list[Window] = []
-    sample_of_row = []
-    cuts = Cuts(truncation, {})
-    for number, of_sample in enumerate(by_sample):
-        if of_sample[0] != samples[number]:
-            cuts.whole_samples[len(rows)] = samples[number]
-        rows += of_sample
-        sample_of_row += [number] * len(of_sample)
-    return rows, sample_of_row, cuts
+        # transformers would copy each array.
+        data.update({name: torch.from_numpy(array) for name, array in data.items() if isinstance(array, np.ndarray)})
+    return result.convert_to_tensors(tensor_type)
 
 
-def _truncation(tokenizer: PreTrainedTokenizerBase, templates: Templates, options: Options) -> Truncation | None:
+def _warn_if_too_long(tokenizer: PreTrainedTokenizerBase, length: int, options: Options) -> None:
+    if length > tokenizer.model_max_length:
+        ids = range(length)
+        tokenizer._eventual_warn_about_too_long_sequence(ids, options.get("max_length"), options.get("verbose", True))
+
+
+def _read_truncation(tokenizer: PreTrainedTokenizerBase, templates: Templates, options: Options) -> Truncation | None:
     strategy = options.get("truncation_strategy", TruncationStrategy.DO_NOT_TRUNCATE)
     if strategy == TruncationStrategy.DO_NOT_TRUNCATE:
         return None
@@ -144,11 +143,11 @@ def _truncation(tokenizer: PreTrainedTokenizerBase, templates: Templates, option
         max_length=whole_number("max_length", options.get("max_length"), 0),
         side=one_of("truncation_side", tokenizer.truncation_side, _SIDES),
         stride=whole_number("stride", options.get("stride", 0), 0),
-        special_counts={size: count_special(template) for size, template in templates.items()},
+        special_counts=(count_special(templates[0]), count_special(templates[1])),
     )
 
 
-def _padding(tokenizer: PreTrainedTokenizerBase, options: Options) -> Padding:
+def _read_padding(tokenizer: PreTrainedTokenizerBase, options: Options) -> Padding:
     strategy = options.get("padding_strategy", PaddingStrategy.DO_NOT_PAD)
     if strategy == PaddingStrategy.DO_NOT_PAD:
         return NO_PADDING
@@ -162,11 +161,10 @@ def _padding(tokenizer: PreTrainedTokenizerBase, options: Options) -> Padding:
     )
 
 
-def _field_names(tokenizer: PreTrainedTokenizerBase, options: Options) -> list[str]:
+def _list_fields(tokenizer: PreTrainedTokenizerBase, options: Options) -> list[str]:
     names = ["input_ids"]
-    for name, option in (("token_type_ids", "return_token_type_ids"), ("attention_mask", "return_attention_mask")):
-        is_wanted = options.get(option)
-        if is_wanted or (is_wanted is None and name in tokenizer.model_input_names):
+    for name in ("token_type_ids", "attention_mask"):
+        if _is_wanted(name, options.get(f"return_{name}"), tokenizer):
             names.append(name)
     if options.get("return_special_tokens_mask"):
         names.append("special_tokens_mask")
@@ -175,13 +173,5 @@ def _field_names(tokenizer: PreTrainedTokenizerBase, options: Options) -> list[s
     return names
 
 
-def _fields(output: Output, names: list[str], is_batch: bool, options: Options) -> dict[str, object]:
-    """Arrays where tensors are wanted and the rows are equally long. Otherwise lists, which transformers converts."""
-    lengths = output.layout.lengths
-    wants_tensors = options.get("return_tensors") is not None
-    if wants_tensors and len(set(lengths)) == 1:
-        return {name: output.array(name) for name in names}
-    rows = range(len(lengths))
-    if is_batch or wants_tensors or options.get("return_overflowing_tokens"):
-        return {name: output.lists(name, rows) for name in names}
-    return {name: output.lists(name, rows)[0] for name in names}
+def _is_wanted(name: str, option: bool | None, tokenizer: PreTrainedTokenizerBase) -> bool:
+    return name in tokenizer.model_input_names if option is None else option

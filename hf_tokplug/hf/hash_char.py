@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hf_tokplug.batching.template import Template
+from hf_tokplug.batching.template import Templates
 from hf_tokplug.engines.byte_spelled import ByteCharacterEngine
 from hf_tokplug.engines.characters import CharacterEngine
 from hf_tokplug.formats.folder import Schema
@@ -101,8 +101,8 @@ class HashCharTokenizer(HashedTokenizer):
             return JoinedText(text, after_space=False, tokens=tokens)
         return text
 
-    def _template(self, pair: bool) -> Template:
-        template = super()._template(pair)
-        if pair and self.scheme == "canine":  # CanineTokenizer gives both texts the type 0
-            return tuple(part._replace(type_id=0) for part in template)
-        return template
+    def _templates(self) -> Templates:
+        single, pair = super()._templates()
+        if self.scheme == "canine":  # CanineTokenizer gives both texts the type 0
+            return single, tuple(part._replace(type_id=0) for part in pair)
+        return single, pair

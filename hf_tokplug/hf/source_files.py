@@ -64,7 +64,7 @@ def _with_settings(model: RustModel, own_options: JsonObject, settings: JsonObje
     model = model.with_added_tokens(dict(sorted(tokens.items())))
 
     options: JsonObject = named_tokens(model)
-    has_type_ids = any(part.type_id for part in model.template(pair=True))
+    has_type_ids = any(part.type_id for part in model.templates[1])
     if has_type_ids and model.algorithm == "WordPiece":
         options["model_input_names"] = ["input_ids", "token_type_ids", "attention_mask"]
     options |= own_options

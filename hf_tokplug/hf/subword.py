@@ -15,6 +15,7 @@ from hf_tokplug.engines.subwords.engine import SubwordEngine
 from hf_tokplug.engines.subwords.longest_match import LongestMatchModel
 from hf_tokplug.engines.subwords.model import SubwordModel
 from hf_tokplug.engines.subwords.retraining import retrain
+from hf_tokplug.engines.subwords.rust_encoder import Purpose
 from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.engines.subwords.sampling import sampling_setting, with_sampling_setting
 from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
@@ -271,6 +272,13 @@ class SubwordTokenizer(StockAttributes):
         return False if repairer is None else dict(repairer.settings)
 
     # The other settings.
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether our kernels run the model. If not, the `tokenizers` library or sentencepiece does."""
+        model = self._engine.model
+        purpose: Purpose = "plain" if self.pre_tokenizer is None else "marked"
+        return isinstance(model, RustModel) and model.encoder.get_compiled(recognized_by(self), purpose) is not None
 
     @property
     def pre_tokenizer(self) -> PreTokenizer | None:

@@ -52,20 +52,21 @@ class TextBatch:
             wrong = next(text for text in texts if not isinstance(text, str))
             raise TypeError(f"A text must be a str, not {type(wrong).__name__}: {wrong!r:.60}") from None
         ends = accumulate(map(len, texts), initial=0)
-        return cls._without_surrogates(joined, np.fromiter(ends, _BOUND, len(texts) + 1))
+        return cls._without_surrogates(joined, np.fromiter(ends, _BOUND, len(texts) + 1), texts)
 
     @classmethod
     def of_one(cls, text: str) -> "TextBatch":
-        return cls._without_surrogates(text, np.array([0, len(text)], _BOUND))
+        return cls._without_surrogates(text, np.array([0, len(text)], _BOUND), [text])
 
     @classmethod
-    def _without_surrogates(cls, joined: str, bounds: Ints) -> "TextBatch":
+    def _without_surrogates(cls, joined: str, bounds: Ints, texts: list[str]) -> "TextBatch":
         batch = cls(joined, bounds)
         if not joined.isascii():
             try:
                 batch._codes = to_codes(joined)  # the quickest check, whose result most callers want too
             except UnicodeEncodeError:
-                batch.joined = without_surrogates(joined)
+                return cls(without_surrogates(joined), bounds)
+        batch.texts = texts
         return batch
 
     def __len__(self) -> int:

@@ -21,3 +21,16 @@ def in_byte_symbols(text: str) -> str:
     """A text as a byte-level vocabulary spells it."""
     symbols, _ = codecs.charmap_decode(text.encode(), "strict", byte_symbols())
     return symbols
+
+
+def from_byte_symbols(token: str) -> bytes | None:
+    """The bytes that a token of a byte-level vocabulary stands for, or None if it has other characters."""
+    try:
+        return codecs.charmap_encode(token, "strict", _byte_by_symbol())[0]
+    except UnicodeEncodeError:
+        return None
+
+
+@cache
+def _byte_by_symbol() -> dict[int, int]:
+    return {ord(symbol): byte for byte, symbol in enumerate(byte_symbols())}

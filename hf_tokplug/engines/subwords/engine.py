@@ -10,7 +10,7 @@ from tokenizers import AddedToken
 from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
 from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.batching.split_words import WordSpace
-from hf_tokplug.batching.template import Template
+from hf_tokplug.batching.template import Templates
 from hf_tokplug.engines.base import Engine
 from hf_tokplug.engines.subwords.model import ID_LIMIT, SubwordModel
 from hf_tokplug.engines.subwords.rewriting import encode_rewritten, rewrite
@@ -99,8 +99,9 @@ class SubwordEngine(Engine):
     def _as_whole_words(self) -> dict[str, str]:
         return self.model.as_whole_words() if self.added_tokens_are_words else {}
 
-    def own_template(self, pair: bool) -> Template | None:
-        return self.model.template(pair)
+    @property
+    def own_templates(self) -> Templates | None:
+        return self.model.templates
 
     def vocabulary_id(self, token: str) -> int | None:
         return self.model.id_of(without_surrogates(token))

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
+from hf_tokplug.batching.added_tokens import Recognize
 from hf_tokplug.batching.encoded import Alignment, Encoded
-from hf_tokplug.engines.subwords.rust_encoder import RustEncoder
+from hf_tokplug.engines.subwords.rust_encoder import Purpose, RustEncoder
 from hf_tokplug.engines.subwords.rust_model import RustModel
 from hf_tokplug.ragged import bounds_of
 
@@ -32,7 +33,7 @@ class LongestMatchModel(RustModel):
 
     @cached_property
     def encoder(self) -> RustEncoder:
-        return _LongestMatchEncoder(self.tokenizer, self.added_tokens, self.sampling)
+        return _LongestMatchEncoder(self.tokenizer, self.added_tokens, self.sampling, self._compiler)
 
 
 class _LongestMatchEncoder(RustEncoder):
@@ -46,7 +47,10 @@ class _LongestMatchEncoder(RustEncoder):
     def _unknown_id(self) -> int:
         return self.tokenizer.token_to_id(self.tokenizer.model.unk_token)
 
-    def _run(self, tokenizer: Tokenizer, texts: list[str], aligned: bool) -> Encoded:
+    def _compile(self, recognize: Recognize, purpose: Purpose) -> None:
+        return None
+
+    def _run_variant(self, tokenizer: Tokenizer, texts: list[str], aligned: bool) -> Encoded:
         encodings = tokenizer.encode_batch(texts, add_special_tokens=False)
         rows = [list(self._rematch(tokenizer, *pair)) for pair in zip(texts, encodings, strict=True)]
         tokens = np.array([token for row in rows for token in row], dtype=np.int64)

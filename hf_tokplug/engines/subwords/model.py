@@ -6,7 +6,7 @@ from tokenizers import AddedToken
 
 from hf_tokplug.batching.added_tokens import AddedTokens, Matches, Recognize
 from hf_tokplug.batching.encoded import Encoded
-from hf_tokplug.batching.template import Template
+from hf_tokplug.batching.template import Templates
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.text.batch import TextBatch
 
@@ -42,7 +42,8 @@ class SubwordModel(Protocol):
     def has_unknown(self) -> bool:
         """Whether some text can become the unknown token."""
 
-    def template(self, pair: bool) -> Template | None:
+    @property
+    def templates(self) -> Templates | None:
         """The model's own special tokens, if it has a say."""
 
     def normalize(self, text: str) -> str:

@@ -52,7 +52,7 @@ def retrain(
     description = _without_vocabulary(rust_parts.describe(source.model), new_names)
     unknown = description.get("unk_token")
 
-    template_ids = [part.token_id for part in old.template(pair=True) if part.sequence is None]
+    template_ids = [part.token_id for part in old.templates[1] if part.sequence is None]
     needed = filter(None, [*map(old.token_of, template_ids), *kept_entries])
     entries = [token.content for token in special_tokens]
     entries += [new_names.get(entry, entry) for entry in needed]

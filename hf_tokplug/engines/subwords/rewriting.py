@@ -69,7 +69,7 @@ def encode_rewritten(
         return _joined([encode_rewritten(one, model, rewriters, recognize, pre_tokenizer, aligned) for one in alone])
 
     def align() -> Alignment:
-        starts, ends, words = encoded.alignment
+        starts, ends, words = encoded.alignment[:3]
         steps = list(zip(rewriters, pairwise(versions), strict=True))
         for rewriter, (old, new) in reversed(steps):
             starts, ends = original_offsets(rewriter, old, new, rows_of(encoded.bounds), starts, ends)
@@ -96,8 +96,8 @@ def _joined(texts: Sequence[Encoded]) -> Encoded:
     """One batch from batches of one text each."""
 
     def align() -> Alignment:
-        columns = zip(*(text.alignment for text in texts), strict=True)
-        return Alignment(*map(np.concatenate, columns))
+        starts, ends, words = np.concatenate([text.alignment[:3] for text in texts], axis=1)
+        return Alignment(starts, ends, words)
 
     ids = [text.ids for text in texts]
     return Encoded(np.concatenate(ids), bounds_of(list(map(len, ids))), align)

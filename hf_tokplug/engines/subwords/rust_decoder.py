@@ -1,9 +1,13 @@
 """From the ids or tokens of a `tokenizers.Tokenizer` to text, without the library's faults around added tokens."""
 
+from functools import cached_property
+
 from tokenizers import Tokenizer, decoders
 
 from hf_tokplug.batching.added_tokens import AddedTokens
 from hf_tokplug.engines.subwords.byte_spellings import in_byte_symbols
+from hf_tokplug.engines.subwords.compiled.decoder import compile_decoder
+from hf_tokplug.engines.subwords.compiled.native import kernels
 from hf_tokplug.engines.subwords.rust_parts import has_step, steps_of
 
 
@@ -16,9 +20,15 @@ class RustDecoder:
     def decode(self, rows: list[list[int]], skip_special_tokens: bool) -> list[str]:
         if self._respelled:
             return [self._decode_by_tokens(row, skip_special_tokens) for row in rows]
+        if self._compiled is not None:
+            return [self._compiled.decode(row, skip_special_tokens) or "" for row in rows]
         if len(rows) == 1:  # without waking the thread pool
             return [self._tokenizer.decode(rows[0], skip_special_tokens=skip_special_tokens)]
         return self._tokenizer.decode_batch(rows, skip_special_tokens=skip_special_tokens)
+
+    @cached_property
+    def _compiled(self) -> "kernels.Decoder | None":
+        return compile_decoder(self._tokenizer)
 
     def _decode_by_tokens(self, ids: list[int], skip_special_tokens: bool) -> str:
         if skip_special_tokens:

@@ -13,7 +13,12 @@ from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.engines.boundaries import Boundaries, find_boundaries
 from hf_tokplug.engines.subwords import rust_pipeline
 from hf_tokplug.engines.subwords.chunk_cache import ChunkCache
-from hf_tokplug.engines.subwords.marks import mark
+from hf_tokplug.engines.subwords.compiled.encoder import CompiledEncoder, compile_encoder
+from hf_tokplug.engines.subwords.compiled.models import ModelCompiler
+from hf_tokplug.engines.subwords.compiled.post_processing import trim_offsets
+from hf_tokplug.engines.subwords.marks import BOUNDARY, mark
+from hf_tokplug.engines.subwords.rust_parts import steps_of
+from hf_tokplug.files import JsonObject
 from hf_tokplug.ragged import Ints, bounds_of, rows_of
 from hf_tokplug.splitting.base import PreTokenizer
 from hf_tokplug.text.batch import TextBatch
@@ -23,12 +28,16 @@ Purpose: TypeAlias = Literal["plain", "marked", "locator"]
 
 
 class RustEncoder:
-    """Each way to encode has its own variant of the tokenizer. None ever changes, so threads can share them."""
+    """Each way to encode has its own kernel, or else its own variant of the tokenizer. Threads can share both."""
 
-    def __init__(self, tokenizer: Tokenizer, added_tokens: AddedTokens, sampling: float) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer, added_tokens: AddedTokens, sampling: float, compiler: ModelCompiler
+    ) -> None:
         self.tokenizer = tokenizer
         self.added_tokens = added_tokens
         self.sampling = sampling
+        self._compiler = compiler
+        self._compiled: dict[tuple[Recognize, Purpose], CompiledEncoder | None] = {}
         self._variants: dict[tuple[Recognize, Purpose], Tokenizer] = {}
         self._caches: dict[tuple[Recognize, PreTokenizer], ChunkCache] = {}
 
@@ -36,7 +45,7 @@ class RustEncoder:
         self, batch: TextBatch, recognize: Recognize, pre_tokenizer: PreTokenizer | None, aligned: bool
     ) -> Encoded:
         if pre_tokenizer is None:
-            return self._run(self._variant(recognize, "plain"), batch.texts, aligned)
+            return self._run(recognize, "plain", batch.texts, aligned)
 
         encode = partial(self._encode_within_boundaries, recognize=recognize, pre_tokenizer=pre_tokenizer)
         can_cache = pre_tokenizer.caches_well and self._reads_chunks_alone and not self.sampling
@@ -55,7 +64,7 @@ class RustEncoder:
     ) -> Encoded:
         boundaries = self.boundaries(batch, recognize, pre_tokenizer)
         marked, origins = mark(batch, boundaries.cuts)
-        encoded = self._run(self._variant(recognize, "marked"), marked.texts, aligned)
+        encoded = self._run(recognize, "marked", marked.texts, aligned)
 
         def align() -> Alignment:
             text_of_id = rows_of(encoded.bounds)
@@ -72,7 +81,38 @@ class RustEncoder:
         tokens = self.find_added_tokens(batch, recognize)
         return find_boundaries(batch, pre_tokenizer, tokens.outer_starts, tokens.outer_ends)
 
-    def _run(self, tokenizer: Tokenizer, texts: list[str], aligned: bool) -> Encoded:
+    def get_compiled(self, recognize: Recognize, purpose: Purpose) -> CompiledEncoder | None:
+        """Return None if Rust has to run this variant."""
+        if (recognize, purpose) not in self._compiled:
+            self._compiled[recognize, purpose] = self._compile(recognize, purpose)
+        return self._compiled[recognize, purpose]
+
+    def _compile(self, recognize: Recognize, purpose: Purpose) -> CompiledEncoder | None:
+        if self.sampling:
+            return None
+        if purpose == "marked":
+            rust_pipeline.check_keeps_boundaries(self.tokenizer)
+        boundary = BOUNDARY if purpose == "marked" else ""
+        if recognize is Recognize.ALL:
+            return compile_encoder(self.tokenizer, self._compiler, boundary=boundary, corrects_offsets=True)
+        restricted = rust_pipeline.restricted(self.tokenizer, self.added_tokens, recognize)
+        return compile_encoder(restricted, ModelCompiler(restricted.model), boundary=boundary, corrects_offsets=True)
+
+    def _run(self, recognize: Recognize, purpose: Purpose, texts: list[str], aligned: bool) -> Encoded:
+        compiled = self.get_compiled(recognize, purpose)
+        if compiled is None:
+            return self._run_variant(self._variant(recognize, purpose), texts, aligned)
+        encoded = compiled.encode(texts, split_special_tokens=recognize is not Recognize.ALL, aligned=aligned)
+        for step in self._trimming_steps:
+            encoded = trim_offsets(encoded, self.tokenizer.id_to_token, step["add_prefix_space"], by_window=False)
+        return encoded
+
+    @cached_property
+    def _trimming_steps(self) -> list[JsonObject]:
+        """Rust's post-processor trims offsets even where it adds no special tokens."""
+        return [step for step in steps_of(self.tokenizer, "post_processor") if step.get("trim_offsets")]
+
+    def _run_variant(self, tokenizer: Tokenizer, texts: list[str], aligned: bool) -> Encoded:
         if not self.sampling:
             return _run_in_rust(tokenizer, texts, aligned)
         # The offsets have to come from the same pass as the ids. And Rust has a random generator for each thread,
@@ -115,7 +155,7 @@ class RustEncoder:
         source = self.tokenizer
         if purpose == "locator":
             return rust_pipeline.token_locator(source, recognize.among(self.added_tokens))
-        parts = {"normalizer": rust_pipeline.aligning_normalizer(source)}
+        parts = {"normalizer": rust_pipeline.aligning_normalizer(source.normalizer)}
         if purpose == "marked":
             parts["pre_tokenizer"] = rust_pipeline.with_boundaries(source)
         tokenizer = rust_pipeline.restricted(source, self.added_tokens, recognize, **parts)

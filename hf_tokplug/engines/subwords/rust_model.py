@@ -7,8 +7,9 @@ from tokenizers import AddedToken, Tokenizer, decoders
 
 from hf_tokplug.batching.added_tokens import AddedTokens, Matches, Recognize
 from hf_tokplug.batching.encoded import Encoded
-from hf_tokplug.batching.template import Template
 from hf_tokplug.engines.subwords import rust_pipeline
+from hf_tokplug.engines.subwords.compiled.models import ModelCompiler
+from hf_tokplug.engines.subwords.edits import PARTS, Watcher
 from hf_tokplug.engines.subwords.model import ID_LIMIT
 from hf_tokplug.engines.subwords.rust_decoder import RustDecoder, as_whole_words
 from hf_tokplug.engines.subwords.rust_encoder import RustEncoder
@@ -22,20 +23,25 @@ class RustModel:
     file_key = "tokenizers_model"
     package = "tokenizers"
 
-    def __init__(self, tokenizer: Tokenizer, sampling: float = 0.0) -> None:
+    def __init__(self, tokenizer: Tokenizer, sampling: float = 0.0, compiler: ModelCompiler | None = None) -> None:
         self.tokenizer = tokenizer  # it never samples: only the encoder's variants do
         self.sampling = sampling
         self.size = tokenizer.get_vocab_size(with_added_tokens=False)
-        self._templates = [rust_pipeline.read_template(tokenizer, pair) for pair in (False, True)]
-        self._state_when_lent: list[object] | None = None
+        self.templates = rust_pipeline.read_template(tokenizer, False), rust_pipeline.read_template(tokenizer, True)
+        self._compiler = compiler or ModelCompiler(tokenizer.model)
+        self._watcher: Watcher | None = None
 
     def lend(self) -> Tokenizer:
-        """The Rust tokenizer, for a caller. It cannot be made read-only, so from now on it is checked for edits."""
-        self._state_when_lent = self._state_when_lent or rust_pipeline.state_of(self.tokenizer)
+        """The Rust tokenizer, for a caller. It cannot be made read-only, so from now on it is watched for edits."""
+        if self._watcher is None:
+            watcher = Watcher(self.tokenizer)
+            self._stamps_when_lent = list(map(watcher.read_stamp, PARTS))
+            self._watcher = watcher
         return self.tokenizer
 
     def _check_unedited(self) -> None:
-        if self._state_when_lent and self._state_when_lent != rust_pipeline.state_of(self.tokenizer):
+        watcher = self._watcher
+        if watcher is not None and watcher.version and self._stamps_when_lent != list(map(watcher.read_stamp, PARTS)):
             raise ValueError("backend_tokenizer was edited. For that to count, call SubwordTokenizer.wrap on it.")
 
     @classmethod
@@ -75,11 +81,11 @@ class RustModel:
             given = tokenizer.token_to_id(token.content)
             if given != index:
                 raise ValueError(f"The added token {token.content!r} should have the id {index}, but gets {given}.")
-        return type(self)(tokenizer, self.sampling)
+        return type(self)(tokenizer, self.sampling, self._compiler)
 
     def with_sampling(self, sampling: float) -> Self:
         self._check_unedited()
-        return type(self)(rust_pipeline.variant(self.tokenizer, self.added_tokens), sampling)
+        return type(self)(rust_pipeline.variant(self.tokenizer, self.added_tokens), sampling, self._compiler)
 
     def vocabulary(self) -> dict[str, int]:
         return self.tokenizer.get_vocab(with_added_tokens=False)
@@ -93,9 +99,6 @@ class RustModel:
     @property
     def has_unknown(self) -> bool:
         return self.id_of("<0x00>") is None and not isinstance(self.tokenizer.decoder, decoders.ByteLevel)
-
-    def template(self, pair: bool) -> Template:
-        return self._templates[pair]
 
     def normalize(self, text: str) -> str:
         normalizer = self.tokenizer.normalizer
@@ -121,7 +124,7 @@ class RustModel:
 
     @cached_property
     def encoder(self) -> RustEncoder:
-        return RustEncoder(self.tokenizer, self.added_tokens, self.sampling)
+        return RustEncoder(self.tokenizer, self.added_tokens, self.sampling, self._compiler)
 
     @cached_property
     def _decoder(self) -> RustDecoder:

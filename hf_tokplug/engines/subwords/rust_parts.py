@@ -20,8 +20,19 @@ STEPS_KEY = {
 }
 
 
+class CustomPart(ValueError):
+    """A part is written in Python, so it has no JSON."""
+
+
+def serialize(part: RustPart) -> bytes:
+    try:
+        return part.__getstate__()
+    except Exception as error:  # the library raises nothing more specific
+        raise CustomPart(str(error)) from None
+
+
 def describe(part: RustPart) -> JsonObject:
-    return json.loads(part.__getstate__())
+    return json.loads(serialize(part))
 
 
 def build(name: str, description: JsonObject) -> RustPart:

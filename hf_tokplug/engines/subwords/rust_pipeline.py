@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
@@ -10,7 +11,15 @@ from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
 from hf_tokplug.batching.template import Part, Template
 from hf_tokplug.engines.subwords.byte_spellings import byte_symbols
 from hf_tokplug.engines.subwords.marks import BOUNDARY
-from hf_tokplug.engines.subwords.rust_parts import STEPS_KEY, RustPart, build, describe, from_steps, has_step, steps_of
+from hf_tokplug.engines.subwords.rust_parts import (
+    STEPS_KEY,
+    CustomPart,
+    RustPart,
+    build,
+    describe,
+    from_steps,
+    steps_of,
+)
 from hf_tokplug.files import JsonObject
 
 # Never saved or shown, so no text can spell a piece that starts with it.
@@ -39,11 +48,52 @@ def variant(source: Tokenizer, added_tokens: AddedTokens, **parts: RustPart | No
     return tokenizer
 
 
-def state_of(tokenizer: Tokenizer) -> list[object]:
-    """All that a caller can edit, short of the vocabulary."""
-    parts = [getattr(tokenizer, name) for name in STEPS_KEY]
-    states = [None if part is None else part.__getstate__() for part in parts]
-    return [*states, len(tokenizer.get_added_tokens_decoder()), sampling_of(tokenizer.model)]
+def copy_exactly(source: Tokenizer) -> Tokenizer:
+    """Make a copy that shares only parts written in Python. The library's own copy can move Unigram's scores."""
+    parts = {"model": build("model", describe(source.model))}
+    for name in STEPS_KEY:
+        with suppress(CustomPart):
+            part = getattr(source, name)
+            parts[name] = None if part is None else build(name, describe(part))
+    added_tokens = dict(sorted(source.get_added_tokens_decoder().items()))
+    # A token that was added twice keeps a trace of the first time, so the copy gets its tokens twice as well.
+    special = list_special_tokens(source)
+    at_first = {
+        index: AddedToken(
+            token.content,
+            special=token.content in special,
+            normalized=source.id_to_token(index) != token.content,
+        )
+        for index, token in added_tokens.items()
+    }
+    twin = variant(source, at_first, **parts)
+    twin.add_tokens(list(added_tokens.values()))
+    if twin.get_added_tokens_decoder() != added_tokens:
+        raise ValueError("The added tokens no longer fit the model, so a copy would give them other ids.")
+    if isinstance(source.model, models.Unigram):
+        twin.model.alpha = source.model.alpha
+        twin.model.nbest_size = source.model.nbest_size
+    if source.truncation is not None:
+        twin.enable_truncation(**source.truncation)
+    if source.padding is not None:
+        twin.enable_padding(**source.padding)
+    twin.encode_special_tokens = source.encode_special_tokens
+    return twin
+
+
+def list_special_tokens(tokenizer: Tokenizer) -> set[str]:
+    """List the strings that Rust treats as special. One that was special stays so, even if added anew as plain."""
+
+    def is_skipped(index: int) -> bool:
+        return tokenizer.decode([index], skip_special_tokens=True) != tokenizer.decode(
+            [index], skip_special_tokens=False
+        )
+
+    tokens = tokenizer.get_added_tokens_decoder()
+    special = {token.content for token in tokens.values() if token.special}
+    return special | {
+        tokenizer.id_to_token(index) for index, token in tokens.items() if not token.special and is_skipped(index)
+    }
 
 
 def sampling_of(model: models.Model) -> float:
@@ -103,32 +153,33 @@ def _rename_pieces(source: models.Model, names: Mapping[str, str]) -> models.Mod
     return build("model", model)
 
 
-def aligning_normalizer(source: Tokenizer) -> normalizers.Normalizer | None:
-    """The source's normalizer, with right offsets for a text that starts with a character that it deletes.
+def aligning_normalizer(normalizer: normalizers.Normalizer | None) -> normalizers.Normalizer | None:
+    """The normalizer, with right offsets for a text that starts with a character that it deletes.
 
     SentencePiece's rules, as in T5 and XLM-R, delete control characters. At the start of a text the library does not
     count those, and every later offset is too low. `Replace` counts them, so it deletes them first.
     """
-    normalizer = source.normalizer
-    if not has_step(source, "normalizer", "Precompiled"):
+    steps = list(normalizer) if isinstance(normalizer, normalizers.Sequence) else [normalizer]
+    # After any step that strips the text, which must see those characters as it did before.
+    place = next((index for index, step in enumerate(steps) if isinstance(step, normalizers.Precompiled)), None)
+    if normalizer is None or place is None:
         return normalizer
     deleted = [code for code in _CONTROL_CODES if normalizer.normalize_str(f"-{chr(code)}-").endswith("--")]
     if not deleted:
         return normalizer
     any_deleted = "".join(rf"\x{{{code:x}}}" for code in deleted)
     delete_first = normalizers.Replace(Regex(rf"\A[{any_deleted}]+"), "")
-    steps = list(normalizer) if isinstance(normalizer, normalizers.Sequence) else [normalizer]
-    # After any step that strips the text, which must see those characters as it did before.
-    place = next((index for index, step in enumerate(steps) if isinstance(step, normalizers.Precompiled)), None)
-    if place is None:
-        return normalizer
     return normalizers.Sequence([*steps[:place], delete_first, *steps[place:]])
+
+
+def check_keeps_boundaries(source: Tokenizer) -> None:
+    if source.normalizer is not None and BOUNDARY not in source.normalizer.normalize_str(f"a{BOUNDARY}b"):
+        raise ValueError("No pre-tokenizer can go in front of this model: its normalizer removes boundary marks.")
 
 
 def with_boundaries(source: Tokenizer) -> pre_tokenizers.PreTokenizer:
     """The source's pre-tokenizer, made to cut at each BOUNDARY without adding a space there."""
-    if source.normalizer is not None and BOUNDARY not in source.normalizer.normalize_str(f"a{BOUNDARY}b"):
-        raise ValueError("No pre-tokenizer can go in front of this model: its normalizer removes boundary marks.")
+    check_keeps_boundaries(source)
     steps = steps_of(source, "pre_tokenizer")
     for step in list(steps):
         if step["type"] == "ByteLevel" and step["add_prefix_space"]:
@@ -173,7 +224,7 @@ def token_locator(source: Tokenizer, added_tokens: AddedTokens) -> Tokenizer:
         source,
         added_tokens,
         model=models.WordLevel({BOUNDARY: 0}, unk_token=BOUNDARY),
-        normalizer=aligning_normalizer(source),
+        normalizer=aligning_normalizer(source.normalizer),
         pre_tokenizer=None,
         post_processor=None,
     )

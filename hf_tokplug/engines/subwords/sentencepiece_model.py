@@ -114,7 +114,8 @@ class SentencePieceModel:
     def has_unknown(self) -> bool:
         return self.id_of("<0x00>") is None
 
-    def template(self, pair: bool) -> None:
+    @property
+    def templates(self) -> None:
         return None
 
     def normalize(self, text: str) -> str:

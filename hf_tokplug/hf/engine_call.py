@@ -1,0 +1,74 @@
+"""One call of a tokenizer of the suite: what its engine has to encode, given transformers' keywords."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from transformers.tokenization_utils_base import BatchEncoding, PreTrainedTokenizerBase
+
+from hf_tokplug.batching.added_tokens import Recognize
+from hf_tokplug.batching.encoded import Alignment, Encoded
+from hf_tokplug.batching.inputs import Given, Inputs, read_inputs
+from hf_tokplug.batching.output import list_tokens_by_id
+from hf_tokplug.batching.split_words import encode_split_words
+from hf_tokplug.batching.template import Templates, without_special
+from hf_tokplug.batching.trimming import encode_trimmed
+from hf_tokplug.engines.base import Engine
+from hf_tokplug.hf.bridges import encode_marked_chat
+from hf_tokplug.hf.call import Content, Options, is_one_plain_text, lay_out, lay_out_one
+from hf_tokplug.ragged import flatten
+from hf_tokplug.text.batch import TextBatch
+
+
+def call_engine(
+    tokenizer: PreTrainedTokenizerBase,
+    engine: Engine,
+    templates: Templates,
+    text: Given,
+    text_pair: Given,
+    options: Options,
+) -> BatchEncoding:
+    if not options.get("add_special_tokens", True):
+        templates = without_special(templates[0]), without_special(templates[1])
+    list_tokens = partial(list_tokens_by_id, engine.token_of)
+    if is_one_plain_text(text, text_pair, options):
+        encoded = _choose_encoding(tokenizer, engine, options)(TextBatch.of_one(text))
+        return lay_out_one(tokenizer, encoded.ids.tolist(), Content(lambda: encoded, templates, list_tokens), options)
+
+    inputs = read_inputs(text, text_pair, options.get("is_split_into_words", False))
+    content = Content(
+        _prepare_encoding(tokenizer, engine, inputs, options), templates, list_tokens, not engine.is_random
+    )
+    return lay_out(tokenizer, content, inputs, options)
+
+
+def _prepare_encoding(
+    tokenizer: PreTrainedTokenizerBase, engine: Engine, inputs: Inputs, options: Options
+) -> Callable[[], Encoded]:
+    """Make the function that gives the flat ids of the inputs, now or later."""
+    if options.get("sanitize_control_tokens"):
+        return partial(_encode_chats, tokenizer, inputs.texts)
+    if options.get("is_split_into_words"):
+        encode = _choose_encoding(tokenizer, engine.for_split_words(), options)
+        return partial(encode_split_words, list(map(list, inputs.texts)), engine.word_space, encode)
+    encode = _choose_encoding(tokenizer, engine, options)
+    return lambda: encode(TextBatch.of(inputs.texts))
+
+
+def _choose_encoding(
+    tokenizer: PreTrainedTokenizerBase, engine: Engine, options: Options
+) -> Callable[[TextBatch], Encoded]:
+    split_special_tokens = options.get("split_special_tokens")
+    if split_special_tokens is None:
+        split_special_tokens = tokenizer.split_special_tokens
+    # Whoever passes split words is after word ids.
+    aligned = bool(options.get("is_split_into_words") or options.get("return_offsets_mapping"))
+    encode = partial(engine.encode, recognize=Recognize.for_option(split_special_tokens), aligned=aligned)
+    return partial(encode_trimmed, encode) if tokenizer.trim_offsets else encode
+
+
+def _encode_chats(tokenizer: PreTrainedTokenizerBase, chats: Sequence[str]) -> Encoded:
+    def refuse_alignment() -> Alignment:
+        raise ValueError("A chat encoded with sanitize_control_tokens=True has no offsets or word ids.")
+
+    ids, bounds = flatten([encode_marked_chat(tokenizer, chat) for chat in chats])
+    return Encoded(ids, bounds, refuse_alignment)
