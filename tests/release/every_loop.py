@@ -1,6 +1,8 @@
 """Work that reaches every compiled loop, so that two installs can be compared."""
 
-from hf_tokplug import HashCharTokenizer, TrigramTokenizer, compare, train_tokenizer
+from transformers import BertTokenizer
+
+from hf_tokplug import HashCharTokenizer, TrigramTokenizer, compare, compile_tokenizer, train_tokenizer
 
 
 def results_of_every_loop(texts):
@@ -9,9 +11,10 @@ def results_of_every_loop(texts):
         TrigramTokenizer(scheme="polynomial", pre_tokenizer="whitespace", lexicon=[" the", " internationalization"]),
         TrigramTokenizer(pre_tokenizer="punctuation", padding_side="left"),
     ]
+    stock = BertTokenizer(vocab={token: index for index, token in enumerate(["[UNK]", *"aeht", "##e", "##h"])})
     trained = train_tokenizer("byte-bpe", texts, 300, "unicode")
     results = [[array.tolist() for array in tokenizer.bucket_bags(texts)] for tokenizer in trigrams]
-    for tokenizer in (*trigrams, HashCharTokenizer(), trained):
+    for tokenizer in (*trigrams, HashCharTokenizer(), trained, compile_tokenizer(stock)):
         lists = tokenizer(texts, return_offsets_mapping=True)
         ids = tokenizer(texts, padding=True, return_tensors="np")["input_ids"]
         results.append([lists.data, ids.tolist(), tokenizer.batch_decode(ids), tokenizer.encode(texts[0])])

@@ -76,7 +76,8 @@ def wheel(repository, tmp_path_factory):
 def test_the_wheel_holds_every_file_of_the_package_and_each_loop_compiled(wheel, repository):
     files = [path for path in (repository / "hf_tokplug").rglob("*") if path.is_file()]
     loops = [path for path in files if b"\nimport cython\n" in path.read_bytes()]
-    files += [path.with_suffix(EXTENSION_SUFFIXES[0]) for path in loops]
+    in_cpp = [repository / "hf_tokplug" / name for name in ("batching/_lists", "engines/subwords/compiled/_kernels")]
+    files += [path.with_suffix(EXTENSION_SUFFIXES[0]) for path in (*loops, *in_cpp)]
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     assert packed == {path.relative_to(repository).as_posix() for path in files} >= {"hf_tokplug/py.typed"}
     assert len(loops) > 1
@@ -88,5 +89,5 @@ def test_the_wheel_runs_on_its_own(wheel, tmp_path):
 
 
 def test_a_git_url_installs_without_a_compiler_and_gives_the_same_ids_with_one_warning(repository, tmp_path):
-    install(f"git+{repository.as_uri()}", tmp_path, env={"CC": "/bin/false"})
+    install(f"git+{repository.as_uri()}", tmp_path, env={"CC": "/bin/false", "CXX": "/bin/false"})
     assert check_installed(tmp_path, compiled=False).count("without a C compiler") == 1
