@@ -9,6 +9,8 @@ from tests.adapting.stock.sources import source
 from tests.commands import script
 from tests.corpora import ROOT
 
+BERT = "google-bert/bert-base-uncased"
+
 
 def recipe(name, *arguments):
     return script(ROOT / "recipes" / f"{name}.py", *arguments).splitlines()
@@ -45,8 +47,9 @@ def test_language_model_speed(tmp_path):
             ["comparing_speed", SAMPLE, "--megabytes", 0.01, "--words", 100, "--repeats", 1],
             "Collisions among 100 words",
         ),
+        (["benchmarks/subword_speed", *[SAMPLE] * 3, "--model", BERT, "--rounds", 1, "--only", "ocuments"], "arrays"),
     ],
-    ids=["speed", "scaling-encoding", "scaling-comparing", "comparing-speed"],
+    ids=["speed", "scaling-encoding", "scaling-comparing", "comparing-speed", "subword-speed"],
 )
 def test_benchmarks_run_to_the_end(arguments, last_line):
     assert last_line in recipe(*arguments)[-1]

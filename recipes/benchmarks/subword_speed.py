@@ -1,0 +1,227 @@
+"""How many times as fast as its source a compiled tokenizer is, beside the fastest peers. Needs the dev extra.
+
+    pip install --no-deps --target build/tokenizers-1 "tokenizers>=1"
+    python recipes/benchmarks/subword_speed.py SENTENCES DOCUMENTS MULTILINGUAL --tokenizers-1 build/tokenizers-1
+
+No tokenizer reads a text twice. For each row every contender starts anew, warms up on the first of eight parts of the
+corpus, and is timed on the other seven. They take turns at each part, so a busy moment hits them alike. A figure is the
+median of the rounds. Times are CPU time on one thread, or with --all-cores time by the clock.
+"""
+
+import gc
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import datasets
+import gigatoken
+import splintr
+import typer
+from transformers import AutoTokenizer, BatchEncoding, logging
+from transformers import PreTrainedTokenizerBase as Tokenizer
+
+from hf_tokplug import TrigramTokenizer, compile_tokenizer, read_corpus
+from hf_tokplug.engines.subwords.rust_pipeline import copy_exactly
+
+MODELS = [
+    "openai-community/gpt2",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "google-bert/bert-base-uncased",
+    "FacebookAI/xlm-roberta-base",
+]
+PARTS = 8
+DOCUMENT_LENGTH = 4000
+CHAT_TEMPLATE = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+
+Run = Callable[[Any], tuple[float, Any]]  # from a part to the seconds that it took, and its result
+
+
+class Row(NamedTuple):
+    name: str
+    parts: list[Any]
+    work: Callable[[Tokenizer, Any], Any]
+    has_peers: bool = False
+
+
+def list_rows(source: Tokenizer, corpora: dict[str, list[list[str]]]) -> Iterator[Row]:
+    for name, parts in corpora.items():
+        yield Row(f"{name} to lists", parts, encode, has_peers=True)
+    sentences, documents = corpora["Sentences"], corpora["Documents"]
+    yield Row("Sentences to padded arrays", sentences, partial(encode, padding=True, return_tensors="np"))
+    yield Row("Sentences with offsets", sentences, partial(encode, return_offsets_mapping=True))
+    yield Row("One sentence a call", sentences, encode_each)
+    options: dict[str, Any] = {"truncation": True, "max_length": 512, "return_tensors": "pt"}
+    yield Row("One sentence a call, truncated, to tensors", sentences, partial(encode_each, **options))
+    yield Row("A chat of each part", [as_chat(part) for part in documents], encode_chat)
+    ids = [source(part)["input_ids"] for part in documents]
+    yield Row("`batch_decode` of documents", ids, lambda tokenizer, rows: tokenizer.batch_decode(rows))
+    yield Row("`decode` of one id", [rows[0] for rows in ids], lambda tokenizer, row: list(map(tokenizer.decode, row)))
+    first, *others = documents  # a call of `map` has a fixed cost, so it gets all seven parts at once
+    tables = [datasets.Dataset.from_dict({"text": texts}) for texts in (first, list(chain.from_iterable(others)))]
+    yield Row("`datasets.map` of documents to lists", tables, map_dataset)
+    yield Row("`datasets.map` of documents to arrays", tables, partial(map_dataset, return_tensors="np"))
+
+
+def encode(tokenizer: Tokenizer, texts: list[str], **options: object) -> Any:
+    return tokenizer(texts, **options)
+
+
+def encode_each(tokenizer: Tokenizer, texts: list[str], **options: object) -> None:
+    for text in texts:
+        tokenizer(text, **options)
+
+
+def as_chat(documents: list[str]) -> list[dict[str, str]]:
+    return [{"role": ("user", "assistant")[turn % 2], "content": text} for turn, text in enumerate(documents)]
+
+
+def encode_chat(tokenizer: Tokenizer, chat: list[dict[str, str]]) -> Any:
+    return tokenizer.apply_chat_template(chat, chat_template=tokenizer.chat_template or CHAT_TEMPLATE)
+
+
+def map_dataset(tokenizer: Tokenizer, dataset: datasets.Dataset, **options: object) -> datasets.Dataset:
+    return dataset.map(lambda batch: tokenizer(batch["text"], **options), batched=True)
+
+
+class Bench:
+    def __init__(self, all_cores: bool, tokenizers_1: Path | None) -> None:
+        self.all_cores = all_cores
+        self.tokenizers_1 = None
+        if tokenizers_1 is not None:
+            self.tokenizers_1 = subprocess.Popen(
+                [sys.executable, Path(__file__).with_name("tokenizers_1.py")],
+                env=os.environ | {"PYTHONPATH": str(tokenizers_1)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+
+    def timed(self, work: Callable[[Any], Any]) -> Run:
+        now = time.perf_counter if self.all_cores else time.process_time
+
+        def run(part: Any) -> tuple[float, Any]:
+            start = now()
+            result = work(part)
+            return now() - start, result
+
+        return run
+
+    def start_contenders(self, source: Tokenizer, file: Path, row: Row) -> dict[str, Run]:
+        source._tokenizer = copy_exactly(source._tokenizer)  # it has a word cache too
+        contenders = {
+            "stock": self.timed(partial(row.work, source)),
+            "compile_tokenizer": self.timed(partial(row.work, compile_tokenizer(source))),
+        }
+        if not row.has_peers:
+            return contenders
+        if self.tokenizers_1 is not None:
+            self._ask_tokenizers_1(str(file))
+            contenders["tokenizers 1.0"] = self._run_tokenizers_1
+        contenders["splintr-rs"] = self.timed(splintr.from_json(str(file)).encode_batch)
+        with suppress(Exception):  # it reads only BPE, and raises no particular error for the rest
+            peer = gigatoken.Tokenizer(str(file))
+            contenders["gigatoken"] = self.timed(partial(peer.encode_batch_list, parallel=self.all_cores))
+        contenders["TrigramTokenizer"] = self.timed(TrigramTokenizer())
+        return contenders
+
+    def _run_tokenizers_1(self, texts: list[str]) -> tuple[float, Any]:
+        cpu_seconds, clock_seconds, ids = self._ask_tokenizers_1(texts)
+        return clock_seconds if self.all_cores else cpu_seconds, ids
+
+    def _ask_tokenizers_1(self, request: object) -> Any:
+        process: Any = self.tokenizers_1
+        print(json.dumps(request), file=process.stdin, flush=True)
+        return json.loads(process.stdout.readline())
+
+
+def race(contenders: dict[str, Run], parts: list[Any]) -> dict[str, float]:
+    """Return how many times as fast as stock each contender is."""
+    seconds = dict.fromkeys(contenders, 0.0)
+    for number, part in enumerate(parts):
+        results = {}
+        for name, run in contenders.items():
+            # A full collection goes through all of torch and transformers, and would hit one contender by chance.
+            gc.collect()
+            gc.freeze()
+            taken, results[name] = run(part)
+            seconds[name] += taken if number else 0
+        if as_plain(results["compile_tokenizer"]) != as_plain(results["stock"]):
+            raise SystemExit("The compiled tokenizer's result differs from its source's.")
+    gc.unfreeze()
+    return {name: seconds["stock"] / taken for name, taken in seconds.items()}
+
+
+def as_plain(result: Any) -> object:
+    if isinstance(result, datasets.Dataset):
+        return result.to_dict()
+    if isinstance(result, BatchEncoding):
+        return {name: rows.tolist() if hasattr(rows, "tolist") else rows for name, rows in result.items()}
+    return result
+
+
+def read_sentences(path: Path) -> list[str]:
+    return list(dict.fromkeys(read_corpus(path).texts()))
+
+
+def join_documents(lines: list[str]) -> list[str]:
+    documents = [""]
+    for line in lines:
+        if len(documents[-1]) >= DOCUMENT_LENGTH:
+            documents.append("")
+        documents[-1] += f"{line}\n"
+    return documents
+
+
+def divide(texts: list[str]) -> list[list[str]]:
+    random.Random(0).shuffle(texts)
+    return [texts[start::PARTS] for start in range(min(PARTS, len(texts)))]
+
+
+def main(
+    sentences: Path,
+    documents: Path,
+    multilingual: Path,
+    model: Annotated[list[str] | None, typer.Option(help="A Hub name or a folder. May be repeated.")] = None,
+    tokenizers_1: Annotated[Path | None, typer.Option(help="A folder that holds tokenizers 1.0.")] = None,
+    all_cores: bool = False,
+    rounds: int = 3,
+    only: Annotated[str, typer.Option(help="Run only the rows that have this in their name.")] = "",
+) -> None:
+    if not all_cores:
+        os.environ.update(TOKENIZERS_PARALLELISM="false", RAYON_NUM_THREADS="1")
+    logging.set_verbosity_error()  # documents are longer than BERT takes
+    datasets.disable_progress_bars()
+    corpora = {
+        "Sentences": divide(read_sentences(sentences)),
+        "Documents": divide(join_documents(list(read_corpus(documents).texts()))),
+        "Multilingual documents": divide(join_documents(read_sentences(multilingual))),
+    }
+    bench = Bench(all_cores, tokenizers_1)
+    for name in model or MODELS:
+        source = AutoTokenizer.from_pretrained(name)
+        source.pad_token = source.pad_token or source.eos_token
+        print(f"\n{name}\n\n| Work | Times as fast as stock | Others |\n|---|--:|---|")
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "tokenizer.json")
+            source.backend_tokenizer.save(str(file))
+            for row in list_rows(source, corpora):
+                if only in row.name:
+                    ratios = [race(bench.start_contenders(source, file, row), row.parts) for _ in range(rounds)]
+                    _, ours, *others = ((who, statistics.median(one[who] for one in ratios)) for who in ratios[0])
+                    listed = ", ".join(f"{who} {ratio:.1f}" for who, ratio in others)
+                    print(f"| {row.name} | {ours[1]:.1f} | {listed} |", flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)
