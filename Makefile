@@ -4,9 +4,9 @@ BIN := .venv/bin
 LOOPS := $(shell grep -rlE --include='*.py' '^(import|from) cython\b' hf_tokplug)
 CPP := $(shell find hf_tokplug -name '*.cpp' -o -name '*.h')
 QUICK := not (browser or hub or other_library or slow)
-LOOP_TESTS := tests/hashing tests/splitting/test_runs.py tests/text/test_graphemes.py tests/training/test_counting.py \
+LOOP_TESTS := tests/engines/hashed tests/pretokenizers/test_runs.py tests/core/test_graphemes.py tests/training/test_counting.py \
 	tests/comparison/test_loops.py tests/hf/test_hashed.py tests/hf/test_layout.py tests/hf/test_fuzzing.py \
-	tests/compiled/test_same_results.py tests/compiled/test_threads_and_memory.py
+	tests/engines/compiled/test_same_results.py tests/engines/compiled/test_threads_and_memory.py
 # Python itself is not built with the sanitizer, so its runtime has to be loaded first. Python frees little at exit.
 SANITIZED := ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
@@ -15,8 +15,8 @@ XGRAMMAR := xgrammar apache-tvm-ffi
 # The oldest releases that pyproject.toml allows, and what they need that the newest ones do not.
 FLOOR := 'transformers==5.17.*' 'huggingface-hub<2' httpx httpcore \
 	spacy==3.8.2 thinc==8.3.11 confection==0.1.5 weasel==0.4.3 langcodes nltk==3.10.2
-FLOOR_TESTS := tests/hf/test_bridges.py tests/hf/test_contract.py tests/hf/test_saving.py tests/release/test_formats.py \
-	tests/compiled/test_standing_in.py tests/hf/test_probe.py tests/splitting tests/modeling/test_generation.py tests/modeling/test_pipeline_check.py \
+FLOOR_TESTS := tests/hf/test_compatibility.py tests/hf/test_contract.py tests/hf/test_saving.py tests/release/test_formats.py \
+	tests/engines/compiled/test_standing_in.py tests/hf/test_canary.py tests/pretokenizers tests/models/test_generation.py tests/models/test_pipeline_check.py \
 	tests/adapting/stock/test_trimming.py tests/adapting/stock/test_extending.py
 
 .PHONY: demo docs test test-all test-floor test-bounds lint

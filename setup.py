@@ -50,7 +50,7 @@ def describe_cpp_module(name: str, source: Path) -> Extension:
 
 extensions = [  # the kernels take longest, so they start first
     describe_cpp_module(
-        "hf_tokplug.engines.subwords.compiled._kernels", Path("hf_tokplug/engines/subwords/compiled/kernels/module.cpp")
+        "hf_tokplug.engines.subword.compiled._kernels", Path("hf_tokplug/engines/subword/compiled/kernels/module.cpp")
     ),
     describe_cpp_module("hf_tokplug.batching._lists", Path("hf_tokplug/batching/_lists.cpp")),
     *extensions,

@@ -39,9 +39,9 @@ def _register_after(theirs: str, ours: str) -> None:
     register_post_import_hook(lambda _: import_module(f"{__name__}.{ours}"), f"transformers.{theirs}")
 
 
-_register_after("models.auto.tokenization_auto", "hf.registration")
-_register_after("models.auto.configuration_auto", "modeling.config")
+_register_after("models.auto.tokenization_auto", "integrations.auto_tokenizer")
+_register_after("models.auto.configuration_auto", "models.config")
 if _HAS_TORCH:
-    _register_after("models.auto.modeling_auto", "modeling.registration")
-    _register_after("pipelines", "modeling.pipeline_check")
-    register_post_import_hook(lambda _: import_module(f"{__name__}.modeling.lora_targets"), "peft.utils.constants")
+    _register_after("models.auto.modeling_auto", "integrations.auto_model")
+    _register_after("pipelines", "integrations.pipelines")
+    register_post_import_hook(lambda _: import_module(f"{__name__}.integrations.peft_targets"), "peft.utils.constants")

@@ -17,8 +17,8 @@ from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_tokplug import extend_vocabulary, read_corpus
-from hf_tokplug.adapting.extending.entries import learn_entries
-from hf_tokplug.adapting.extending.words import WordReader
+from hf_tokplug.adapting.extending.new_tokens import learn_entries
+from hf_tokplug.adapting.extending.word_counting import WordReader
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
 
 PROMPTS = 8

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from hf_tokplug import Comparison, compare, load_tokenizer
-from hf_tokplug.comparison.rows import METRICS, Row, figure, loses_text, rows_by_group
+from hf_tokplug.comparison.metrics.definitions import METRICS, Row, figure, loses_text, rows_by_group
 
 USUAL = [
     "hash-char",

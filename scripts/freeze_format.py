@@ -15,7 +15,7 @@ import transformers
 
 import hf_tokplug
 from hf_tokplug.corpus.reader import SAMPLE
-from hf_tokplug.text.mending.word_counts import WordCounts
+from hf_tokplug.normalizers.spelling.word_counts import WordCounts
 
 TEXTS = ["Dr. Alvarez didn't  expect<x> the internationalization [MASK].\n", "IŞIK नमस्ते 世界 👩‍👩‍👧 cafÃ© \x00"]
 TYPOS = ["the exepct", "the excpet,", "teh carx", "the axpact", "Crad", "x = exepct"]

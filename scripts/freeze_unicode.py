@@ -9,8 +9,8 @@ from itertools import groupby
 import numpy as np
 import regex
 
-from hf_tokplug.text.batch import CODE_POINTS
-from hf_tokplug.text.tables import LETTER, SPACE, TABLE_FILE, WORD, Grapheme
+from hf_tokplug.core.text_batch import CODE_POINTS
+from hf_tokplug.core.unicode_tables import LETTER, SPACE, TABLE_FILE, WORD, Grapheme
 
 EVERYTHING = "".join(map(chr, range(CODE_POINTS)))
 

@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from pkgutil import resolve_name
 
-from hf_tokplug.hf import bridges
+from hf_tokplug.hf import compatibility
 from tests.corpora import ROOT
 
 
@@ -34,7 +34,11 @@ def private_names():
 
 
 DEFINED, USED = private_names()
-LISTED = {name for table in (bridges.PRIVATE_METHODS, bridges.PRIVATE_ATTRIBUTES) for name in sum(table.values(), ())}
+LISTED = {
+    name
+    for table in (compatibility.PRIVATE_METHODS, compatibility.PRIVATE_ATTRIBUTES)
+    for name in sum(table.values(), ())
+}
 
 
 def test_no_package_uses_anothers_private_names():

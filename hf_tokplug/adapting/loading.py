@@ -7,9 +7,9 @@ import transformers
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
-from hf_tokplug.formats.model_match import MODEL_TYPE
+from hf_tokplug.core.display import first_line
 from hf_tokplug.hf.pretrained import open_pretrained
-from hf_tokplug.text.display import first_line
+from hf_tokplug.serialization.model_match import MODEL_TYPE
 
 
 def open_model(

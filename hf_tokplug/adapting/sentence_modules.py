@@ -12,7 +12,7 @@ from huggingface_hub.errors import HFValidationError
 from transformers.modeling_utils import PreTrainedModel
 
 from hf_tokplug.adapting.origin import Origin, UnreachableError
-from hf_tokplug.files import JsonObject
+from hf_tokplug.core.files import JsonObject
 
 _MODULES = "modules.json"
 _ENCODER_SETTINGS = "sentence_bert_config.json"

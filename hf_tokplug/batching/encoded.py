@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_tokplug.ragged import Ints
+from hf_tokplug.core.ragged import Ints
 
 NO_WORD = -1
 

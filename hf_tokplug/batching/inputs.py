@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hf_tokplug.ragged import Ints, bounds_of
+from hf_tokplug.core.ragged import Ints, bounds_of
 
 Given: TypeAlias = Any  # as a caller passed it: a string, a number, a list, an array, a tensor or a dataset's column
 

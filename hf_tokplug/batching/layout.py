@@ -10,8 +10,8 @@ from cython import Py_ssize_t, bint, longlong, uchar
 
 from hf_tokplug.batching.template import Part, Templates
 from hf_tokplug.batching.windows import Windows, check_output_size
-from hf_tokplug.compiled import view
-from hf_tokplug.ragged import Ints
+from hf_tokplug.core.loops import view
+from hf_tokplug.core.ragged import Ints
 
 
 class Padding(NamedTuple):

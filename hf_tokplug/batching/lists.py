@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from hf_tokplug.ragged import Ints, unflatten
+from hf_tokplug.core.ragged import Ints, unflatten
 
 
 def to_lists(values: Ints, bounds: Ints) -> list[list[int]]:

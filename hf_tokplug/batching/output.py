@@ -11,7 +11,7 @@ from hf_tokplug.batching.layout import Field, Layout, Padding
 from hf_tokplug.batching.lists import to_lists, to_lists_of_spans
 from hf_tokplug.batching.template import Part, Templates
 from hf_tokplug.batching.windows import Truncation, slide, span_whole_samples, truncate
-from hf_tokplug.ragged import Ints, unflatten
+from hf_tokplug.core.ragged import Ints, unflatten
 
 NO_SEQUENCE = -1
 INSERTED = -1  # the flat index of a special token or of padding

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from hf_tokplug.batching.encoded import Alignment, Encoded
-from hf_tokplug.ragged import bounds_of, lengths_of, places_of, rows_of
-from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.core.ragged import bounds_of, lengths_of, places_of, rows_of
+from hf_tokplug.core.text_batch import TextBatch
 
 # Which word gets the space between two, so that the model sees what it would in running text.
 WordSpace: TypeAlias = Literal["before", "after", "nowhere"]

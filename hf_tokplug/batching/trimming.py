@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from hf_tokplug.batching.encoded import Alignment, Encoded
-from hf_tokplug.ragged import rows_of
-from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.tables import are_visible
+from hf_tokplug.core.ragged import rows_of
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.core.unicode_tables import are_visible
 
 
 def encode_trimmed(encode: Callable[[TextBatch], Encoded], batch: TextBatch) -> Encoded:

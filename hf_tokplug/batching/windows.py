@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_tokplug.ragged import Flags, Ints, bounds_of, lengths_of, places_of, rows_of
+from hf_tokplug.core.ragged import Flags, Ints, bounds_of, lengths_of, places_of, rows_of
 
 MAX_OUTPUT_IDS = 2**30  # 8 GB for each field
 

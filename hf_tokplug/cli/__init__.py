@@ -14,7 +14,7 @@ from hf_tokplug.cli.show import show
 from hf_tokplug.cli.train import train
 from hf_tokplug.cli.vocabulary import extend, trim
 from hf_tokplug.cli.wrap import wrap
-from hf_tokplug.text.display import visible
+from hf_tokplug.core.display import visible
 
 app = typer.Typer(
     help="Plug-in tokenizers for Hugging Face transformers.",

@@ -9,10 +9,10 @@ import typer
 from hf_tokplug.cli.options import CorpusFlags, Scheduler, Specs, Workers, takes_corpus_flags
 from hf_tokplug.cli.specs import Revision, open_specs
 from hf_tokplug.cli.terminal import console, plain, print_table
-from hf_tokplug.comparison.rows import METRICS
+from hf_tokplug.comparison.metrics.definitions import METRICS
 
 if TYPE_CHECKING:
-    from hf_tokplug.comparison.collisions import SweepRow
+    from hf_tokplug.comparison.collisions.search import SweepRow
 
 _FOR_A_CORPUS = ["hash-char", "trigram"]
 _FOR_ALL_OF_UNICODE = ["hash-char", "hash-char:scheme=canine"]
@@ -51,7 +51,7 @@ def collisions(
     revision: Revision = None,
 ) -> None:
     """Find the characters or words that a hashed tokenizer cannot tell apart."""
-    from hf_tokplug.comparison.collisions import collisions_of_each
+    from hf_tokplug.comparison.collisions.search import collisions_of_each
     from hf_tokplug.corpus.execution import Execution
 
     execution = Execution(workers, scheduler)

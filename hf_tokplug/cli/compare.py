@@ -9,11 +9,11 @@ from rich.text import Text
 from hf_tokplug.cli.options import CorpusFlags, Scheduler, Specs, Workers, takes_corpus_flags
 from hf_tokplug.cli.specs import Revision, open_specs
 from hf_tokplug.cli.terminal import console, plain, print_table
-from hf_tokplug.comparison import rows as figures
-from hf_tokplug.comparison.rows import CORPUS_KEYS, METRICS, Row, Total
-from hf_tokplug.files import check_writable
-from hf_tokplug.text.display import short_names
-from hf_tokplug.validation import one_of
+from hf_tokplug.comparison.metrics import definitions as figures
+from hf_tokplug.comparison.metrics.definitions import CORPUS_KEYS, METRICS, Row, Total
+from hf_tokplug.core.display import short_names
+from hf_tokplug.core.files import check_writable
+from hf_tokplug.core.validation import one_of
 
 if TYPE_CHECKING:
     from hf_tokplug import Comparison

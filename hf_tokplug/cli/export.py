@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hf_tokplug.cli.specs import Revision
-from hf_tokplug.text.display import visible
+from hf_tokplug.core.display import visible
 
 
 def export(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hf_tokplug.cli.terminal import console, plain
-from hf_tokplug.files import OTHER_VOCABULARY_FILES
-from hf_tokplug.text.display import visible
+from hf_tokplug.core.display import visible
+from hf_tokplug.core.files import OTHER_VOCABULARY_FILES
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase

@@ -8,7 +8,7 @@ import typer
 
 from hf_tokplug.cli.options import AsJson, CorpusFlags, Device, HeldOut, PreTokenizerSpec, takes_corpus_flags
 from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free, save_model
-from hf_tokplug.files import check_not_source
+from hf_tokplug.core.files import check_not_source
 
 
 @takes_corpus_flags

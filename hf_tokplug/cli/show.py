@@ -10,8 +10,8 @@ from rich.text import Text
 from hf_tokplug.cli.options import Specs
 from hf_tokplug.cli.specs import Revision, open_specs
 from hf_tokplug.cli.terminal import console, plain, print_table
-from hf_tokplug.comparison.rows import LOSS_MARK
-from hf_tokplug.text.display import visible_alone
+from hf_tokplug.comparison.metrics.definitions import LOSS_MARK
+from hf_tokplug.core.display import visible_alone
 
 if TYPE_CHECKING:
     from hf_tokplug.comparison.positions import Position, Reading

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hf_tokplug.text.display import visible
+from hf_tokplug.core.display import visible
 
 _UNLIMITED = 10_000
 

@@ -9,7 +9,7 @@ import typer
 from hf_tokplug.cli.options import AsJson, CorpusFlags, Device, HeldOut, takes_corpus_flags
 from hf_tokplug.cli.output_folder import Force, OutputFolder, check_free, save_model
 from hf_tokplug.cli.specs import Revision
-from hf_tokplug.files import check_not_source
+from hf_tokplug.core.files import check_not_source
 
 Model = Annotated[str, typer.Argument(help="A pretrained model: a Hub name or a folder.")]
 Corpus = Annotated[list[Path], typer.Argument(help="Your own text; - is standard input.")]

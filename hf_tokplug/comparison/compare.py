@@ -5,18 +5,18 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
 
-from hf_tokplug.comparison.advice import advise
-from hf_tokplug.comparison.counting import count_shard
-from hf_tokplug.comparison.counts import Tally, TextCounts, check_group_count
-from hf_tokplug.comparison.metrics import ModelShape
+from hf_tokplug.comparison.counting.counts import Tally, TextCounts, check_group_count
+from hf_tokplug.comparison.counting.shards import count_shard
+from hf_tokplug.comparison.metrics.advice import advise
+from hf_tokplug.comparison.metrics.figures import ModelShape
 from hf_tokplug.comparison.result import Comparison
 from hf_tokplug.comparison.subject import Subject, Tokenizers, subjects_of
 from hf_tokplug.comparison.summary import Summariser
+from hf_tokplug.core.progress import progress_bars
+from hf_tokplug.core.validation import whole_number
 from hf_tokplug.corpus.execution import SHARD_BYTES, Execution
 from hf_tokplug.corpus.files import FileShard
 from hf_tokplug.corpus.reader import Corpus, CorpusSource, read_corpus
-from hf_tokplug.progress import progress_bars
-from hf_tokplug.validation import whole_number
 
 _FILES_NAMED = 3
 

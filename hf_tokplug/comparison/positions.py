@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_tokplug.comparison.loss import find_lost
+from hf_tokplug.comparison.counting.lost_characters import find_lost
 from hf_tokplug.comparison.subject import Subject
-from hf_tokplug.hashing.packing import word_bounds
-from hf_tokplug.ragged import unflatten
-from hf_tokplug.text.batch import TextBatch, from_codes
+from hf_tokplug.core.ragged import unflatten
+from hf_tokplug.core.text_batch import TextBatch, from_codes
+from hf_tokplug.engines.hashed.ids.packed_ids import word_bounds
 
 
 class Position(NamedTuple):

@@ -9,10 +9,19 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import TypeAlias
 
-from hf_tokplug.comparison.rows import LOSS_MARK, LOSS_MARK_MEANS, METRICS, Row, Total, cell, figure, loses_text
+from hf_tokplug.comparison.metrics.definitions import (
+    LOSS_MARK,
+    LOSS_MARK_MEANS,
+    METRICS,
+    Row,
+    Total,
+    cell,
+    figure,
+    loses_text,
+)
 from hf_tokplug.comparison.summary import Details
-from hf_tokplug.files import write_whole
-from hf_tokplug.text.display import visible
+from hf_tokplug.core.display import visible
+from hf_tokplug.core.files import write_whole
 
 JSON_FORMAT = 1
 Destination: TypeAlias = str | PathLike[str] | None

@@ -11,14 +11,14 @@ import numpy as np
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.batching.encoded import Alignment, Encoded
-from hf_tokplug.engines.characters import CharacterEngine
-from hf_tokplug.engines.hashed import HashedEngine
+from hf_tokplug.core.ragged import Flags, Ints, bounds_of, flatten, lengths_of, unflatten
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.engines.hashed.base import HashedEngine
+from hf_tokplug.engines.hashed.characters import CharacterEngine
 from hf_tokplug.hf.base import BaseTokenizer, engine_of, recognized_by
-from hf_tokplug.hf.sources import Source
+from hf_tokplug.hf.sources.dispatch import Source
 from hf_tokplug.hf.specs import load_tokenizer
 from hf_tokplug.hf.subword import SubwordTokenizer
-from hf_tokplug.ragged import Flags, Ints, bounds_of, flatten, lengths_of, unflatten
-from hf_tokplug.text.batch import TextBatch
 
 Spec: TypeAlias = str | PathLike[str]
 Tokenizers: TypeAlias = Spec | Iterable[Spec] | Mapping[str, Source]

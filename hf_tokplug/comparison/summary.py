@@ -6,12 +6,12 @@ from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from hf_tokplug.comparison.collisions import Collisions
-from hf_tokplug.comparison.counts import Tally, TextCounts, TokenCounts
-from hf_tokplug.comparison.examples import Example, examples_of
-from hf_tokplug.comparison.metrics import ModelShape, figures, gini, ratio
-from hf_tokplug.comparison.robustness import change_each
-from hf_tokplug.comparison.rows import Row, Total
+from hf_tokplug.comparison.collisions.search import Collisions
+from hf_tokplug.comparison.counting.counts import Tally, TextCounts, TokenCounts
+from hf_tokplug.comparison.counting.examples import Example, examples_of
+from hf_tokplug.comparison.counting.robustness import change_each
+from hf_tokplug.comparison.metrics.definitions import Row, Total
+from hf_tokplug.comparison.metrics.figures import ModelShape, figures, gini, ratio
 from hf_tokplug.comparison.subject import Subject
 
 GROUPS_WITH_EXAMPLES = 50

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar, cast
 
-from hf_tokplug.validation import whole_number
+from hf_tokplug.core.validation import whole_number
 
 SHARD_BYTES = 2**20
 _MAX_WORKERS = 1024

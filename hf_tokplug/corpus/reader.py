@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+from hf_tokplug.core.validation import one_of, whole_number
 from hf_tokplug.corpus.corpus import UNNAMED_GROUP, Corpus, Part
 from hf_tokplug.corpus.finding import PathName, are_paths, find_files
 from hf_tokplug.corpus.formats import FORMATS
 from hf_tokplug.corpus.in_memory import InMemory, are_columns, could_be_groups, rows_of_columns
 from hf_tokplug.corpus.records import DEFAULT_TEXT_COLUMN, ReadOptions
 from hf_tokplug.corpus.sampling import Sample
-from hf_tokplug.validation import one_of, whole_number
 
 SAMPLE = Path(__file__).with_name("sample")
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hf_tokplug.validation import one_of
+from hf_tokplug.core.validation import one_of
 
 DEFAULT_TEXT_COLUMN = "text"
 

@@ -12,8 +12,8 @@ from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
 from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.batching.split_words import WordSpace
 from hf_tokplug.batching.template import Templates
-from hf_tokplug.ragged import Flags, Ints
-from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.core.ragged import Flags, Ints
+from hf_tokplug.core.text_batch import TextBatch
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hf_tokplug.batching.encoded import NO_WORD, Alignment
-from hf_tokplug.ragged import Ints, ranges, rows_of
-from hf_tokplug.splitting.base import PreTokenizer
-from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.tables import are_visible
+from hf_tokplug.core.ragged import Ints, ranges, rows_of
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.core.unicode_tables import are_visible
+from hf_tokplug.pretokenizers.base import PreTokenizer
 
 
 class Boundaries(NamedTuple):

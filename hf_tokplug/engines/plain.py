@@ -7,8 +7,8 @@ from typing import Self
 
 from hf_tokplug.batching.added_tokens import AddedTokens, Recognize, TokenFinder, encode_around
 from hf_tokplug.batching.encoded import Encoded
+from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.base import Engine
-from hf_tokplug.text.batch import TextBatch
 
 
 class PlainEngine(Engine):

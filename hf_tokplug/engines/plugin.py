@@ -15,13 +15,13 @@ from tokenizers import AddedToken
 
 from hf_tokplug.batching.added_tokens import NO_MATCHES
 from hf_tokplug.batching.encoded import Alignment, Encoded
+from hf_tokplug.core.files import JsonObject
+from hf_tokplug.core.ragged import Ints, bounds_of, unflatten
+from hf_tokplug.core.text_batch import TextBatch, without_surrogates
+from hf_tokplug.core.validation import whole_number
 from hf_tokplug.engines.boundaries import find_boundaries
 from hf_tokplug.engines.plain import PlainEngine
-from hf_tokplug.files import JsonObject
-from hf_tokplug.ragged import Ints, bounds_of, unflatten
-from hf_tokplug.splitting.character_classes import UnicodeSplitter
-from hf_tokplug.text.batch import TextBatch, without_surrogates
-from hf_tokplug.validation import whole_number
+from hf_tokplug.pretokenizers.character_classes import UnicodeSplitter
 
 ENTRY_POINT_GROUP = "hf_tokplug.engines"
 MAX_VOCAB_SIZE = 2**63 - 2**32  # ids are int64, and added tokens follow the vocabulary

@@ -14,6 +14,8 @@ from hf_tokplug.batching import template as templates
 from hf_tokplug.batching.added_tokens import Recognize, as_added_token
 from hf_tokplug.batching.inputs import Given, read_ids
 from hf_tokplug.batching.template import Part, Template, Templates
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.core.validation import one_of, true_or_false, whole_number
 from hf_tokplug.engines.base import Engine
 from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS, pattern_for
 from hf_tokplug.hf.engine_call import call_engine
@@ -26,8 +28,6 @@ from hf_tokplug.hf.options import (
     is_stock_option,
     refuse_in_call,
 )
-from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.validation import one_of, true_or_false, whole_number
 
 
 class BaseTokenizer(LoadingTokenizer):

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from hf_tokplug.engines.subwords.model import SubwordModel
-from hf_tokplug.engines.subwords.rust_model import RustModel
-from hf_tokplug.engines.subwords.rust_pipeline import single_bytes
-from hf_tokplug.files import JsonObject
+from hf_tokplug.core.files import JsonObject
+from hf_tokplug.engines.subword.model import SubwordModel
+from hf_tokplug.engines.subword.rust.model import RustModel
+from hf_tokplug.engines.subword.tokenizer_json.variants import single_bytes
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
 from hf_tokplug.hf.subword import SubwordTokenizer
 

@@ -14,8 +14,8 @@ from hf_tokplug.batching.output import ListTokens, Output, Shape
 from hf_tokplug.batching.row import Rows
 from hf_tokplug.batching.template import Templates, count_special, read_edges
 from hf_tokplug.batching.windows import Truncation
-from hf_tokplug.ragged import lengths_of
-from hf_tokplug.validation import one_of, whole_number
+from hf_tokplug.core.ragged import lengths_of
+from hf_tokplug.core.validation import one_of, whole_number
 
 Options: TypeAlias = Mapping[str, Any]  # the keywords of transformers' `_encode_plus`
 

@@ -10,10 +10,11 @@ from tempfile import TemporaryDirectory
 
 from tokenizers import Tokenizer
 
-from hf_tokplug.engines.subwords.rust_parts import steps_of
-from hf_tokplug.formats import probe
-from hf_tokplug.formats.folder import CONFIG_FILE
-from hf_tokplug.formats.settings_files import (
+from hf_tokplug.engines.subword.tokenizer_json.parts import steps_of
+from hf_tokplug.hf.pretrained import open_pretrained
+from hf_tokplug.serialization import canary
+from hf_tokplug.serialization.folder import CONFIG_FILE
+from hf_tokplug.serialization.settings_files import (
     ADDED_TOKENS_FILE,
     MODEL_CONFIG_FILE,
     PLAIN_CLASS,
@@ -21,7 +22,6 @@ from hf_tokplug.formats.settings_files import (
     names_a_class,
     read_table,
 )
-from hf_tokplug.hf.pretrained import open_pretrained
 
 _TOKENIZER_FILE = "tokenizer.json"
 _SETTINGS_FILES = (CONFIG_FILE, MODEL_CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
@@ -70,5 +70,5 @@ def _are_alike(opened: Tokenizer, plain: Tokenizer) -> bool:
     if any(steps_of(opened, part) != steps_of(plain, part) for part in ("normalizer", "pre_tokenizer")):
         return False
     added = [token.content for one in (opened, plain) for token in one.get_added_tokens_decoder().values()]
-    texts = [*probe.TEXTS, " ".join(added), ("a", "b")]
+    texts = [*canary.TEXTS, " ".join(added), ("a", "b")]
     return [row.ids for row in opened.encode_batch(texts)] == [row.ids for row in plain.encode_batch(texts)]

@@ -9,8 +9,8 @@ from transformers.tokenization_utils_base import BatchEncoding, PreTrainedTokeni
 from transformers.tokenization_utils_tokenizers import TokenizersBackend
 
 from hf_tokplug.batching.inputs import Given, read_inputs
-from hf_tokplug.engines.subwords.compiled.backend import CompiledBackend, CompiledPipeline
-from hf_tokplug.engines.subwords.rust_pipeline import copy_exactly
+from hf_tokplug.engines.subword.compiled.backend import CompiledBackend, CompiledPipeline
+from hf_tokplug.engines.subword.tokenizer_json.variants import copy_exactly
 from hf_tokplug.hf.call import Content, Options, is_one_plain_text, lay_out, lay_out_one
 from hf_tokplug.hf.packed_vocabulary import pack_vocabulary
 from hf_tokplug.hf.pretrained import open_pretrained

@@ -12,11 +12,11 @@ from hf_tokplug.batching.output import list_tokens_by_id
 from hf_tokplug.batching.split_words import encode_split_words
 from hf_tokplug.batching.template import Templates, without_special
 from hf_tokplug.batching.trimming import encode_trimmed
+from hf_tokplug.core.ragged import flatten
+from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.base import Engine
-from hf_tokplug.hf.bridges import encode_marked_chat
 from hf_tokplug.hf.call import Content, Options, is_one_plain_text, lay_out, lay_out_one
-from hf_tokplug.ragged import flatten
-from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.hf.compatibility import encode_marked_chat
 
 
 def call_engine(

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from hf_tokplug.batching.template import Templates
-from hf_tokplug.engines.byte_spelled import ByteCharacterEngine
-from hf_tokplug.engines.characters import CharacterEngine
-from hf_tokplug.formats.folder import Schema
-from hf_tokplug.hashing.characters import CharacterHash
-from hf_tokplug.hashing.layouts import check_spelling
+from hf_tokplug.core.ragged import Ints
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.engines.hashed.byte_level import ByteCharacterEngine
+from hf_tokplug.engines.hashed.characters import CharacterEngine
+from hf_tokplug.engines.hashed.hashes.character_hash import CharacterHash
+from hf_tokplug.engines.hashed.ids.layouts import check_spelling
 from hf_tokplug.hf.hashed import MODEL_CONFIG, REPLACEMENT, HashedTokenizer, JoinedText
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
-from hf_tokplug.ragged import Ints
-from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.serialization.folder import Schema
 
 _CANINE_TOKENS = {
     "pad_token": "\x00",

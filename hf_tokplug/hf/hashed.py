@@ -5,10 +5,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
-from hf_tokplug.engines.hashed import HashedEngine
-from hf_tokplug.formats.model_match import check_saved_model
-from hf_tokplug.hashing.byte_ids import is_byte
+from hf_tokplug.engines.hashed.base import HashedEngine
+from hf_tokplug.engines.hashed.ids.byte_ids import is_byte
 from hf_tokplug.hf.own_tokens import OwnTokensTokenizer
+from hf_tokplug.serialization.model_match import check_saved_model
 
 # Listed among a tokenizer's files, so that transformers fetches it too. It is only read, never written.
 MODEL_CONFIG = {"model_config": "config.json"}

@@ -7,11 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from hf_tokplug.files import JsonObject
-from hf_tokplug.formats import chat_templates, folder, probe
-from hf_tokplug.formats.folder import CONFIG_FILE
+from hf_tokplug.core.files import JsonObject
 from hf_tokplug.hf.options import NOT_IN_LOADING, REBUILDING_OPTIONS, advice_for, is_stock_option
 from hf_tokplug.hf.saving import SavingTokenizer
+from hf_tokplug.serialization import canary, chat_templates, folder
+from hf_tokplug.serialization.folder import CONFIG_FILE
 
 
 class LoadingTokenizer(SavingTokenizer):
@@ -86,11 +86,11 @@ class LoadingTokenizer(SavingTokenizer):
 
         tokenizer = build(kwargs)
         recorded = config["tokplug"]["probe"]
-        if check_ids and recorded and cls._is_as_saved(kwargs) and probe.has_moved(recorded, tokenizer._probe_ids):
+        if check_ids and recorded and cls._is_as_saved(kwargs) and canary.has_moved(recorded, tokenizer._probe_ids):
             # An option such as pad_token="!" moves ids too, and the caller asked for that.
             without_options = build({name: value for name, value in kwargs.items() if not is_stock_option(name)})
-            if probe.has_moved(recorded, without_options._probe_ids):
-                raise probe.refusal(recorded, cls.__name__, source)
+            if canary.has_moved(recorded, without_options._probe_ids):
+                raise canary.refusal(recorded, cls.__name__, source)
         return tokenizer
 
     @classmethod

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.plugin import Plugin, PluginEngine
-from hf_tokplug.files import JsonObject
-from hf_tokplug.formats.folder import Schema
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS, OwnTokensTokenizer
+from hf_tokplug.serialization.folder import Schema
 
 
 class PluginTokenizer(OwnTokensTokenizer):

@@ -7,9 +7,9 @@ from pathlib import Path
 from huggingface_hub.errors import HfHubHTTPError
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
-from hf_tokplug.files import JsonObject
-from hf_tokplug.formats.folder import CONFIG_FILE
-from hf_tokplug.text.display import first_line
+from hf_tokplug.core.display import first_line
+from hf_tokplug.core.files import JsonObject
+from hf_tokplug.serialization.folder import CONFIG_FILE
 
 # The keywords of `from_pretrained` that say where the files are.
 HUB_OPTIONS = ("revision", "token", "cache_dir", "subfolder", "local_files_only")

@@ -9,13 +9,13 @@ from typing import Any, ClassVar
 from huggingface_hub import CommitInfo, CommitOperationDelete
 from transformers.utils import hub
 
+from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.base import Engine
-from hf_tokplug.files import JsonObject
-from hf_tokplug.formats import chat_templates, folder, probe
-from hf_tokplug.formats.folder import CONFIG_FILE, Schema
-from hf_tokplug.formats.staging import move_in, staging_folder
-from hf_tokplug.hf.bridges import BridgedTokenizer
+from hf_tokplug.hf.compatibility import BridgedTokenizer
 from hf_tokplug.hf.options import SAVED_OPTIONS
+from hf_tokplug.serialization import canary, chat_templates, folder
+from hf_tokplug.serialization.folder import CONFIG_FILE, Schema
+from hf_tokplug.serialization.staging import move_in, staging_folder
 
 _SHIM = "tokenization_tokplug"
 
@@ -120,7 +120,7 @@ class SavingTokenizer(BridgedTokenizer):
         }
 
     def _record_probe(self) -> JsonObject | None:
-        return probe.record(self._probe_ids, type(self).__name__, self._engine.packages)
+        return canary.record(self._probe_ids, type(self).__name__, self._engine.packages)
 
     def _probe_ids(self, text: str) -> list[int]:
         """Through the public methods, since those are what a user's subclass overrides."""

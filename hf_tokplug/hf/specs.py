@@ -7,17 +7,17 @@ from pathlib import Path
 
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
+from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.plugin import installed_engines
-from hf_tokplug.files import JsonObject
-from hf_tokplug.formats.vocabulary_files import find_vocabulary_file
 from hf_tokplug.hf.base import BaseTokenizer
 from hf_tokplug.hf.byte import ByteTokenizer
 from hf_tokplug.hf.hash_char import HashCharTokenizer
 from hf_tokplug.hf.plugin import PluginTokenizer
 from hf_tokplug.hf.pretrained import locate, open_pretrained
-from hf_tokplug.hf.sources import switches_language
+from hf_tokplug.hf.sources.dispatch import switches_language
 from hf_tokplug.hf.subword import SubwordTokenizer
 from hf_tokplug.hf.trigram import TrigramTokenizer
+from hf_tokplug.serialization.vocabulary_files import find_vocabulary_file
 
 BUILT_IN = {"hash-char": HashCharTokenizer, "trigram": TrigramTokenizer, "bytes": ByteTokenizer}
 

@@ -5,9 +5,9 @@ import warnings
 
 from tokenizers import Tokenizer, decoders
 
-from hf_tokplug.engines.subwords.engine import SubwordEngine
-from hf_tokplug.engines.subwords.rust_model import RustModel
-from hf_tokplug.files import JsonObject
+from hf_tokplug.core.files import JsonObject
+from hf_tokplug.engines.subword.engine import SubwordEngine
+from hf_tokplug.engines.subword.rust.model import RustModel
 from hf_tokplug.hf.base import BaseTokenizer
 from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS
 

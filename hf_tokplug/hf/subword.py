@@ -11,30 +11,30 @@ from typing import Any, Self
 from tokenizers import AddedToken
 
 from hf_tokplug.batching.added_tokens import as_added_token
-from hf_tokplug.engines.subwords.engine import SubwordEngine
-from hf_tokplug.engines.subwords.longest_match import LongestMatchModel
-from hf_tokplug.engines.subwords.model import SubwordModel
-from hf_tokplug.engines.subwords.retraining import retrain
-from hf_tokplug.engines.subwords.rust_encoder import Purpose
-from hf_tokplug.engines.subwords.rust_model import RustModel
-from hf_tokplug.engines.subwords.sampling import sampling_setting, with_sampling_setting
-from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
-from hf_tokplug.files import JsonObject, write_whole
-from hf_tokplug.formats.export import check_same_ids, to_plain
-from hf_tokplug.formats.folder import Schema, to_json_bytes
+from hf_tokplug.core.files import JsonObject, write_whole
+from hf_tokplug.core.text_batch import TextBatch, without_surrogates
+from hf_tokplug.core.validation import whole_number
+from hf_tokplug.engines.subword.engine import SubwordEngine
+from hf_tokplug.engines.subword.model import SubwordModel
+from hf_tokplug.engines.subword.retraining import retrain
+from hf_tokplug.engines.subword.rust.encoder import Purpose
+from hf_tokplug.engines.subword.rust.longest_match import LongestMatchModel
+from hf_tokplug.engines.subword.rust.model import RustModel
+from hf_tokplug.engines.subword.sampling import sampling_setting, with_sampling_setting
+from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.checkpoint import check_folder_would_follow
-from hf_tokplug.hf.mending_option import MendingOption, mender_for
+from hf_tokplug.hf.corrector_option import MendingOption, corrector_for
 from hf_tokplug.hf.options import REBUILDING_OPTIONS
 from hf_tokplug.hf.pretrained import HUB_OPTIONS
-from hf_tokplug.hf.sources import Source, options_of, read_source
+from hf_tokplug.hf.sources.dispatch import Source, options_of, read_source
 from hf_tokplug.hf.stock_attributes import StockAttributes
-from hf_tokplug.splitting.base import PreTokenizer
-from hf_tokplug.splitting.registry import PreTokenizerSpec, get_pre_tokenizer
-from hf_tokplug.text.batch import TextBatch, without_surrogates
-from hf_tokplug.text.mending.word_counts import WordCounts
-from hf_tokplug.text.repair import Repairer
-from hf_tokplug.validation import whole_number
+from hf_tokplug.normalizers.repair import Repairer
+from hf_tokplug.normalizers.spelling.word_counts import WordCounts
+from hf_tokplug.pretokenizers.base import PreTokenizer
+from hf_tokplug.pretokenizers.registry import PreTokenizerSpec, get_pre_tokenizer
+from hf_tokplug.serialization.export import check_same_ids, to_plain
+from hf_tokplug.serialization.folder import Schema, to_json_bytes
 
 # Not the usual names: a program without this package would open those, and get other ids in silence.
 _FILES = {
@@ -89,7 +89,7 @@ class SubwordTokenizer(StockAttributes):
             model=model,
             pre_tokenizer=None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer),
             repairer=Repairer.from_option(repair_text),
-            mender=mender_for(mend_typos, model),
+            corrector=corrector_for(mend_typos, model),
             space_before_words=bool(space_before_words),
             added_tokens_are_words=bool(added_tokens_are_words),
         )
@@ -244,7 +244,7 @@ class SubwordTokenizer(StockAttributes):
     @property
     def mend_typos(self) -> bool:
         """Whether English spelling is corrected."""
-        return self._engine.mender is not None
+        return self._engine.corrector is not None
 
     def mend(self, text: str) -> str:
         """Show what `repair_text` and `mend_typos` make of a text.
@@ -357,8 +357,8 @@ class SubwordTokenizer(StockAttributes):
         model = self._engine.model
         pre_tokenizer = None if self.pre_tokenizer is None else self.pre_tokenizer.to_dict()
         files = {"pre_tokenizer": to_json_bytes(pre_tokenizer), model.file_key: model.to_bytes()}
-        if self._engine.mender is not None:
-            files["word_counts"] = to_json_bytes(self._engine.mender.counts.to_dict())
+        if self._engine.corrector is not None:
+            files["word_counts"] = to_json_bytes(self._engine.corrector.counts.to_dict())
         return files
 
     @classmethod

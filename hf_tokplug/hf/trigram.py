@@ -8,22 +8,22 @@ from typing import Any, Self
 import numpy as np
 from tokenizers import AddedToken
 
-from hf_tokplug.engines import token_strings
-from hf_tokplug.engines.byte_spelled import ByteTrigramEngine
-from hf_tokplug.engines.trigrams import TrigramEngine
-from hf_tokplug.formats.folder import Schema, to_json_bytes
-from hf_tokplug.hashing.bags import hash_strings
-from hf_tokplug.hashing.lexicon import Lexicon, split_entry
-from hf_tokplug.hashing.packing import AFTER_SPACE
-from hf_tokplug.hashing.trigrams import TrigramHash
+from hf_tokplug.core.ragged import Ints, bounds_of, lengths_of
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.core.validation import whole_number
+from hf_tokplug.engines.hashed import token_strings
+from hf_tokplug.engines.hashed.byte_level import ByteTrigramEngine
+from hf_tokplug.engines.hashed.hashes.bucket_bags import hash_strings
+from hf_tokplug.engines.hashed.hashes.trigram_settings import TrigramHash
+from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE
+from hf_tokplug.engines.hashed.lexicon import Lexicon, split_entry
+from hf_tokplug.engines.hashed.trigrams import TrigramEngine
 from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.hashed import MODEL_CONFIG, REPLACEMENT, HashedTokenizer, JoinedText
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
-from hf_tokplug.ragged import Ints, bounds_of, lengths_of
-from hf_tokplug.splitting.base import PreTokenizer
-from hf_tokplug.splitting.registry import PreTokenizerSpec, get_pre_tokenizer
-from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.validation import whole_number
+from hf_tokplug.pretokenizers.base import PreTokenizer
+from hf_tokplug.pretokenizers.registry import PreTokenizerSpec, get_pre_tokenizer
+from hf_tokplug.serialization.folder import Schema, to_json_bytes
 
 MAX_WORD_LENGTH = 1024
 _HASH_SETTINGS = ("num_buckets", "scheme", "num_hashes", "lowercase_hashes", "word_hashes")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from hf_tokplug.engines.subwords.longest_match import END_OF_WORD, LongestMatchModel
-from hf_tokplug.engines.subwords.model import SubwordModel
-from hf_tokplug.engines.subwords.rust_model import RustModel
-from hf_tokplug.engines.subwords.sentencepiece_model import SentencePieceModel
+from hf_tokplug.engines.subword.model import SubwordModel
+from hf_tokplug.engines.subword.rust.longest_match import END_OF_WORD, LongestMatchModel
+from hf_tokplug.engines.subword.rust.model import RustModel
+from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.training import own_splitters
 from hf_tokplug.training.job import Job
 from hf_tokplug.training.likelihood import merge_by_likelihood
@@ -18,7 +18,7 @@ from hf_tokplug.training.options import TrainingOptions
 from hf_tokplug.training.own_splitters import OwnSplitter
 from hf_tokplug.training.sentencepiece_training import train_sentencepiece
 from hf_tokplug.training.unigram import train_unigram
-from hf_tokplug.training.words import MAX_WORD_LENGTH, commonest, count_characters
+from hf_tokplug.training.word_counts import MAX_WORD_LENGTH, commonest, count_characters
 
 
 class Algorithm(NamedTuple):

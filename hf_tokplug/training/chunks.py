@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from hf_tokplug.batching.added_tokens import NO_MATCHES, TokenFinder
+from hf_tokplug.core.text_batch import TextBatch, batches_of
 from hf_tokplug.corpus.execution import SHARD_BYTES, Execution
 from hf_tokplug.corpus.reader import Corpus
 from hf_tokplug.engines.boundaries import find_boundaries
-from hf_tokplug.splitting.base import PreTokenizer
-from hf_tokplug.text.batch import TextBatch, batches_of
-from hf_tokplug.text.repair import Repairer
+from hf_tokplug.normalizers.repair import Repairer
+from hf_tokplug.pretokenizers.base import PreTokenizer
 from hf_tokplug.training.counting import count_spans
 
 

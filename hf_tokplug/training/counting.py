@@ -6,10 +6,10 @@ import cython
 import numpy as np
 from cython import Py_ssize_t, bint, longlong
 
-from hf_tokplug.compiled import view
-from hf_tokplug.ragged import Ints
-from hf_tokplug.splitting.base import Span
-from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.core.loops import view
+from hf_tokplug.core.ragged import Ints
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.pretokenizers.base import Span
 
 _SLOTS = cython.declare(cython.const[longlong], 32749)  # a prime
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hf_tokplug.engines.subwords.byte_spellings import BYTE_PIECES
+from hf_tokplug.engines.subword.byte_tokens import BYTE_PIECES
 from hf_tokplug.training.options import TrainingOptions
 
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from hf_tokplug.core.text_batch import batches_of
+from hf_tokplug.core.validation import whole_number
 from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.trigram import TrigramTokenizer, trigram_engine_of
-from hf_tokplug.text.batch import batches_of
-from hf_tokplug.validation import whole_number
 
 
 def build_lexicon(texts: Iterable[str], size: int, tokenizer: TrigramTokenizer | None = None) -> list[str]:

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-from hf_tokplug.ragged import Ints, unflatten
-from hf_tokplug.text.batch import TextBatch, from_codes, to_codes
+from hf_tokplug.core.ragged import Ints, unflatten
+from hf_tokplug.core.text_batch import TextBatch, from_codes, to_codes
 from hf_tokplug.training.job import Job
-from hf_tokplug.training.words import alphabet_of, repeated
+from hf_tokplug.training.word_counts import alphabet_of, repeated
 
 Merge: TypeAlias = tuple[str, str]
 # Takes words, their alphabet, and how many new symbols to make of them.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 
-from hf_tokplug.validation import one_of, whole_number
+from hf_tokplug.core.validation import one_of, whole_number
 
 ALGORITHMS = ("bpe", "byte-bpe", "wordpiece", "unigram", "sentencepiece-bpe", "sentencepiece-unigram", "word", "char")
 MAX_VOCAB_SIZE = 1_000_000

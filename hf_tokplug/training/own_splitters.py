@@ -12,12 +12,12 @@ from functools import cache, lru_cache
 import numpy as np
 from tokenizers import Regex, pre_tokenizers
 
-from hf_tokplug.engines.subwords.byte_spellings import in_byte_symbols
-from hf_tokplug.ragged import Ints, unflatten
-from hf_tokplug.splitting.base import Span
-from hf_tokplug.text.batch import batches_of, from_codes
+from hf_tokplug.core.ragged import Ints, unflatten
+from hf_tokplug.core.text_batch import batches_of, from_codes
+from hf_tokplug.engines.subword.byte_tokens import in_byte_symbols
+from hf_tokplug.pretokenizers.base import Span
 from hf_tokplug.training.counting import count_parts
-from hf_tokplug.training.words import MAX_WORD_LENGTH
+from hf_tokplug.training.word_counts import MAX_WORD_LENGTH
 
 SPACE_MARK = "▁"
 _REMEMBERED_SHAPES = 4096

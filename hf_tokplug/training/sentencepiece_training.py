@@ -10,7 +10,7 @@ from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 from hf_tokplug.training.job import Job
 from hf_tokplug.training.own_splitters import SPACE_MARK
-from hf_tokplug.training.words import alphabet_of, keep_characters
+from hf_tokplug.training.word_counts import alphabet_of, keep_characters
 
 # The trainer uses these for its own ends, and would drop a word that holds one.
 _RESERVED = {"\t", "\x00", "\u2585"}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from tokenizers import AddedToken
 
-from hf_tokplug.engines.subwords.byte_spellings import BYTE_PIECES
+from hf_tokplug.engines.subword.byte_tokens import BYTE_PIECES
 from hf_tokplug.training.options import TrainingOptions
 
 _DISTINCT_ROLES = ("pad_token", "unk_token", "cls_token", "sep_token", "mask_token")

@@ -6,24 +6,24 @@ from functools import partial
 from typing import Any
 
 from hf_tokplug.batching.added_tokens import TokenFinder
+from hf_tokplug.core.files import JsonObject
+from hf_tokplug.core.progress import progress_bars
 from hf_tokplug.corpus.execution import Execution
 from hf_tokplug.corpus.files import FileShard
 from hf_tokplug.corpus.reader import Corpus, CorpusSource, read_corpus
-from hf_tokplug.files import JsonObject
 from hf_tokplug.hf.byte import ByteTokenizer
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
 from hf_tokplug.hf.subword import SubwordTokenizer
-from hf_tokplug.progress import progress_bars
-from hf_tokplug.splitting.character_classes import WhitespaceSplitter
-from hf_tokplug.splitting.registry import PreTokenizerSpec, get_pre_tokenizer
-from hf_tokplug.text.repair import Repairer
+from hf_tokplug.normalizers.repair import Repairer
+from hf_tokplug.pretokenizers.character_classes import WhitespaceSplitter
+from hf_tokplug.pretokenizers.registry import PreTokenizerSpec, get_pre_tokenizer
 from hf_tokplug.training import algorithms
 from hf_tokplug.training.chunks import ChunkCounter
 from hf_tokplug.training.job import Job
 from hf_tokplug.training.options import TrainingOptions
 from hf_tokplug.training.own_splitters import OwnSplitter
 from hf_tokplug.training.special_tokens import number_special_tokens
-from hf_tokplug.training.words import commonest, count_characters, cut_long_words, keep_characters
+from hf_tokplug.training.word_counts import commonest, count_characters, cut_long_words, keep_characters
 
 
 def train_tokenizer(

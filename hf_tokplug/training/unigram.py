@@ -5,7 +5,7 @@ import json
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from hf_tokplug.training.job import Job
-from hf_tokplug.training.words import alphabet_of, repeated
+from hf_tokplug.training.word_counts import alphabet_of, repeated
 
 _SCORE_DIGITS = 6  # short numbers are ones that any reader of an export gets exactly
 

@@ -32,7 +32,7 @@ from transformers import AutoTokenizer, BatchEncoding, logging
 from transformers import PreTrainedTokenizerBase as Tokenizer
 
 from hf_tokplug import TrigramTokenizer, compile_tokenizer, read_corpus
-from hf_tokplug.engines.subwords.rust_pipeline import copy_exactly
+from hf_tokplug.engines.subword.tokenizer_json.variants import copy_exactly
 
 MODELS = [
     "openai-community/gpt2",

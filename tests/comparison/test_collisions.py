@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_tokplug import HashCharTokenizer, TrigramTokenizer, collisions
-from hf_tokplug.comparison.catalogue import Catalogue
+from hf_tokplug.comparison.collisions.catalogue import Catalogue
 
 words = st.lists(st.text("abcAé", min_size=1, max_size=4), min_size=1, max_size=30)
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_tokplug.comparison.loops import count_distinct_spans, count_split_words, rank_words
-from hf_tokplug.hashing.mixing import mix
-from hf_tokplug.ragged import flatten
-from hf_tokplug.splitting.character_classes import WhitespaceSplitter
-from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.comparison.counting.loops import count_distinct_spans, count_split_words, rank_words
+from hf_tokplug.core.mixing import mix
+from hf_tokplug.core.ragged import flatten
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.pretokenizers.character_classes import WhitespaceSplitter
 
 values = st.sampled_from([0, 1, 2, -1, 2**32, 2**63 - 1, -(2**63)])
 edges = st.lists(st.integers(0, 30), unique=True).map(sorted)

@@ -11,8 +11,8 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import ByT5Tokenizer, PreTrainedTokenizerFast
 
 from hf_tokplug import HashCharTokenizer, SubwordTokenizer, TrigramTokenizer, compare, read_corpus
-from hf_tokplug.comparison.robustness import mean_overlap
-from hf_tokplug.comparison.rows import METRICS
+from hf_tokplug.comparison.counting.robustness import mean_overlap
+from hf_tokplug.comparison.metrics.definitions import METRICS
 from hf_tokplug.comparison.subject import Subject
 from hf_tokplug.corpus.reader import SAMPLE
 from tests import suite

@@ -11,8 +11,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from hf_tokplug import compare, read_corpus
+from hf_tokplug.comparison.metrics.definitions import METRICS, keys_that_apply
 from hf_tokplug.comparison.report.charts import size_chart
-from hf_tokplug.comparison.rows import METRICS, keys_that_apply
 from hf_tokplug.corpus.reader import SAMPLE
 from tests import suite
 from tests.comparison.conftest import SHOWN

@@ -11,7 +11,7 @@ import pytest
 from distributed import LocalCluster
 
 from hf_tokplug import collisions, compare, read_corpus
-from hf_tokplug.comparison import batches, items
+from hf_tokplug.comparison.counting import batches, items
 from hf_tokplug.comparison.subject import Subject
 from hf_tokplug.corpus.reader import Corpus
 from tests import suite

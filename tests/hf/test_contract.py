@@ -14,7 +14,7 @@ import transformers
 from hypothesis import given
 
 from hf_tokplug.hf.base import engine_of
-from hf_tokplug.hf.bridges import CAN_SANITIZE_CHATS
+from hf_tokplug.hf.compatibility import CAN_SANITIZE_CHATS
 from tests import strategies, suite
 from tests.suite import plain_ids
 
@@ -205,7 +205,7 @@ def test_chat_templates_and_their_control_tokens(tokenizer):
     rendered = tokenizer.apply_chat_template(chat, return_assistant_tokens_mask=True)
     assert rendered["input_ids"] == plain_ids(tokenizer, "the <end> one<end>")
     assert rendered["assistant_masks"][1:] == [1] * (len(rendered["input_ids"]) - 2) + [0]
-    if not CAN_SANITIZE_CHATS:  # test_bridges.py checks the refusal
+    if not CAN_SANITIZE_CHATS:  # test_compatibility.py checks the refusal
         return
     sanitized = tokenizer.apply_chat_template(chat, sanitize_control_tokens=True)
     assert pickle.loads(pickle.dumps(sanitized))["input_ids"].count(end) == 1

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from hf_tokplug.hashing.packing import SPELLED
+from hf_tokplug.engines.hashed.ids.packed_ids import SPELLED
 from tests import strategies, suite
 
 HASHED = ["hash-char", "canine", "trigram", "trigram-lexicon"]

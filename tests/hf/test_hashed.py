@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_tokplug import HashCharTokenizer, TrigramTokenizer, load_tokenizer
-from hf_tokplug.hashing.packing import is_spelled
+from hf_tokplug.engines.hashed.ids.packed_ids import is_spelled
 from tests import suite
 from tests.corpora import data, lines
 from tests.strategies import AWKWARD

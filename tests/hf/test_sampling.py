@@ -11,8 +11,8 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from hf_tokplug import SubwordTokenizer
-from hf_tokplug.formats import probe
 from hf_tokplug.hf.base import engine_of
+from hf_tokplug.serialization import canary
 from tests import suite
 from tests.suite import plain_ids
 
@@ -95,10 +95,10 @@ def test_a_save_records_the_ids_without_sampling_and_loading_checks_them(kind, t
     config = json.loads((tmp_path / "tokenizer_config.json").read_bytes())
     recorded = config["tokplug"]["probe"]["ids"]
     steady = wrap(source_of(kind))
-    assert recorded == {text: " ".join(map(str, plain_ids(steady, text))) for text in probe.TEXTS}
+    assert recorded == {text: " ".join(map(str, plain_ids(steady, text))) for text in canary.TEXTS}
     assert engine_of(SubwordTokenizer.from_pretrained(tmp_path)).is_random
 
-    recorded[probe.TEXTS[0]] += " 7"
+    recorded[canary.TEXTS[0]] += " 7"
     (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
     with pytest.raises(ValueError, match="gives other ids than when it was saved"):
         SubwordTokenizer.from_pretrained(tmp_path)

@@ -9,7 +9,7 @@ import tiktoken
 from hypothesis import given
 
 from hf_tokplug import SubwordTokenizer, load_tokenizer
-from hf_tokplug.engines.subwords.byte_spellings import byte_symbols
+from hf_tokplug.engines.subword.byte_tokens import byte_symbols
 from tests import strategies, suite
 
 wrap = SubwordTokenizer.wrap

@@ -32,8 +32,8 @@ from hf_tokplug import (
     get_pre_tokenizer,
     load_tokenizer,
 )
-from hf_tokplug.engines.subwords import chunk_cache
-from hf_tokplug.hf.bridges import CAN_SANITIZE_CHATS
+from hf_tokplug.engines.subword.rust import chunk_cache
+from hf_tokplug.hf.compatibility import CAN_SANITIZE_CHATS
 from tests import strategies, suite
 from tests.corpora import multilingual_texts
 from tests.suite import plain_ids

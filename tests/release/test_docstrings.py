@@ -10,10 +10,10 @@ from functools import cached_property
 import hf_tokplug
 from hf_tokplug.adapting.retrofitting.retrofit import Retrofitted
 from hf_tokplug.adapting.stock.result import Adapted, Report
-from hf_tokplug.comparison.collisions import Collisions
+from hf_tokplug.comparison.collisions.search import Collisions
 from hf_tokplug.corpus.corpus import Corpus
 from hf_tokplug.corpus.records import Record
-from hf_tokplug.splitting.base import PreTokenizer
+from hf_tokplug.pretokenizers.base import PreTokenizer
 
 # What public functions return. Callers never construct these.
 RESULTS = (Adapted, Collisions, Corpus, PreTokenizer, Record, Report, Retrofitted)

@@ -76,7 +76,7 @@ def wheel(repository, tmp_path_factory):
 def test_the_wheel_holds_every_file_of_the_package_and_each_loop_compiled(wheel, repository):
     files = [path for path in (repository / "hf_tokplug").rglob("*") if path.is_file()]
     loops = [path for path in files if b"\nimport cython\n" in path.read_bytes()]
-    in_cpp = [repository / "hf_tokplug" / name for name in ("batching/_lists", "engines/subwords/compiled/_kernels")]
+    in_cpp = [repository / "hf_tokplug" / name for name in ("batching/_lists", "engines/subword/compiled/_kernels")]
     files += [path.with_suffix(EXTENSION_SUFFIXES[0]) for path in (*loops, *in_cpp)]
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     assert packed == {path.relative_to(repository).as_posix() for path in files} >= {"hf_tokplug/py.typed"}

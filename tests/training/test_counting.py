@@ -10,11 +10,11 @@ from tokenizers import AddedToken, normalizers
 
 from hf_tokplug import get_pre_tokenizer, read_corpus, train_tokenizer
 from hf_tokplug.batching.added_tokens import TokenFinder
+from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.corpus.execution import Execution
-from hf_tokplug.text.batch import TextBatch
 from hf_tokplug.training import chunks, own_splitters
 from hf_tokplug.training.counting import count_spans
-from hf_tokplug.training.words import repeated
+from hf_tokplug.training.word_counts import repeated
 from tests import strategies, suite
 from tests.training import twins
 

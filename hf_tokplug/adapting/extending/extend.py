@@ -6,14 +6,14 @@ import torch
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
-from hf_tokplug.adapting.extending.entries import learn_entries
 from hf_tokplug.adapting.extending.keeping import harmless_entries
 from hf_tokplug.adapting.extending.learner import Learner
 from hf_tokplug.adapting.extending.measuring import bits_per_byte, cosine_to_old_states
 from hf_tokplug.adapting.extending.new_rows import with_mean_rows
+from hf_tokplug.adapting.extending.new_tokens import learn_entries
 from hf_tokplug.adapting.extending.passages import Passage, passages_of
 from hf_tokplug.adapting.extending.training import train_rows
-from hf_tokplug.adapting.extending.words import WordReader
+from hf_tokplug.adapting.extending.word_counting import WordReader
 from hf_tokplug.adapting.origin import Origin
 from hf_tokplug.adapting.sentence_modules import SentenceModules
 from hf_tokplug.adapting.stock.model import table_megabytes
@@ -23,11 +23,11 @@ from hf_tokplug.adapting.stock.states import most_ids, reads_both_ways
 from hf_tokplug.adapting.stock.texts import TextPass, ids_of, mean_length
 from hf_tokplug.adapting.stock.tokenizer import rebuild_tokenizer
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
+from hf_tokplug.core.files import JsonObject
+from hf_tokplug.core.progress import progress_bars
+from hf_tokplug.core.validation import torch_seed, whole_number
 from hf_tokplug.corpus.reader import CorpusSource
-from hf_tokplug.files import JsonObject
-from hf_tokplug.progress import progress_bars
 from hf_tokplug.training.options import MAX_VOCAB_SIZE
-from hf_tokplug.validation import torch_seed, whole_number
 
 _MOST_TEXTS_FOR_ROWS = 20_000
 _MOST_HELD_OUT = 500

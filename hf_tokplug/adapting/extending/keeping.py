@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from hf_tokplug.adapting.extending.words import WordReader
+from hf_tokplug.adapting.extending.word_counting import WordReader
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
 from hf_tokplug.corpus.reader import CorpusSource, read_corpus
 

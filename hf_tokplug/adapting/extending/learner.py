@@ -10,7 +10,7 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.extending.passages import Passage, alignment
 from hf_tokplug.adapting.stock.states import Batch, states_of
-from hf_tokplug.modeling.losses import IGNORED, cross_entropy
+from hf_tokplug.models.heads.losses import IGNORED, cross_entropy
 
 _MASKED_SHARE = 0.15
 

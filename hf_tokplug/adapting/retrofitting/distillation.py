@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from hf_tokplug.adapting.retrofitting.reading import Reader, Reading, in_common
+from hf_tokplug.adapting.retrofitting.target_words import Words
 from hf_tokplug.adapting.retrofitting.texts import batches_by_length, misspell, passages
-from hf_tokplug.adapting.retrofitting.words import Words
-from hf_tokplug.hashing.layouts import starts_word
-from hf_tokplug.modeling.words import ends_word
+from hf_tokplug.engines.hashed.ids.layouts import starts_word
+from hf_tokplug.models.word_layout import ends_word
 
 BATCH_SIZE = 16
 PASSAGE_WORDS = 64

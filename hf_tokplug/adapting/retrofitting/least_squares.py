@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor
 
-from hf_tokplug.adapting.retrofitting.words import Words
-from hf_tokplug.hashing.lexicon import split_entry
+from hf_tokplug.adapting.retrofitting.target_words import Words
+from hf_tokplug.engines.hashed.lexicon import split_entry
 from hf_tokplug.hf.trigram import TrigramTokenizer
-from hf_tokplug.modeling.bags import SCALINGS
-from hf_tokplug.modeling.embeddings import TrigramEmbedding
-from hf_tokplug.modeling.row_sums import RowSums
+from hf_tokplug.models.embeddings.bags import SCALINGS
+from hf_tokplug.models.embeddings.modules import TrigramEmbedding
+from hf_tokplug.models.embeddings.row_sums import RowSums
 
 ITERATIONS = 30
 RIDGE = 1e-3  # as a share of the weight that the average row carries

@@ -9,8 +9,8 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.retrofitting.teacher import TOKEN_HEAD, Teacher
 from hf_tokplug.hf.trigram import TrigramTokenizer
-from hf_tokplug.modeling.positions import Positions, masked_mean
-from hf_tokplug.modeling.words import read_words
+from hf_tokplug.models.positions import Positions, masked_mean
+from hf_tokplug.models.word_layout import read_words
 
 _AFTER_THE_TEXT = 2**40
 

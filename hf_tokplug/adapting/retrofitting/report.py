@@ -11,7 +11,7 @@ from transformers.configuration_utils import PreTrainedConfig
 
 from hf_tokplug.adapting.retrofitting.reading import Reader, Reading, in_common
 from hf_tokplug.adapting.retrofitting.texts import misspell
-from hf_tokplug.files import JsonObject
+from hf_tokplug.core.files import JsonObject
 
 FORMAT = 1
 TYPO_RATE = 0.3

@@ -22,16 +22,16 @@ from hf_tokplug.adapting.retrofitting.student import (
     choose_pre_tokenizer,
     with_known_words,
 )
+from hf_tokplug.adapting.retrofitting.target_words import collect_words
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
 from hf_tokplug.adapting.retrofitting.texts import batches_by_length, split_texts
-from hf_tokplug.adapting.retrofitting.words import collect_words
 from hf_tokplug.adapting.sentence_modules import SentenceModules
+from hf_tokplug.core.progress import progress_bars
+from hf_tokplug.core.validation import torch_seed, whole_number
 from hf_tokplug.corpus.reader import CorpusSource
 from hf_tokplug.hf.trigram import TrigramTokenizer
-from hf_tokplug.modeling.model import HashedPreTrainedModel
-from hf_tokplug.progress import progress_bars
-from hf_tokplug.splitting.registry import PreTokenizerSpec
-from hf_tokplug.validation import torch_seed, whole_number
+from hf_tokplug.models.model import HashedPreTrainedModel
+from hf_tokplug.pretokenizers.registry import PreTokenizerSpec
 
 
 @dataclass(frozen=True)

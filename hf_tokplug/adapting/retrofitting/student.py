@@ -4,14 +4,14 @@ import torch
 import transformers
 from transformers.tokenization_utils_base import AddedToken, PreTrainedTokenizerBase
 
+from hf_tokplug.adapting.retrofitting.target_words import vocabulary_words
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
-from hf_tokplug.adapting.retrofitting.words import vocabulary_words
 from hf_tokplug.batching.template import PATTERNS
+from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.hf.trigram import TrigramTokenizer
-from hf_tokplug.modeling.config import HashedConfig
-from hf_tokplug.modeling.model import HashedPreTrainedModel
-from hf_tokplug.splitting.registry import PreTokenizerSpec, get_pre_tokenizer
-from hf_tokplug.text.batch import TextBatch
+from hf_tokplug.models.config import HashedConfig
+from hf_tokplug.models.model import HashedPreTrainedModel
+from hf_tokplug.pretokenizers.registry import PreTokenizerSpec, get_pre_tokenizer
 from hf_tokplug.training.lexicon import build_lexicon
 
 NUM_HASHES = 2

@@ -13,9 +13,9 @@ from hf_tokplug.adapting.origin import Origin
 from hf_tokplug.adapting.sentence_modules import SentenceModules
 from hf_tokplug.adapting.stock.states import reads_both_ways
 from hf_tokplug.hf.hashed import HashedTokenizer
-from hf_tokplug.modeling.backbone import count_positions, model_class_of, vocabulary_table
-from hf_tokplug.modeling.model import HashedPreTrainedModel
-from hf_tokplug.modeling.row_sums import RowSums
+from hf_tokplug.models.backbone import count_positions, model_class_of, vocabulary_table
+from hf_tokplug.models.embeddings.row_sums import RowSums
+from hf_tokplug.models.model import HashedPreTrainedModel
 
 SEQUENCE_HEAD = "AutoModelForSequenceClassification"
 TOKEN_HEAD = "AutoModelForTokenClassification"

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from hf_tokplug.core.ragged import Ints, bounds_of, lengths_of
+from hf_tokplug.core.text_batch import TextBatch, without_surrogates
+from hf_tokplug.core.typos import add_typos
 from hf_tokplug.corpus.reader import CorpusSource, read_corpus
 from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.trigram import TrigramTokenizer, trigram_engine_of
-from hf_tokplug.ragged import Ints, bounds_of, lengths_of
-from hf_tokplug.text.batch import TextBatch, without_surrogates
-from hf_tokplug.text.typos import add_typos
 
 MIN_TEXTS = 16
 MAX_TEXTS = 100_000

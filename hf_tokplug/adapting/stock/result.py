@@ -10,8 +10,8 @@ from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.sentence_modules import SentenceModules
-from hf_tokplug.files import OTHER_VOCABULARY_FILES, JsonObject, check_not_source
-from hf_tokplug.formats import chat_templates
+from hf_tokplug.core.files import OTHER_VOCABULARY_FILES, JsonObject, check_not_source
+from hf_tokplug.serialization import chat_templates
 
 REPORT_FILE = "vocabulary_report.json"
 

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.modeling_utils import PreTrainedModel
 
 from hf_tokplug.adapting.stock.model import count_rows
-from hf_tokplug.modeling.backbone import count_positions
+from hf_tokplug.models.backbone import count_positions
 
 _MOST_IDS = 128
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from rich.progress import Progress
 
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
+from hf_tokplug.core.text_batch import batches_of
 from hf_tokplug.corpus.reader import CorpusSource, read_corpus
-from hf_tokplug.text.batch import batches_of
 
 # A long text is sampled in stretches, which end before white space where there is any.
 _STRETCH = re.compile(r".{1,4096}(?=\s|\Z)|.{4096}", re.DOTALL)

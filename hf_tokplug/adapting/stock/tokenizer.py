@@ -9,10 +9,10 @@ from transformers.configuration_utils import PreTrainedConfig
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
-from hf_tokplug.files import JsonObject
-from hf_tokplug.formats import chat_templates
-from hf_tokplug.formats.folder import CONFIG_FILE
-from hf_tokplug.formats.settings_files import PLAIN_CLASS
+from hf_tokplug.core.files import JsonObject
+from hf_tokplug.serialization import chat_templates
+from hf_tokplug.serialization.folder import CONFIG_FILE
+from hf_tokplug.serialization.settings_files import PLAIN_CLASS
 
 _STALE_SETTINGS = ("added_tokens_decoder", "auto_map", "fast_tokenizer_files")
 

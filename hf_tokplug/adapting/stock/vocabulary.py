@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 
 from tokenizers import Tokenizer
 
-from hf_tokplug.engines.subwords import rust_parts
-from hf_tokplug.engines.subwords.byte_spellings import BYTE_PIECES
-from hf_tokplug.files import JsonObject
+from hf_tokplug.core.files import JsonObject
+from hf_tokplug.engines.subword.byte_tokens import BYTE_PIECES
+from hf_tokplug.engines.subword.tokenizer_json import parts as rust_parts
 
 ALGORITHMS = ("BPE", "Unigram", "WordPiece")
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
-from hf_tokplug.engines.subwords.byte_spellings import BYTE_PIECES
-from hf_tokplug.ragged import Ints
+from hf_tokplug.core.ragged import Ints
+from hf_tokplug.engines.subword.byte_tokens import BYTE_PIECES
 
 
 class Selection:

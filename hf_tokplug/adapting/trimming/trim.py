@@ -20,11 +20,11 @@ from hf_tokplug.adapting.stock.texts import TextPass, ids_of, mean_length
 from hf_tokplug.adapting.stock.tokenizer import rebuild_tokenizer
 from hf_tokplug.adapting.stock.vocabulary import Vocabulary
 from hf_tokplug.adapting.trimming.selection import Selection
+from hf_tokplug.core.files import JsonObject
+from hf_tokplug.core.progress import progress_bars
+from hf_tokplug.core.ragged import Ints, flatten
+from hf_tokplug.core.validation import whole_number
 from hf_tokplug.corpus.reader import CorpusSource
-from hf_tokplug.files import JsonObject
-from hf_tokplug.progress import progress_bars
-from hf_tokplug.ragged import Ints, flatten
-from hf_tokplug.validation import whole_number
 
 _SAMPLE_SIZE = 1000
 _TEXTS_FOR_THE_MODEL = 16

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from hf_tokplug.comparison.rows import LOSS_MARK, METRICS, Total, loses_text
+from hf_tokplug.comparison.metrics.definitions import LOSS_MARK, METRICS, Total, loses_text
 
 
 class Colour(NamedTuple):

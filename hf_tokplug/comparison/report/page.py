@@ -9,13 +9,13 @@ from typing import NamedTuple, Protocol
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from hf_tokplug.comparison import rows as figures
-from hf_tokplug.comparison.languages import language_names
+from hf_tokplug.comparison.metrics import definitions as figures
+from hf_tokplug.comparison.metrics.definitions import Row, Total
+from hf_tokplug.comparison.metrics.languages import language_names
 from hf_tokplug.comparison.report import charts
 from hf_tokplug.comparison.report.pieces import direction_of, pieces_of_example, set_apart
-from hf_tokplug.comparison.rows import Row, Total
 from hf_tokplug.comparison.summary import Details
-from hf_tokplug.text.display import short_names, visible
+from hf_tokplug.core.display import short_names, visible
 
 _FOLDER = Path(__file__).parent
 _DARKEST_AT = 8  # times the baseline

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_tokplug.comparison.examples import Example
-from hf_tokplug.ragged import bounds_of
-from hf_tokplug.text.batch import TextBatch
-from hf_tokplug.text.display import visible, visible_alone
-from hf_tokplug.text.graphemes import cluster_starts
+from hf_tokplug.comparison.counting.examples import Example
+from hf_tokplug.core.display import visible, visible_alone
+from hf_tokplug.core.graphemes import cluster_starts
+from hf_tokplug.core.ragged import bounds_of
+from hf_tokplug.core.text_batch import TextBatch
 
 SHADES = 3
 

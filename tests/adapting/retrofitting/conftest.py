@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from hf_tokplug.adapting.retrofitting import distillation, words
+from hf_tokplug.adapting.retrofitting import distillation, target_words
 
 torch.set_num_threads(1)  # the models are tiny, and the tests already use both cores
 
@@ -10,6 +10,6 @@ torch.set_num_threads(1)  # the models are tiny, and the tests already use both 
 def fewer_words():
     """The tiny teachers know a few dozen words, so that fewer draws cover them."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(words, "TYPOS", 3000)
+        patch.setattr(target_words, "TYPOS", 3000)
         patch.setattr(distillation, "HELD_WORDS", 64)
         yield

@@ -5,9 +5,9 @@ import torch
 from hf_tokplug.adapting.retrofitting import distillation, least_squares
 from hf_tokplug.adapting.retrofitting.reading import Reader
 from hf_tokplug.adapting.retrofitting.student import build_model, build_tokenizer
+from hf_tokplug.adapting.retrofitting.target_words import collect_words
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
 from hf_tokplug.adapting.retrofitting.texts import count_words, passages
-from hf_tokplug.adapting.retrofitting.words import collect_words
 from tests.adapting.retrofitting.teachers import TEXTS, UNSEEN_WORDS, run, teacher
 
 

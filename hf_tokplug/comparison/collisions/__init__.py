@@ -1,0 +1,1 @@
+"""Which characters or words a hashed tokenizer cannot tell apart."""

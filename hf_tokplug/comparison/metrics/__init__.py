@@ -1,0 +1,1 @@
+"""From counts to figures, and from figures to advice."""

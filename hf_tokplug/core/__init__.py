@@ -1,0 +1,1 @@
+"""What every other package builds on: ragged arrays, batches of text, Unicode tables and input checks."""

@@ -1,0 +1,104 @@
+"""A batch of texts as one string, so that one loop can pass over all of them at once."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+
+from hf_tokplug.core.ragged import Flags, Ints, unflatten
+from hf_tokplug.core.validation import several_texts
+
+CODE_POINTS = 0x110000
+_CODE = np.dtype("<i4")
+_BOUND = np.dtype(np.int64)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def without_surrogates(text: str) -> str:
+    """Put U+FFFD in the place of each lone surrogate."""
+    if not text.isascii():
+        try:
+            text.encode("utf-32-le")  # ten times as fast as searching
+        except UnicodeEncodeError:
+            return _SURROGATE.sub("\ufffd", text)
+    return text
+
+
+def to_codes(text: str) -> Ints:
+    return np.frombuffer(codecs.utf_32_le_encode(text)[0], _CODE)
+
+
+def from_codes(codes: Ints) -> str:
+    return without_surrogates(codes.astype(_CODE, copy=False).tobytes().decode("utf-32-le", "surrogatepass"))
+
+
+class TextBatch:
+    """Texts end to end. Text `i` is `joined[bounds[i] : bounds[i + 1]]`, and no lone surrogate is left."""
+
+    def __init__(self, joined: str, bounds: Ints) -> None:
+        self.joined = joined
+        self.bounds = bounds
+        self._codes: Ints | None = None
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "TextBatch":
+        texts = list(several_texts(texts))
+        try:
+            joined = "".join(texts)
+        except TypeError:
+            wrong = next(text for text in texts if not isinstance(text, str))
+            raise TypeError(f"A text must be a str, not {type(wrong).__name__}: {wrong!r:.60}") from None
+        ends = accumulate(map(len, texts), initial=0)
+        return cls._without_surrogates(joined, np.fromiter(ends, _BOUND, len(texts) + 1), texts)
+
+    @classmethod
+    def of_one(cls, text: str) -> "TextBatch":
+        return cls._without_surrogates(text, np.array([0, len(text)], _BOUND), [text])
+
+    @classmethod
+    def _without_surrogates(cls, joined: str, bounds: Ints, texts: list[str]) -> "TextBatch":
+        batch = cls(joined, bounds)
+        if not joined.isascii():
+            try:
+                batch._codes = to_codes(joined)  # the quickest check, whose result most callers want too
+            except UnicodeEncodeError:
+                return cls(without_surrogates(joined), bounds)
+        batch.texts = texts
+        return batch
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return unflatten(self.joined, self.bounds)
+
+    @property
+    def codes(self) -> Ints:
+        if self._codes is None:  # a cached_property takes a lock, which one short text would notice
+            self._codes = to_codes(self.joined)
+        return self._codes
+
+    def edges(self) -> Flags:
+        """A new array with a flag before each character and after the last, set where a text starts or ends."""
+        edges = np.zeros(len(self.joined) + 1, dtype=bool)
+        edges[self.bounds] = True
+        return edges
+
+
+def batches_of(texts: Iterable[str], characters: int = 2**18) -> Iterator[TextBatch]:
+    """Read texts once, in batches of about this many characters, so that memory stays flat."""
+    batch: list[str] = []
+    size = 0
+    for text in several_texts(texts):
+        batch.append(text)
+        size += 1 + (len(text) if isinstance(text, str) else characters)  # TextBatch names a wrong type
+        if size >= characters:
+            yield TextBatch.of(batch)
+            batch = []
+            size = 0
+    if batch:
+        yield TextBatch.of(batch)

@@ -1,0 +1,1 @@
+"""The hashes that turn characters and words into buckets."""

@@ -1,0 +1,92 @@
+"""An optional list of words with small ids, so that a model can predict them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from hf_tokplug.core.mixing import RESERVED_IDS
+from hf_tokplug.core.ragged import Flags, Ints
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.engines.hashed.hashes.trigram_settings import FIRST_RESERVED_SYMBOL
+from hf_tokplug.engines.hashed.ids import byte_loops
+from hf_tokplug.engines.hashed.ids.byte_ids import FIRST_LEXICON_ID, implies_space
+from hf_tokplug.engines.hashed.ids.layouts import check_spelling
+from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE, SPELLED
+from hf_tokplug.engines.hashed.ids.packed_loops import Spellings, pack
+from hf_tokplug.engines.hashed.ids.run_table import RunTable, shorten_runs, tabulate_runs
+
+
+def split_entry(entry: str) -> tuple[bool, str]:
+    """Whether an entry has the implied space, and its word. A run of white space is all word."""
+    after_space = entry.startswith(" ") and not entry.isspace()
+    return after_space, entry[after_space:]
+
+
+class Lexicon:
+    """Entry `i` has the id `first_id + i`. An entry includes its leading space: "cat" and " cat" are two."""
+
+    def __init__(self, entries: Iterable[str], spelling: str = "packed") -> None:
+        if isinstance(entries, str | set | frozenset):
+            raise TypeError(f"A lexicon is a list of words in a fixed order, not a {type(entries).__name__}.")
+        self.spelling = check_spelling(spelling)
+        self.first_id = FIRST_LEXICON_ID if spelling == "bytes" else RESERVED_IDS
+        self.entries = tuple(TextBatch.of(entries).texts)
+        self.words = [split_entry(entry)[1] for entry in self.entries]
+        self.ids = {entry: self.first_id + index for index, entry in enumerate(self.entries)}
+        self.vocab_size = self.first_id + len(self.entries)
+        if "" in self.ids:
+            raise ValueError("The lexicon has an empty entry.")
+        if len(self.ids) < len(self.entries):
+            [(repeated, _)] = Counter(self.entries).most_common(1)
+            raise ValueError(f"The lexicon has {repeated!r} more than once.")
+
+    def __reduce__(self) -> tuple[type, tuple[Sequence[str], str]]:
+        return Lexicon, (self.entries, self.spelling)
+
+    def shorten(self, ids: Ints, bounds: Ints) -> tuple[Ints, Ints]:
+        """Rows of spelled words, with each word of the lexicon as its small id. Returns the ids and their bounds."""
+        if not self.entries:
+            return ids, bounds
+        return shorten_runs(ids, bounds, self._run_table, self.spelling == "bytes")
+
+    def follows_space(self, ids: Ints) -> Flags:
+        """Which of these small or spelled ids have the implied space."""
+        is_small = ids < SPELLED
+        return np.where(is_small, self.has_space[ids * is_small], ids & AFTER_SPACE != 0)
+
+    @cached_property
+    def has_space(self) -> Flags:
+        """For each small id, whether it has the implied space."""
+        of_entries = [entry != word for entry, word in zip(self.entries, self.words, strict=True)]
+        return np.array([False] * self.first_id + of_entries)
+
+    @cached_property
+    def symbols(self) -> Spellings:
+        """What each small id is hashed as: a symbol beyond Unicode if it is reserved, or its word. A byte has none."""
+        words = TextBatch.of(self.words)
+        reserved = np.arange(RESERVED_IDS)
+        codes = np.concatenate([FIRST_RESERVED_SYMBOL + reserved, words.codes], dtype=np.int32)
+        starts_before_lexicon = np.arange(self.first_id).clip(max=RESERVED_IDS)
+        return Spellings(codes, np.concatenate([starts_before_lexicon, RESERVED_IDS + words.bounds]))
+
+    @cached_property
+    def _run_table(self) -> RunTable:
+        return self._tabulate_bytes() if self.spelling == "bytes" else self._tabulate_packed()
+
+    def _tabulate_bytes(self) -> RunTable:
+        """Only the entries that are hashed as their run of bytes would be, so that no word's vector changes."""
+        implies = implies_space()
+        pairs = zip(self.entries, self.words, strict=True)
+        entries = [entry for entry, word in pairs if entry == word or implies[ord(word[0])]]
+        batch = TextBatch.of(entries)
+        ids, bounds = byte_loops.spell(batch, bytearray(len(batch.joined)))
+        return tabulate_runs(ids, bounds, np.array([self.ids[entry] for entry in entries], np.int64))
+
+    def _tabulate_packed(self) -> RunTable:
+        batch = TextBatch.of(self.entries)
+        starts_piece = batch.edges()[:-1]
+        starts_piece[batch.bounds[:-1] + self.has_space[self.first_id :]] = True
+        ids, bounds = pack(batch, bytearray(starts_piece))
+        return tabulate_runs(ids, bounds, np.arange(self.first_id, self.vocab_size, dtype=np.int64))

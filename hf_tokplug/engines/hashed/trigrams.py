@@ -1,0 +1,167 @@
+"""One position a word, in ids that spell it."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from hf_tokplug.batching.added_tokens import Recognize
+from hf_tokplug.batching.encoded import Alignment, Encoded
+from hf_tokplug.core.ragged import Flags, Ints, bounds_of, running_totals
+from hf_tokplug.core.text_batch import TextBatch, without_surrogates
+from hf_tokplug.engines.hashed import token_strings
+from hf_tokplug.engines.hashed.base import HashedEngine
+from hf_tokplug.engines.hashed.hashes.bucket_bags import hash_words
+from hf_tokplug.engines.hashed.hashes.trigram_settings import TrigramHash
+from hf_tokplug.engines.hashed.ids import packed_ids, packed_loops
+from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE, CONTINUES
+from hf_tokplug.engines.hashed.lexicon import Lexicon, split_entry
+from hf_tokplug.pretokenizers.base import PreTokenizer
+from hf_tokplug.pretokenizers.pieces import piece_starts
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrigramEngine(HashedEngine):
+    hashes: TrigramHash
+    pre_tokenizer: PreTokenizer
+    max_word_length: int
+    lexicon: Lexicon
+
+    def __post_init__(self) -> None:
+        longest = max(self.lexicon.words, key=len, default="")
+        if len(longest) > self.max_word_length:
+            raise ValueError(f"The lexicon's {longest!r:.80} is longer than max_word_length={self.max_word_length}.")
+
+    @property
+    def vocab_size(self) -> int:
+        return self.lexicon.vocab_size
+
+    @property
+    def lexicon_entries(self) -> tuple[str, ...]:
+        return self.lexicon.entries
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        return self.pre_tokenizer.packages
+
+    # Encoding.
+
+    def encode_plain(self, batch: TextBatch) -> Encoded:
+        pieces = piece_starts(batch, self.pre_tokenizer, self.max_word_length)
+        spelled, spelled_bounds = packed_loops.pack(batch, pieces)
+        ids, bounds = self.lexicon.shorten(spelled, spelled_bounds)
+        return Encoded(ids, bounds, partial(self._align, ids, bounds))
+
+    def _align(self, ids: Ints, bounds: Ints) -> Alignment:
+        """The ids spell the whole text, so they tell their own offsets. An implied space is in none."""
+        lengths = packed_ids.count_slots(ids)
+        is_small = ids < self.vocab_size
+        lengths[is_small] = self._small_lengths[ids[is_small]]
+        ends = running_totals(lengths + self.lexicon.follows_space(ids), bounds)
+        words = running_totals(packed_ids.starts_word(ids), bounds) - 1
+        return Alignment(ends - lengths, ends, words)
+
+    @cached_property
+    def _small_lengths(self) -> Ints:
+        return np.diff(self.lexicon.symbols.bounds)
+
+    def starts_position(self, ids: Ints) -> Flags:
+        return packed_ids.starts_word(ids)
+
+    def words(self, batch: TextBatch, recognize: Recognize, with_space: bool) -> list[str]:
+        """One string for each position of each text, with or without its implied space."""
+        ids = self.encode(batch, recognize).ids
+        bounds = packed_ids.word_bounds(self.starts_position(ids))
+        return self.decode(ids, bounds, skip_special_tokens=False) if with_space else self.bare_words(ids, bounds)
+
+    def bare_words(self, ids: Ints, bounds: Ints) -> list[str]:
+        """The word that each row of ids spells, without its implied space."""
+        words = self.decode(ids, bounds, skip_special_tokens=False)
+        has_space = self.have_space(ids, bounds).tolist()
+        return [word[1:] if spaced else word for word, spaced in zip(words, has_space, strict=True)]
+
+    def have_space(self, ids: Ints, bounds: Ints) -> Flags:
+        """Which rows of ids, each a word, have the implied space."""
+        return self.lexicon.follows_space(ids[bounds[:-1]])
+
+    def buckets(self, ids: Ints) -> tuple[Ints, Ints]:
+        bounds = packed_ids.word_bounds(packed_ids.starts_word(ids))
+        words = packed_loops.unpack(ids, bounds, self.lexicon.symbols, with_spaces=False)
+        return hash_words(words, self.hashes)
+
+    def bucket_bags(self, batch: TextBatch, recognize: Recognize) -> tuple[Ints, Ints, Ints]:
+        """All words' buckets, the bounds of each word's buckets, and the bounds of each text's words."""
+        encoded = self.encode(batch, recognize)
+        words_before = bounds_of(self.starts_position(encoded.ids))
+        return *self.buckets(encoded.ids), words_before[encoded.bounds]
+
+    def _as_trigram_ids(self, ids: Ints) -> Ints:
+        is_valid = (ids < self.vocab_size) | packed_ids.is_spelled(ids)
+        if not is_valid.all():
+            raise self._not_an_id(ids[~is_valid][0])
+        return ids
+
+    def _not_an_id(self, index: int) -> ValueError:
+        return ValueError(
+            f"{index} is not an id of this tokenizer: it is neither below {self.vocab_size} nor a spelled word. "
+            "Was it made with another lexicon, or stored as a float or in 32 bits?"
+        )
+
+    # Token strings.
+
+    def vocabulary_id(self, token: str) -> int | None:
+        unused = self._unused_id(token)
+        if unused is not None:
+            return unused
+        return self._lexicon_id(token) or self._spelled_id(token)
+
+    def _text_token(self, index: int) -> str:
+        if not self.lexicon.first_id <= index < self.vocab_size:
+            return self._spelled_token(index)
+        after_space, word = split_entry(self.lexicon.entries[index - self.lexicon.first_id])
+        is_taken = self._unused_id(word) is not None or self._is_taken_name(word)
+        return token_strings.write(after_space * AFTER_SPACE, word, escape=is_taken)
+
+    def _is_taken_name(self, token: str) -> bool:
+        """Whether a spelled id keeps this token string even against the lexicon. A packed one gives way."""
+        return False
+
+    def _spelled_id(self, token: str) -> int | None:
+        """The id of a token string whose text fits in one."""
+        flags, text, _ = token_strings.read(token)
+        if not 0 < len(text) <= packed_ids.SLOTS_PER_ID:
+            return None
+        one_piece = bytearray(len(text))
+        ids, _ = packed_loops.pack(TextBatch.of([text]), one_piece)
+        return int(ids[0]) | flags if len(ids) == 1 else None
+
+    def _spelled_token(self, index: int) -> str:
+        if not packed_ids.is_spelled(index):
+            raise self._not_an_id(index)
+        flags = index & (AFTER_SPACE | CONTINUES)
+        text = without_surrogates(packed_loops.unpack_one(index))
+        token = token_strings.write(flags, text)
+        is_taken = token in self._added_contents or self._lexicon_id(token) is not None
+        return token_strings.write(flags, text, escape=True) if is_taken else token
+
+    def _lexicon_id(self, token: str) -> int | None:
+        flags, text, _ = token_strings.read(token)
+        entry = f" {text}" if flags == AFTER_SPACE else text
+        index = self.lexicon.ids.get(entry)
+        return index if index is not None and self._text_token(index) == token else None
+
+    def can_be_in_lexicon(self, entry: str) -> bool:
+        """Whether a word with its leading space is short enough, and cannot be taken for an added token."""
+        after_space, word = split_entry(entry)
+        token = token_strings.write(after_space * AFTER_SPACE, word)
+        return self._added_contents.isdisjoint([entry, token]) and len(word) <= self.max_word_length
+
+    def check_added_tokens(self) -> None:
+        for index, token in self.added_tokens.items():
+            content = token.content
+            is_lexicon_token = self._lexicon_id(content) is not None
+            is_that_entry = not token.special and self.lexicon.ids.get(content) == index
+            _, _, is_escaped = token_strings.read(content)
+            if is_escaped or (is_lexicon_token and not is_that_entry):
+                raise ValueError(f"{content!r} cannot be an added token: it is the token string of another id.")
+        super().check_added_tokens()

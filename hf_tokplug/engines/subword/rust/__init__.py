@@ -1,0 +1,1 @@
+"""Subword models that the `tokenizers` library holds, and that our kernels run where they can."""

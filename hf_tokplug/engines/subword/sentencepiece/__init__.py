@@ -1,0 +1,1 @@
+"""Subword models that sentencepiece runs, and their conversion to a tokenizer.json."""

@@ -1,0 +1,1 @@
+"""Reading and editing a `tokenizers.Tokenizer` through its JSON."""

@@ -1,0 +1,66 @@
+"""The parts of a `tokenizers.Tokenizer` as JSON, which is the only form in which all of them can be read and built."""
+
+import json
+from typing import TypeAlias
+
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+
+from hf_tokplug.core.files import JsonObject
+
+RustPart: TypeAlias = (
+    models.Model | normalizers.Normalizer | pre_tokenizers.PreTokenizer | processors.PostProcessor | decoders.Decoder
+)
+
+# The key under which a Sequence lists its steps, by the name of the part.
+STEPS_KEY = {
+    "normalizer": "normalizers",
+    "pre_tokenizer": "pretokenizers",
+    "post_processor": "processors",
+    "decoder": "decoders",
+}
+
+
+class CustomPart(ValueError):
+    """A part is written in Python, so it has no JSON."""
+
+
+def serialize(part: RustPart) -> bytes:
+    try:
+        return part.__getstate__()
+    except Exception as error:  # the library raises nothing more specific
+        raise CustomPart(str(error)) from None
+
+
+def describe(part: RustPart) -> JsonObject:
+    return json.loads(serialize(part))
+
+
+def build(name: str, description: JsonObject) -> RustPart:
+    """The "model", or the part with one of the other names, that has this description."""
+    if name == "model" and description["type"] == "Unigram":
+        # The library's JSON reader can be off in a score's last bit, which decides ties such as that in ".....".
+        pieces = list(map(tuple, description["vocab"]))
+        return models.Unigram(pieces, description.get("unk_id"), description.get("byte_fallback", False))
+    empty_model = {"type": "WordLevel", "vocab": {}, "unk_token": ""}
+    holder = Tokenizer.from_str(json.dumps({"model": empty_model, name: description}))
+    return getattr(holder, name)
+
+
+def steps_of(tokenizer: Tokenizer, name: str) -> list[JsonObject]:
+    """What one part does, in order, with every Sequence unpacked. A part that is absent has no steps."""
+    part = getattr(tokenizer, name)
+    return [] if part is None else _unpacked(describe(part), STEPS_KEY[name])
+
+
+def from_steps(name: str, steps: list[JsonObject]) -> RustPart:
+    return build(name, {"type": "Sequence", STEPS_KEY[name]: steps})
+
+
+def has_step(tokenizer: Tokenizer, name: str, kind: str) -> bool:
+    return any(step["type"] == kind for step in steps_of(tokenizer, name))
+
+
+def _unpacked(description: JsonObject, key: str) -> list[JsonObject]:
+    if description["type"] != "Sequence":
+        return [description]
+    return [step for inner in description[key] for step in _unpacked(inner, key)]

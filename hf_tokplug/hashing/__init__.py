@@ -1,1 +1,0 @@
-"""Ids that spell words, and the hashes that turn characters and words into buckets."""

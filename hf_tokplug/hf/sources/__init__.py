@@ -1,0 +1,1 @@
+"""What `SubwordTokenizer.wrap` can open: Hub names, folders, loaded tokenizers and single vocabulary files."""

@@ -1,0 +1,1 @@
+"""From hashed ids to vectors."""

@@ -1,0 +1,26 @@
+"""The embedding as PEFT's prompt tuning uses it."""
+
+from torch import Tensor, nn
+
+from hf_tokplug.engines.hashed.ids.layouts import starts_word
+
+
+class PromptTable(nn.Module):
+    """PEFT embeds a batch with this, and also the single row of ids that gives a prompt its first vectors.
+
+    Those vectors become weights, so none of them may be a note (see `notes.py`), which could not learn.
+    """
+
+    def __init__(self, embedding: nn.Module) -> None:
+        super().__init__()
+        self.embedding = embedding
+
+    @property
+    def weight(self) -> Tensor:
+        """The table, from which PEFT takes the device."""
+        return self.embedding.weight
+
+    def forward(self, input_ids: Tensor) -> Tensor:
+        if input_ids.ndim > 1:
+            return self.embedding(input_ids)
+        return self.embedding(input_ids, _starts=starts_word(input_ids, self.embedding.spelling))

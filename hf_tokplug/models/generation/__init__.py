@@ -1,0 +1,1 @@
+"""What a model needs to write text, and where `generate` needs help."""

@@ -1,0 +1,1 @@
+"""The task heads over a hashed model."""

@@ -1,0 +1,80 @@
+"""How to call one stack of a backbone's layers on word vectors: an encoder, or a decoder."""
+
+import inspect
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from transformers.cache_utils import Cache
+
+from hf_tokplug.hf.compatibility import cache_argument
+from hf_tokplug.models import backbone as backbones
+from hf_tokplug.models.positions import Positions
+
+CACHE = cache_argument()
+
+
+def refuse_a_cache(arguments: Mapping[str, object]) -> None:
+    """For a model that would otherwise answer as if it had read the cached text."""
+    if any(arguments.get(name) is not None for name in ("cache", "past_key_values")):
+        raise ValueError("Only a hashed model that generates can go on from a cache. Give this one the whole text.")
+
+
+class Stack:
+    """Knows what the layers accept, and holds no module: others replace, wrap and copy those.
+
+    Args:
+        layers: A base model, or the encoder or decoder of one.
+        needs_causal_mask: Whether they must be causal, and have no such mode.
+    """
+
+    def __init__(self, layers: nn.Module, needs_causal_mask: bool = False) -> None:
+        self._accepted = frozenset(inspect.signature(layers.forward).parameters)
+        self._learned_positions = backbones.learned_positions(layers)
+        self._needs_causal_mask = needs_causal_mask
+        # GPT-2 would look token types up in its vocabulary.
+        self._has_token_types = getattr(layers.config, "type_vocab_size", 0) > 1
+        self.takes_positions = "position_ids" in self._accepted and not needs_causal_mask
+        # Rows hold unequal numbers of words, so the layers must not number positions by the cache's length.
+        has_relative_positions = hasattr(layers.config, "relative_attention_num_buckets")
+        self.can_cache = CACHE in self._accepted and (self.takes_positions or has_relative_positions)
+
+    def inputs(
+        self,
+        vectors: Tensor,
+        positions: Positions,
+        token_type_ids: Tensor | None = None,
+        cache: Cache | None = None,
+        history: Tensor | None = None,
+    ) -> dict[str, object]:
+        """The arguments of the layers, for [rows, positions, width] vectors.
+
+        A `history` asks for a cache. It is the mask of the cached positions, followed by that of the new ones.
+        """
+        mask = positions.mask if history is None else history
+        inputs: dict[str, object] = {"inputs_embeds": vectors, "return_dict": True}
+        if positions.is_packed:  # transformers finds the sequences by their positions, unless it is given a mask
+            inputs["position_ids"] = self._position_ids(positions.numbers)
+        else:
+            words_before = (mask.cumsum(1) - 1).clamp(min=0)
+            position_ids = self._position_ids(words_before[:, -vectors.shape[1] :])
+            if history is not None and self.takes_positions:
+                inputs["position_ids"] = position_ids
+            is_masked = self._needs_causal_mask
+            inputs["attention_mask"] = backbones.causal_mask(mask, vectors.dtype) if is_masked else mask.long()
+        if token_type_ids is not None and self._has_token_types:
+            inputs["token_type_ids"] = positions.compact(token_type_ids)
+        if "use_cache" in self._accepted:
+            inputs["use_cache"] = history is not None
+        if history is not None:
+            inputs[CACHE] = cache
+        return inputs
+
+    def _position_ids(self, numbers: Tensor) -> Tensor:
+        """The rows of the position table for these word numbers, or a ValueError if it has too few."""
+        table = self._learned_positions
+        if table is None:
+            return numbers
+        if not torch.compiler.is_compiling() and (words := int(numbers.max()) + 1) > len(table):
+            raise ValueError(f"A text takes {words} positions, and the backbone has {len(table)}. Truncate it.")
+        return table.start + numbers

@@ -1,0 +1,119 @@
+"""A saved tokenizer's folder.
+
+`tokenizer_config.json` holds transformers' usual options, and under "tokplug" the format version, every setting of
+ours, a checksum for each further file, the names of the chat templates, and the probe. So a damaged or half-written
+folder is refused.
+"""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hf_tokplug.core.files import JsonObject
+from hf_tokplug.serialization import canary
+from hf_tokplug.serialization.migrations import FORMAT, upgrade_tokenizer
+
+CONFIG_FILE = "tokenizer_config.json"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What the folder of one class of tokenizer holds."""
+
+    class_name: str
+    setting_names: tuple[str, ...]
+    file_names: Mapping[str, str] = field(default_factory=dict)  # by the key under which code passes the contents
+    required_files: tuple[str, ...] = ()  # as keys
+
+
+def to_json_bytes(value: object) -> bytes:
+    """One line, so that a change of line ends (by git, say) leaves the checksum alone."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def our_entry(
+    settings: JsonObject, files: Mapping[str, bytes], templates: list[str], probe_ids: JsonObject | None
+) -> JsonObject:
+    """The value of "tokplug", from the settings, each file's content, the templates' names and `canary.record`."""
+    checksums = {name: _checksum(content) for name, content in files.items()}
+    return {
+        "format": FORMAT,
+        "settings": settings,
+        "sha256": checksums,
+        "chat_templates": templates,
+        "probe": probe_ids,
+    }
+
+
+def read_config(path: str | None, schema: Schema, source: str) -> JsonObject:
+    """A checked tokenizer_config.json, upgraded to the newest format. `source` names the folder in errors."""
+    if path is None:
+        raise FileNotFoundError(f"{source} holds no saved tokenizer: {CONFIG_FILE} is missing.")
+    config = json.loads(Path(path).read_bytes())
+    if not isinstance(config, dict) or not isinstance(config.get("tokplug"), dict):
+        raise ValueError(
+            f"{source} was not saved by hf_tokplug, or not to the end: {CONFIG_FILE} has no 'tokplug' entry. "
+            "To use another tokenizer, call SubwordTokenizer.wrap."
+        )
+    # Every format has these tables, so the steps of an upgrade can rely on them.
+    tables = {"settings": config["tokplug"], "sha256": config["tokplug"], "added_tokens_decoder": config}
+    _refuse_missing([name for name, owner in tables.items() if not isinstance(owner.get(name), dict)], source)
+    config = upgrade_tokenizer(config, source)
+    if config.get("tokenizer_class") != schema.class_name:
+        raise ValueError(f"{source} holds a {config.get('tokenizer_class')}, not a {schema.class_name}.")
+
+    ours = config["tokplug"]
+    _refuse_missing([name for name in schema.setting_names if name not in ours["settings"]], source)
+    _refuse_missing(sorted({"special_tokens_pattern", "trim_offsets"} - config.keys()), source)
+    if "probe" not in ours or not canary.is_well_formed(ours["probe"]):
+        raise damaged(source, f"{CONFIG_FILE} lacks the ids of its probe")
+    templates = ours.get("chat_templates")
+    if not isinstance(templates, list) or not all(isinstance(name, str) for name in templates):
+        raise damaged(source, f"{CONFIG_FILE} lacks the list of its chat templates")
+    if unknown := sorted(ours["settings"].keys() - schema.setting_names):
+        raise ValueError(f"{source} has settings that this hf_tokplug does not know: {', '.join(unknown)}.")
+    _check_added_tokens(config["added_tokens_decoder"], source)
+    return config
+
+
+def read_files(paths: Mapping[str, str | None], config: JsonObject, schema: Schema, source: str) -> dict[str, bytes]:
+    """The checked contents of the further files, by their keys. `paths` says where each key's file is, if anywhere."""
+    checksums = config["tokplug"]["sha256"]
+    files = {}
+    for key, name in schema.file_names.items():
+        if name not in checksums:  # then any such file is left over from an earlier save
+            if key in schema.required_files:
+                raise damaged(source, f"{CONFIG_FILE} has no checksum for {name}")
+            continue
+        path = paths.get(key)
+        if path is None:
+            raise damaged(source, f"{name} is missing")
+        files[key] = Path(path).read_bytes()
+        if _checksum(files[key]) != checksums[name]:
+            raise damaged(source, f"{name} is not the file that was saved")
+    return files
+
+
+def damaged(source: object, cause: str) -> ValueError:
+    return ValueError(f"The saved tokenizer in {source} is damaged: {cause}.")
+
+
+def _refuse_missing(names: Collection[str], source: str) -> None:
+    if names:
+        raise damaged(source, f"{CONFIG_FILE} lacks {', '.join(names)}")
+
+
+def _check_added_tokens(tokens: JsonObject, source: str) -> None:
+    seen = set()
+    for index, token in tokens.items():
+        content = token.get("content") if isinstance(token, dict) else None
+        has_content = isinstance(content, str) and content != ""
+        if not index.isdecimal() or not has_content or content in seen:
+            raise damaged(source, f"the added token {index!r} in {CONFIG_FILE} needs an id and a content of its own")
+        seen.add(content)
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
