@@ -21,20 +21,20 @@ REFERENCE_MARK = "<!-- docs/hooks.py puts the reference here. -->"
 # A public name is listed under the heading of its subpackage.
 HEADINGS = {
     "hf": "Tokenizers",
-    "splitting": "Pre-tokenizers",
+    "pretokenizers": "Pre-tokenizers",
     "training": "Training",
     "corpus": "Corpora",
     "comparison": "Comparing",
     "adapting": "Pretrained models",
-    "modeling": "Models",
+    "models": "Models",
 }
 OTHER_HEADING = "Other"
 # What the public functions return. Callers import none of these.
 RESULTS = [
-    "splitting.base.PreTokenizer",
+    "pretokenizers.base.PreTokenizer",
     "corpus.corpus.Corpus",
     "corpus.records.Record",
-    "comparison.collisions.Collisions",
+    "comparison.collisions.search.Collisions",
     "adapting.stock.result.Adapted",
     "adapting.retrofitting.retrofit.Retrofitted",
 ]
@@ -87,11 +87,6 @@ def reference():
 
 def directive(path):
     name = path.rpartition(".")[2]
-    options = {"members": ONLY_MEMBERS[name]} if name in ONLY_MEMBERS else {"inherited_members": promised_members(name)}
+    # Only our own sources are read, so a class shows what it gets from our base classes and not from transformers.
+    options = {"members": ONLY_MEMBERS[name]} if name in ONLY_MEMBERS else {"inherited_members": True}
     return f"::: hf_tokplug.{path}\n    options: {options}"
-
-
-def promised_members(name):
-    """The members that interface.txt records for a class. They include those that it gets from our base classes."""
-    interface = (ROOT / "tests" / "release" / "interface.txt").read_text("utf-8")
-    return sorted(set(re.findall(rf"^{name}\.(\w+)", interface, re.MULTILINE)))

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-DATA = Path(os.environ.get("TOKPLUG_DATA", ROOT.parent / "shared" / "data"))
 
 
 def data(name=""):
-    if not (DATA / name).exists():
+    folder = os.environ.get("TOKPLUG_DATA")
+    if folder is None or not Path(folder, name).exists():
         pytest.skip(f"needs the corpus {name or 'folder'}; set TOKPLUG_DATA")
-    return DATA / name
+    return Path(folder, name)
 
 
 def lines(path):
