@@ -5,6 +5,7 @@ import io
 import warnings
 from functools import cache
 
+import pytest
 import sentencepiece
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
@@ -102,6 +103,21 @@ LOSSY = {
     "trained-char": lambda: trained("char", None),
 }
 NAMES = [*LOSSLESS, *LOSSY]
+
+# A test that takes `name` or `tokenizer` runs on all of these. Where the settings of an engine cannot matter, or the
+# engine itself cannot, one of these two decorators narrows that down.
+ONE_PER_ENGINE = [
+    "hash-char",
+    "hash-char-bytes",
+    "trigram-lexicon",
+    "trigram-bytes",
+    "plugin",
+    "byte-bpe-nltk",
+    "trained-bpe",
+    "sentencepiece-punctuation",
+]
+once_per_engine = pytest.mark.parametrize("name", ONE_PER_ENGINE)
+once = pytest.mark.parametrize("name", ["trigram"])  # its ids are the largest
 
 
 @cache

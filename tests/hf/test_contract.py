@@ -28,6 +28,7 @@ def everything(encoding, row=0):
     return row.ids, row.tokens, row.offsets, row.word_ids, row.sequence_ids
 
 
+@suite.once_per_engine
 def test_is_a_transformers_tokenizer(tokenizer):
     assert isinstance(tokenizer, transformers.PreTrainedTokenizer)
     assert tokenizer([])["input_ids"] == []
@@ -97,6 +98,10 @@ def test_given_words_read_like_running_text(tokenizer):
     assert tokenizer(["New", "York"], is_split_into_words=True)["input_ids"] == tokenizer("New York")["input_ids"]
 
 
+# One of each template.
+@pytest.mark.parametrize(
+    "name", ["trigram", "canine", "byte-bpe", "wordpiece-spacy", "unigram-unicode", "sentencepiece"]
+)
 def test_pairs_in_every_shape(tokenizer):
     first, second = (plain_ids(tokenizer, text) for text in TEXTS[:2])
     pair = tokenizer(*TEXTS[:2], return_token_type_ids=True, return_special_tokens_mask=True)
@@ -109,6 +114,7 @@ def test_pairs_in_every_shape(tokenizer):
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
+@suite.once
 def test_windows_overlap_and_cover(tokenizer, side):
     tokenizer.truncation_side, whole = side, plain_ids(tokenizer, LONG)
     windows = plain_ids(tokenizer, LONG, truncation=True, max_length=16, stride=4, return_overflowing_tokens=True)
@@ -118,6 +124,7 @@ def test_windows_overlap_and_cover(tokenizer, side):
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("name", ["trigram", "byte-bpe"])  # they pad with different ids
 def test_padding_now_equals_padding_later(tokenizer, side):
     wanted = {"return_offsets_mapping": True, "return_special_tokens_mask": True, "return_token_type_ids": True}
     padding = {"padding": True, "padding_side": side, "pad_to_multiple_of": 8}
@@ -128,6 +135,7 @@ def test_padding_now_equals_padding_later(tokenizer, side):
         assert all(tensors[key].dtype == dtype and np.array_equal(tensors[key], now[key]) for key in now)
 
 
+@suite.once_per_engine
 def test_changing_a_result_changes_nothing_else(tokenizer):
     encoding = tokenizer(TEXTS[0], return_tensors="np")
     expected = everything(tokenizer(TEXTS[0]))
@@ -147,6 +155,7 @@ def test_an_engine_never_changes(tokenizer):
         engine.added_tokens = {}
 
 
+@suite.once_per_engine
 def test_stock_collators(tokenizer):
     rows = [dict(tokenizer(text)) for text in TEXTS]
     padded = transformers.DataCollatorWithPadding(tokenizer)(rows)["input_ids"]
@@ -196,6 +205,7 @@ def test_a_lone_surrogate_reads_as_the_replacement_character(tokenizer):
     assert everything(tokenizer("caf\udce9 \ud83d\ude00")) == everything(tokenizer("caf\ufffd \ufffd\ufffd"))
 
 
+@suite.once_per_engine
 def test_chat_templates_and_their_control_tokens(tokenizer):
     tokenizer.add_special_tokens({"extra_special_tokens": ["<end>"]})
     tokenizer.chat_template = (
@@ -212,6 +222,7 @@ def test_chat_templates_and_their_control_tokens(tokenizer):
 
 
 @pytest.mark.slow
+@suite.once_per_engine
 def test_a_truncated_result_lets_go_of_what_was_cut_off(tokenizer):
     expected = everything(tokenizer(LONG, truncation=True, max_length=12))
     tracemalloc.start()
@@ -235,6 +246,7 @@ def test_pickles_and_keeps_one_fingerprint(tokenizer):
 
 
 @pytest.mark.other_library
+@suite.once_per_engine
 def test_maps_over_a_dataset_in_workers(tokenizer):
     dataset = datasets.Dataset.from_dict({"text": TEXTS})
     mapped = dataset.map(lambda batch: tokenizer(batch["text"]), batched=True, num_proc=2)
@@ -252,6 +264,7 @@ def test_eight_threads_with_different_settings(tokenizer):
         assert list(pool.map(work, range(64))) == list(map(work, range(64)))
 
 
+@suite.once
 def test_decode_takes_ids_in_any_container(tokenizer):
     ids, text = tokenizer.encode(TEXTS[1]), tokenizer.decode(tokenizer.encode(TEXTS[1]))
     for row in (np.array(ids), torch.tensor(ids), list(torch.tensor(ids)), tuple(ids), {"input_ids": ids}):
@@ -278,12 +291,17 @@ def test_decode_takes_ids_in_any_container(tokenizer):
         (lambda t: t(LONG, truncation=True, max_length=-1), ValueError, "max_length must be"),
         (lambda t: t(TEXTS, padding=True, padding_side="up"), ValueError, "padding_side must be"),
         (lambda t: t.decode([5, -100]), ValueError, "-100 is not an id"),
-        (lambda t: t.decode([2**40]), ValueError, "is not an id"),
         (lambda t: t.decode([2**70]), ValueError, "64-bit integers"),
         (lambda t: t.decode([5.0]), ValueError, "64-bit integers"),
         (lambda t: t.add_tokens([5]), TypeError, "A token is a str"),
     ],
 )
+@suite.once
 def test_bad_calls_name_their_cause(name, call, error, message):
     with pytest.raises(error, match=message):
         call(suite.shared(name))
+
+
+def test_an_integer_far_beyond_the_vocabulary_is_no_id(name):
+    with pytest.raises(ValueError, match="is not an id"):
+        suite.shared(name).decode([2**40])

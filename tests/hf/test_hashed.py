@@ -1,17 +1,15 @@
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_tokplug import HashCharTokenizer, TrigramTokenizer, load_tokenizer
 from hf_tokplug.engines.hashed.ids.packed_ids import is_spelled
 from tests import suite
 from tests.corpora import data, lines
-from tests.strategies import AWKWARD
 from tests.suite import plain_ids
 
-WITH_LEXICON = TrigramTokenizer(lexicon=suite.LEXICON, max_word_length=20)
 both = pytest.mark.parametrize("name", ["hash-char", "trigram"])
 
 
@@ -88,12 +86,6 @@ def test_words_and_tokens():
     ]
     assert tokenizer(text, add_special_tokens=False).word_ids() == [0, 1, 2, 3, 4, 5, 6, 6, 7, 8, 9]
     assert tokenizer.tokenize("[SEP]", split_special_tokens=True) == ["␛[SEP]"]
-
-
-@settings(max_examples=1000)
-@given(st.lists(st.sampled_from([*AWKWARD, "\u093e", "\u200c", "\u00ad", "\u102b", "ℹ"]), max_size=6).map("".join))
-def test_one_short_text_gets_the_ids_of_the_general_path(text):
-    assert WITH_LEXICON.encode(text) == WITH_LEXICON([text])["input_ids"][0]
 
 
 def test_a_long_run_is_cut_between_clusters():

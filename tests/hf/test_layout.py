@@ -1,6 +1,7 @@
 """Templates, truncation, windows and padding, against the Rust library doing the same."""
 
 import copy
+from unittest.mock import patch
 
 import pytest
 from hypothesis import assume, given, settings
@@ -9,6 +10,8 @@ from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
 
 from hf_tokplug import HashCharTokenizer, SubwordTokenizer
+from hf_tokplug.batching.output import Output
+from tests import strategies, suite
 
 
 def rust_tokenizer():
@@ -58,6 +61,30 @@ def test_every_field_equals_the_rust_librarys(samples, side, options):
     assert ours.data == theirs.data
     for row in range(len(ours["input_ids"])):
         assert (ours.tokens(row), ours.word_ids(row)) == (theirs.tokens(row), theirs.word_ids(row))
+
+
+@settings(max_examples=200)
+@given(
+    text=strategies.texts,
+    side=st.sampled_from(["left", "right"]),
+    options=st.fixed_dictionaries(
+        {}, optional={"add_special_tokens": st.booleans(), "return_token_type_ids": st.booleans()}
+    ),
+    max_length=st.none() | st.integers(3, 12),
+)
+def test_one_short_text_gets_the_fields_of_the_general_path(text, side, options, max_length):
+    tokenizer = copy.copy(suite.shared("trigram-lexicon"))
+    tokenizer.truncation_side = side
+    if max_length is not None:
+        options = options | {"truncation": True, "max_length": max_length}
+    # Only the general path builds an `Output` during the call, so this shows that the two calls take different paths.
+    with patch("hf_tokplug.hf.call.Output", wraps=Output) as build_output:
+        alone = tokenizer(text, **options)
+        assert build_output.call_count == 0
+        batch = tokenizer([text], **options)
+        assert build_output.call_count == 1
+    assert alone.data == {name: rows[0] for name, rows in batch.items()}
+    assert (alone[0].offsets, alone.word_ids()) == (batch[0].offsets, batch.word_ids())
 
 
 @pytest.mark.parametrize("side", ["left", "right"])

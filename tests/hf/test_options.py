@@ -17,6 +17,7 @@ def trimmed(name, folder):
 
 
 @pytest.mark.many_cases
+@suite.once_per_engine
 def test_trimmed_offsets_hold_no_white_space_and_change_no_id(name, tmp_path):
     trimmed(name, tmp_path).save_pretrained(tmp_path)
     tokenizer = load_tokenizer(tmp_path)

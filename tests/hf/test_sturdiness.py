@@ -32,6 +32,7 @@ def test_workers_give_the_same_ids(method):
 
 
 @pytest.mark.many_cases
+@suite.once_per_engine
 def test_a_data_loader_gives_the_same_ids_and_word_ids(tokenizer):
     collate = partial(tokenizer, padding=True, return_tensors="pt")
     batches = list(DataLoader(TEXTS, batch_size=4, num_workers=1, collate_fn=collate, timeout=120))
@@ -51,6 +52,7 @@ def test_what_crawls_contain(name, text):
 
 
 @given(st.lists(st.integers(-5, 2000) | st.integers(-(2**64), 2**64), max_size=4))
+@suite.once_per_engine
 def test_any_integers_decode_to_text_or_a_clear_error(name, ids):
     try:
         text, message = suite.shared(name).decode(ids), None
