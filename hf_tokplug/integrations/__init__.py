@@ -1,1 +1,28 @@
-"""Our hooks into other libraries. Importing a module sets its hook, which `hf_tokplug/__init__.py` does on demand."""
+"""Every hook that this package puts into another library. Importing a module of this folder sets its hook."""
+
+from importlib import import_module
+
+from wrapt import register_post_import_hook
+
+# After the module on the left has been imported, the one of ours on the right is.
+_HOOKS = {
+    "transformers.models.auto.tokenization_auto": "integrations.auto_tokenizer",
+    # These two are separate steps, because HashedConfig imports AutoConfig, and a program may start with either.
+    "transformers.models.auto.configuration_auto": "models.config",
+    "hf_tokplug.models.config": "integrations.auto_config",
+}
+_MODEL_HOOKS = {
+    "transformers.models.auto.modeling_auto": "integrations.auto_model",
+    "transformers.pipelines": "integrations.pipelines",
+    "peft.utils.constants": "integrations.peft_targets",
+}
+
+
+def install_hooks(with_models: bool) -> None:
+    """Arrange for each hook to be set when the program imports its library.
+
+    Importing an Auto class takes seconds and loads torch, so `import hf_tokplug` must not do that itself.
+    """
+    hooks = _HOOKS | _MODEL_HOOKS if with_models else _HOOKS
+    for theirs, ours in hooks.items():
+        register_post_import_hook(lambda _, ours=ours: import_module(f"hf_tokplug.{ours}"), theirs)

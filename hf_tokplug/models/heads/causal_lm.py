@@ -12,7 +12,7 @@ from hf_tokplug.models.config import HashedConfig
 from hf_tokplug.models.generation.decoder import HashedDecoder
 from hf_tokplug.models.generation.generate import HashedGenerationMixin
 from hf_tokplug.models.heads.language_models import LanguageModel, latest_flag, restored
-from hf_tokplug.models.heads.losses import IGNORED, cross_entropy, share_of_step
+from hf_tokplug.models.losses import IGNORED, cross_entropy, share_of_step
 from hf_tokplug.models.stack import CACHE
 from hf_tokplug.models.word_layout import Words, read_words
 

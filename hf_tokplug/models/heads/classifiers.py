@@ -9,7 +9,7 @@ from transformers.modeling_outputs import MultipleChoiceModelOutput, SequenceCla
 from transformers.utils import ModelOutput, can_return_tuple
 
 from hf_tokplug.models.config import HashedConfig
-from hf_tokplug.models.heads.losses import IGNORED, cross_entropy, share_of_step
+from hf_tokplug.models.losses import IGNORED, cross_entropy, share_of_step
 from hf_tokplug.models.model import HashedHead, HashedModel
 from hf_tokplug.models.positions import Positions, masked_mean
 from hf_tokplug.models.stack import refuse_a_cache

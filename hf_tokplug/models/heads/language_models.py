@@ -11,8 +11,8 @@ from transformers.utils import logging
 
 from hf_tokplug.models.backbone import can_be_causal
 from hf_tokplug.models.config import HashedConfig
-from hf_tokplug.models.heads.losses import IGNORED, cross_entropy
 from hf_tokplug.models.heads.prediction import BucketScores, NoOutputTable
+from hf_tokplug.models.losses import IGNORED, cross_entropy
 from hf_tokplug.models.model import HashedHead, HashedModel
 from hf_tokplug.models.word_layout import Words, as_ids
 

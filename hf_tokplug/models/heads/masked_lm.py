@@ -11,7 +11,7 @@ from hf_tokplug.engines.hashed.ids.byte_ids import is_inner_byte
 from hf_tokplug.models.config import HashedConfig
 from hf_tokplug.models.generation.byte_decoder import PLACES
 from hf_tokplug.models.heads.language_models import LanguageModel, latest_flag, restored
-from hf_tokplug.models.heads.losses import IGNORED, cross_entropy, share_of_step
+from hf_tokplug.models.losses import IGNORED, cross_entropy, share_of_step
 from hf_tokplug.models.model import HashedModel
 from hf_tokplug.models.word_layout import Words, read_words
 

@@ -8,7 +8,7 @@ from transformers.modeling_outputs import QuestionAnsweringModelOutput
 from transformers.utils import can_return_tuple
 
 from hf_tokplug.models.config import HashedConfig
-from hf_tokplug.models.heads.losses import IGNORED, cross_entropy
+from hf_tokplug.models.losses import IGNORED, cross_entropy
 from hf_tokplug.models.model import HashedHead, HashedModel
 from hf_tokplug.models.word_layout import Words, read_words
 

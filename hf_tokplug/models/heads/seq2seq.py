@@ -12,7 +12,7 @@ from hf_tokplug.engines.hashed.ids.byte_ids import is_inner_byte
 from hf_tokplug.models.config import HashedConfig
 from hf_tokplug.models.generation.decoder import HashedDecoder
 from hf_tokplug.models.heads.causal_lm import Writer
-from hf_tokplug.models.heads.losses import IGNORED, cross_entropy, share_of_step
+from hf_tokplug.models.losses import IGNORED, cross_entropy, share_of_step
 from hf_tokplug.models.positions import Positions
 from hf_tokplug.models.stack import CACHE, Stack
 from hf_tokplug.models.word_layout import Words, as_single_texts, read_words
