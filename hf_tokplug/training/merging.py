@@ -10,21 +10,21 @@ from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from hf_tokplug.core.ragged import Ints, unflatten
 from hf_tokplug.core.text_batch import TextBatch, from_codes, to_codes
 from hf_tokplug.training.job import Job
+from hf_tokplug.training.merge_loop import Pair
 from hf_tokplug.training.word_counts import alphabet_of, repeated
 
-Merge: TypeAlias = tuple[str, str]
 # Takes words, their alphabet, and how many new symbols to make of them.
-Learner: TypeAlias = Callable[[Mapping[str, int], list[str], int, Job], list[Merge]]
+Learner: TypeAlias = Callable[[Mapping[str, int], list[str], int, Job], list[Pair]]
 _FIRST_CJK = "\u2e80"
 _SURROGATES = range(0xD800, 0xE000)
 
 
 class Learned(NamedTuple):
     vocabulary: dict[str, int]
-    merges: list[Merge]
+    merges: list[Pair]
 
 
-def merge_by_frequency(words: Mapping[str, int], alphabet: list[str], count: int, job: Job) -> list[Merge]:
+def merge_by_frequency(words: Mapping[str, int], alphabet: list[str], count: int, job: Job) -> list[Pair]:
     """The BPE trainer of `tokenizers`, which is also its WordPiece trainer. Ties go to the earlier symbols."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(" ")
@@ -92,7 +92,7 @@ class _StandIns:
         codes[edges] = self._for_edge[batch.codes[edges]]
         return unflatten(from_codes(codes), batch.bounds)
 
-    def spell(self, merges: list[Merge]) -> dict[str, str]:
+    def spell(self, merges: list[Pair]) -> dict[str, str]:
         """The vocabulary's entry for each stand-in, and then for each run of them that the merges make."""
         entries = dict(zip(self.alphabet, self._entries, strict=True))
         for left, right in merges:

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_tokplug import train_tokenizer
+from hf_tokplug.training.merge_loop import SegmentedWords, merge_commonest
 
 pytestmark = pytest.mark.filterwarnings("ignore:This corpus supports")
 WORKED = ["low"] * 5 + ["lower"] * 2 + ["newest"] * 6 + ["widest"] * 3
@@ -106,6 +107,21 @@ def test_bpe_equals_its_twin(words, count, unseen):
 def test_wordpiece_equals_its_twin(score, words, count):
     _, entries, alphabet = learn("wordpiece", words, count, wordpiece_score=score)
     assert entries == twin(words, alphabet, wordpiece_symbols, score == "likelihood", len(alphabet) + count)[0]
+
+
+@given(corpora, st.text("abcd", max_size=2))
+def test_the_merge_loop_equals_recounting_after_each_merge(words, forbidden):
+    segmented = SegmentedWords(words, weights=[2] * len(words))
+    expected = list(map(list, words))
+    for pair, token, count in merge_commonest(segmented, lambda a, b: None if a + b == forbidden else a + b):
+        counts = Counter(pair for word in expected for pair in pairwise(word) if "".join(pair) != forbidden)
+        best = min(counts, key=lambda pair: (-counts[pair], len("".join(pair)), pair))
+        assert (pair, token, count) == (best, "".join(best), 2 * counts[best])
+        expected = [merged(word, pair) for word in expected]
+        for other in counts:
+            holders = {index for index, word in enumerate(expected) if other in pairwise(word)}
+            assert set(segmented.find_words_with(other)) == holders
+    assert {"".join(pair) for word in expected for pair in pairwise(word)} <= {forbidden}
 
 
 def test_a_word_that_is_spelled_like_a_continuation_costs_no_entry():
