@@ -15,6 +15,8 @@ from hf_tokplug.engines.subword.rust.model import RustModel
 from hf_tokplug.engines.subword.sentencepiece.conversion import to_rust
 from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.engines.subword.tokenizer_json import parts, variants
+from hf_tokplug.engines.subword.tokenizer_json.post_processors import replace_tokens
+from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
 
 _TRAINERS = {
     "BPE": trainers.BpeTrainer,
@@ -29,7 +31,7 @@ def retrain(
     texts: Iterable[str | Iterable[str]],
     new_names: Mapping[str, str],
     new_special_tokens: Sequence[AddedToken],
-    kept_entries: Sequence[str],
+    kept_tokens: Sequence[str],
     trainer_options: JsonObject,
 ) -> RustModel:
     """Train a model like the engine's.
@@ -37,45 +39,53 @@ def retrain(
     Args:
         engine: The engine whose text repair, pre-tokenizer, algorithm and special tokens stay.
         texts: Texts or batches of texts, which are read once.
-        new_names: The new spelling of each special token that is to change.
+        new_names: The new string of each special token that is to change.
         new_special_tokens: Further special tokens.
-        kept_entries: Entries that the vocabulary needs, although they are no added tokens.
+        kept_tokens: Tokens that the vocabulary needs, although they are no added tokens.
         trainer_options: For the trainer of the `tokenizers` library, with `vocab_size` among them.
 
     Returns:
         The new model, which samples as the old one does.
     """
-    old = _as_rust_model(engine)
+    old = _convert_to_rust(engine)
     source = old.tokenizer
-    special_tokens = [_renamed(token, new_names) for token in old.added_tokens.values() if token.special]
+    vocabulary = Vocabulary.of(source)
+    is_unigram = vocabulary.algorithm == "Unigram"
+
+    def rename(token: str) -> str:
+        return new_names.get(token, token)
+
+    special_tokens = [
+        AddedToken(**token.__getstate__() | {"content": rename(token.content)})
+        for token in old.added_tokens.values()
+        if token.special
+    ]
     special_tokens += new_special_tokens
-    description = _without_vocabulary(parts.describe(source.model), new_names)
-    unknown = description.get("unk_token")
+    template_tokens = [old.token_of(part.token_id) for part in old.templates[1] if part.sequence is None]
+    reserved = [token.content for token in special_tokens]
+    reserved += map(rename, filter(None, [*template_tokens, *kept_tokens, vocabulary.unknown_token]))
+    reserved += BYTE_PIECES if vocabulary.model.get("byte_fallback") else []
 
-    template_ids = [part.token_id for part in old.templates[1] if part.sequence is None]
-    needed = filter(None, [*map(old.token_of, template_ids), *kept_entries])
-    entries = [token.content for token in special_tokens]
-    entries += [new_names.get(entry, entry) for entry in needed]
-    entries += [] if unknown is None else [unknown]
-    entries += BYTE_PIECES if description.get("byte_fallback") else []
-    options = _trainer_options(source, description) | trainer_options
-    trainer = _TRAINERS[description["type"]](special_tokens=list(dict.fromkeys(entries)), **options)
-
-    learner = variants.variant(source, {}, model=_untrained(description), post_processor=None)
+    unknown = vocabulary.unknown_token and rename(vocabulary.unknown_token)
+    untrained = vocabulary.model | {"vocab": {}, "merges": [], "unk_token": unknown}
+    options = _read_trainer_options(source, untrained) | trainer_options
+    trainer = _TRAINERS[vocabulary.algorithm](special_tokens=list(dict.fromkeys(reserved)), **options)
+    model = models.Unigram() if is_unigram else parts.build("model", untrained)
+    learner = variants.variant(source, {}, model=model, post_processor=None)
     if engine.pre_tokenizer is not None:
-        learner.pre_tokenizer = variants.with_boundaries(source)
-    learner.train_from_iterator(_as_the_model_gets_them(_each_text(texts), engine, old), trainer)
+        learner.pre_tokenizer = variants.split_at_boundaries(source)
+    learner.train_from_iterator(_prepare_texts(_flatten_batches(texts), engine, old), trainer)
 
     model = learner.model
-    if description["type"] == "Unigram":  # its trainer builds a new model, without this setting
-        model = parts.build("model", parts.describe(model) | {"byte_fallback": description["byte_fallback"]})
-    post_processor = _renumbered(source, model, new_names)
+    if is_unigram:  # its trainer builds a new model, without this setting
+        model = parts.build("model", parts.describe(model) | {"byte_fallback": untrained["byte_fallback"]})
+    post_processor = _renumber_post_processor(source, model, new_names)
     tokenizer = variants.variant(source, {}, model=model, post_processor=post_processor)
     tokenizer.add_special_tokens(special_tokens)
     return type(old)(tokenizer, engine.model.sampling)
 
 
-def _as_rust_model(engine: SubwordEngine) -> RustModel:
+def _convert_to_rust(engine: SubwordEngine) -> RustModel:
     model = engine.model
     if isinstance(model, RustModel):
         return model
@@ -87,24 +97,8 @@ def _as_rust_model(engine: SubwordEngine) -> RustModel:
     return RustModel(tokenizer)
 
 
-def _renamed(token: AddedToken, new_names: Mapping[str, str]) -> AddedToken:
-    return AddedToken(**token.__getstate__() | {"content": new_names.get(token.content, token.content)})
-
-
-def _without_vocabulary(model: JsonObject, new_names: Mapping[str, str]) -> JsonObject:
-    """A model's settings, with the unknown token by its new name, also where the model has it as an id."""
-    unknown = model.get("unk_token")
-    if model.get("unk_id") is not None:
-        unknown = model["vocab"][model["unk_id"]][0]
-    return model | {"vocab": {}, "merges": [], "unk_token": new_names.get(unknown or "", unknown)}
-
-
-def _untrained(description: JsonObject) -> models.Model:
-    return models.Unigram() if description["type"] == "Unigram" else parts.build("model", description)
-
-
-def _trainer_options(source: Tokenizer, model: JsonObject) -> JsonObject:
-    """What the trainer has to be told of the model."""
+def _read_trainer_options(source: Tokenizer, model: JsonObject) -> JsonObject:
+    """Read the settings that the trainer does not take from the model by itself."""
     names = ["unk_token"] if model["type"] == "Unigram" else ["continuing_subword_prefix", "end_of_word_suffix"]
     options = {name: model[name] for name in names if model.get(name) is not None}
     if parts.has_step(source, "pre_tokenizer", "ByteLevel"):
@@ -112,7 +106,7 @@ def _trainer_options(source: Tokenizer, model: JsonObject) -> JsonObject:
     return options
 
 
-def _each_text(texts_or_batches: Iterable[str | Iterable[str]]) -> Iterator[str]:
+def _flatten_batches(texts_or_batches: Iterable[str | Iterable[str]]) -> Iterator[str]:
     if isinstance(texts_or_batches, str):
         raise TypeError("Expected several texts or batches of texts, not one string. Put it in a list.")
     for item in texts_or_batches:
@@ -124,7 +118,8 @@ def _each_text(texts_or_batches: Iterable[str | Iterable[str]]) -> Iterator[str]
             raise TypeError(f"Expected a text or a list of texts, not {type(item).__name__}: {item!r:.60}")
 
 
-def _as_the_model_gets_them(texts: Iterable[str], engine: SubwordEngine, model: RustModel) -> Iterator[list[str]]:
+def _prepare_texts(texts: Iterable[str], engine: SubwordEngine, model: RustModel) -> Iterator[list[str]]:
+    """Yield batches as the model gets them in encoding: rewritten, and with the pre-tokenizer's boundaries marked."""
     is_empty = True
     for batch in batches_of(texts):
         is_empty = is_empty and not batch.joined.strip()
@@ -139,24 +134,16 @@ def _as_the_model_gets_them(texts: Iterable[str], engine: SubwordEngine, model: 
         raise ValueError("The corpus is empty: it holds no text to learn from.")
 
 
-def _renumbered(
+def _renumber_post_processor(
     source: Tokenizer, model: models.Model, new_names: Mapping[str, str]
 ) -> processors.PostProcessor | None:
-    """The source's post-processor, with the names and ids that its tokens have in the new model."""
+    """Give the source's post-processor the strings and ids that its tokens have in the new model."""
 
-    def entry_of(old_id: int) -> tuple[str, int]:
-        old_name = source.id_to_token(old_id)
-        name = new_names.get(old_name, old_name)
-        return name, model.token_to_id(name)
+    def look_up(_: str, old_id: int) -> tuple[str, int | None]:
+        old_token = source.id_to_token(old_id) or ""
+        token = new_names.get(old_token, old_token)
+        return token, model.token_to_id(token)
 
-    steps = parts.steps_of(source, "post_processor")
-    for step in steps:
-        for role in step.keys() & {"cls", "sep"}:
-            step[role] = entry_of(step[role][1])
-        for special in step.get("special_tokens", {}).values():
-            entries = list(map(entry_of, special["ids"]))
-            special["tokens"] = [name for name, _ in entries]
-            special["ids"] = [index for _, index in entries]
-    if len(steps) > 1:
-        return parts.from_steps("post_processor", steps)
-    return parts.build("post_processor", steps[0]) if steps else None
+    if source.post_processor is None:
+        return None
+    return parts.build("post_processor", replace_tokens(parts.describe(source.post_processor), look_up))

@@ -95,7 +95,7 @@ class RustEncoder:
         boundary = BOUNDARY if purpose == "marked" else ""
         if recognize is Recognize.ALL:
             return compile_encoder(self.tokenizer, self._compiler, boundary=boundary, corrects_offsets=True)
-        restricted = variants.restricted(self.tokenizer, self.added_tokens, recognize)
+        restricted = variants.restrict(self.tokenizer, self.added_tokens, recognize)
         return compile_encoder(restricted, ModelCompiler(restricted.model), boundary=boundary, corrects_offsets=True)
 
     def _run(self, recognize: Recognize, purpose: Purpose, texts: list[str], aligned: bool) -> Encoded:
@@ -154,13 +154,13 @@ class RustEncoder:
     def _build_variant(self, recognize: Recognize, purpose: Purpose) -> Tokenizer:
         source = self.tokenizer
         if purpose == "locator":
-            return variants.token_locator(source, recognize.among(self.added_tokens))
+            return variants.build_token_locator(source, recognize.among(self.added_tokens))
         parts = {"normalizer": variants.aligning_normalizer(source.normalizer)}
         if purpose == "marked":
-            parts["pre_tokenizer"] = variants.with_boundaries(source)
-        tokenizer = variants.restricted(source, self.added_tokens, recognize, **parts)
+            parts["pre_tokenizer"] = variants.split_at_boundaries(source)
+        tokenizer = variants.restrict(source, self.added_tokens, recognize, **parts)
         if self.sampling:
-            tokenizer.model = variants.sampling_copy(tokenizer.model, self.sampling)
+            tokenizer.model = variants.copy_for_sampling(tokenizer.model, self.sampling)
         return tokenizer
 
 

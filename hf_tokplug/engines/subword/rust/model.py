@@ -12,7 +12,8 @@ from hf_tokplug.engines.subword.compiled.models import ModelCompiler
 from hf_tokplug.engines.subword.model import ID_LIMIT
 from hf_tokplug.engines.subword.rust.decoder import RustDecoder, as_whole_words
 from hf_tokplug.engines.subword.rust.encoder import RustEncoder
-from hf_tokplug.engines.subword.tokenizer_json import variants
+from hf_tokplug.engines.subword.tokenizer_json import parts, variants
+from hf_tokplug.engines.subword.tokenizer_json.post_processors import read_template
 from hf_tokplug.engines.subword.tokenizer_json.watcher import PARTS, Watcher
 from hf_tokplug.pretokenizers.base import PreTokenizer
 
@@ -27,7 +28,7 @@ class RustModel:
         self.tokenizer = tokenizer  # it never samples: only the encoder's variants do
         self.sampling = sampling
         self.size = tokenizer.get_vocab_size(with_added_tokens=False)
-        self.templates = variants.read_template(tokenizer, False), variants.read_template(tokenizer, True)
+        self.templates = read_template(tokenizer, False), read_template(tokenizer, True)
         self._compiler = compiler or ModelCompiler(tokenizer.model)
         self._watcher: Watcher | None = None
 
@@ -47,7 +48,7 @@ class RustModel:
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         try:
-            tokenizer = variants.load(content)
+            tokenizer = parts.load(content)
         except ValueError as error:
             raise ValueError(f"This is not a tokenizer of the `tokenizers` library: {error}") from None
         dropout = variants.sampling_of(tokenizer.model)  # a file cannot hold Unigram's alpha
@@ -132,4 +133,4 @@ class RustModel:
 
 
 def _unpickle(kind: type[RustModel], content: bytes, sampling: float) -> RustModel:
-    return kind(variants.load(content), sampling)
+    return kind(parts.load(content), sampling)

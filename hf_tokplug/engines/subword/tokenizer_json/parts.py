@@ -24,6 +24,16 @@ class CustomPart(ValueError):
     """A part is written in Python, so it has no JSON."""
 
 
+def load(content: bytes) -> Tokenizer:
+    """Read a tokenizer.json, without its padding and truncation, and with Unigram's scores exact to the last bit."""
+    tokenizer = Tokenizer.from_buffer(content)
+    if isinstance(tokenizer.model, models.Unigram):
+        tokenizer.model = build("model", json.loads(content)["model"] | {"type": "Unigram"})
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
 def serialize(part: RustPart) -> bytes:
     try:
         return part.__getstate__()
@@ -36,7 +46,7 @@ def describe(part: RustPart) -> JsonObject:
 
 
 def build(name: str, description: JsonObject) -> RustPart:
-    """The "model", or the part with one of the other names, that has this description."""
+    """Build the "model", or a part that `STEPS_KEY` names, from its JSON."""
     if name == "model" and description["type"] == "Unigram":
         # The library's JSON reader can be off in a score's last bit, which decides ties such as that in ".....".
         pieces = list(map(tuple, description["vocab"]))
@@ -47,9 +57,9 @@ def build(name: str, description: JsonObject) -> RustPart:
 
 
 def steps_of(tokenizer: Tokenizer, name: str) -> list[JsonObject]:
-    """What one part does, in order, with every Sequence unpacked. A part that is absent has no steps."""
+    """List one part's steps in order, with every Sequence unpacked. A part that is absent has no steps."""
     part = getattr(tokenizer, name)
-    return [] if part is None else _unpacked(describe(part), STEPS_KEY[name])
+    return [] if part is None else _unpack(describe(part), STEPS_KEY[name])
 
 
 def from_steps(name: str, steps: list[JsonObject]) -> RustPart:
@@ -60,7 +70,7 @@ def has_step(tokenizer: Tokenizer, name: str, kind: str) -> bool:
     return any(step["type"] == kind for step in steps_of(tokenizer, name))
 
 
-def _unpacked(description: JsonObject, key: str) -> list[JsonObject]:
+def _unpack(description: JsonObject, key: str) -> list[JsonObject]:
     if description["type"] != "Sequence":
         return [description]
-    return [step for inner in description[key] for step in _unpacked(inner, key)]
+    return [step for inner in description[key] for step in _unpack(inner, key)]

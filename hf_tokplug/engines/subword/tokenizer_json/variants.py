@@ -1,14 +1,11 @@
 """Variants of a `tokenizers.Tokenizer`, made by editing its parts. They share its model wherever they can."""
 
-import json
 import secrets
-from collections.abc import Mapping
 from contextlib import suppress
 
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
-from hf_tokplug.batching.template import Part, Template
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.subword.byte_tokens import byte_symbols
 from hf_tokplug.engines.subword.marks import BOUNDARY
@@ -19,26 +16,18 @@ from hf_tokplug.engines.subword.tokenizer_json.parts import (
     build,
     describe,
     from_steps,
+    load,  # noqa: F401
     steps_of,
 )
+from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
 
-# Never saved or shown, so no text can spell a piece that starts with it.
+# Never saved or shown, so no text can match a token that starts with it.
 _SECRET = f"{BOUNDARY}{secrets.token_hex(8)}"
 _CONTROL_CODES = (*range(0x20), *range(0x7F, 0xA0))
 
 
-def load(content: bytes) -> Tokenizer:
-    """A tokenizer.json, without its padding and truncation."""
-    tokenizer = Tokenizer.from_buffer(content)
-    if isinstance(tokenizer.model, models.Unigram):
-        tokenizer.model = build("model", json.loads(content)["model"] | {"type": "Unigram"})
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer
-
-
 def variant(source: Tokenizer, added_tokens: AddedTokens, **parts: RustPart | None) -> Tokenizer:
-    """A tokenizer like `source`, without its padding and truncation, and with these added tokens and parts."""
+    """Make a tokenizer like `source`, without its padding and truncation, and with these added tokens and parts."""
     tokenizer = Tokenizer(parts.get("model", source.model))
     for name in STEPS_KEY:
         part = parts.get(name, getattr(source, name))
@@ -97,20 +86,20 @@ def list_special_tokens(tokenizer: Tokenizer) -> set[str]:
 
 
 def sampling_of(model: models.Model) -> float:
-    """The dropout of BPE or the alpha of Unigram, or else 0."""
+    """Read the dropout of BPE or the alpha of Unigram, or else return 0."""
     amount = getattr(model, "dropout", None) or getattr(model, "alpha", None) or 0.0
     return float(f"{amount:.7g}")  # the library holds a dropout of 0.1 as 0.10000000149
 
 
-def sampling_copy(model: models.BPE | models.Unigram, sampling: float) -> models.Model:
-    """A copy that samples. The model itself is shared with tokenizers that must not."""
+def copy_for_sampling(model: models.BPE | models.Unigram, sampling: float) -> models.Model:
+    """Make a copy that samples. The model itself is shared with tokenizers that must not."""
     sampler = build("model", describe(model))
     setattr(sampler, "dropout" if isinstance(model, models.BPE) else "alpha", sampling)
     return sampler
 
 
-def restricted(source: Tokenizer, added_tokens: AddedTokens, recognize: Recognize, **parts: RustPart) -> Tokenizer:
-    """A variant from which text can get only the added tokens that `recognize` allows."""
+def restrict(source: Tokenizer, added_tokens: AddedTokens, recognize: Recognize, **parts: RustPart) -> Tokenizer:
+    """Make a variant from which text can get only the added tokens that `recognize` allows."""
     if recognize is Recognize.ALL:
         return variant(source, added_tokens, **parts)
     allowed = recognize.among(added_tokens)
@@ -119,57 +108,40 @@ def restricted(source: Tokenizer, added_tokens: AddedTokens, recognize: Recogniz
         if index in allowed:
             kept[index] = token
         elif source.model.token_to_id(token.content) is None:
-            # It stays under a name that no text spells, so that the tokens after it keep their ids.
-            kept[index] = AddedToken(_hide(token.content), special=True, normalized=False)
-    hidden = {token.content: _hide(token.content) for token in added_tokens.values() if token.special}
-    tokenizer = variant(source, kept, model=_rename_pieces(source.model, hidden), **parts)
+            # It stays under a name that no text holds, so that the tokens after it keep their ids.
+            kept[index] = AddedToken(_SECRET + token.content, special=True, normalized=False)
+    special_tokens = [token.content for token in added_tokens.values() if token.special]
+    tokenizer = variant(source, kept, model=_hide_tokens(source.model, special_tokens), **parts)
     tokenizer.encode_special_tokens = True
     return tokenizer
 
 
-def _hide(piece: str) -> str:
-    return f"{_SECRET}{piece}"
-
-
-def _rename_pieces(source: models.Model, names: Mapping[str, str]) -> models.Model:
-    """The model, unable to spell these pieces. A Unigram model emits "</s>" for that plain text."""
-    # A single character stays, since nothing else can spell it.
-    hidden = {old: new for old, new in names.items() if len(old) > 1 and source.token_to_id(old) is not None}
+def _hide_tokens(model: models.Model, tokens: list[str]) -> models.Model:
+    """Keep the model itself from emitting these tokens. Unigram would give the id of "</s>" for that plain text."""
+    # A single character stays, since no other token can encode it.
+    hidden = {token: _SECRET + token for token in tokens if len(token) > 1 and model.token_to_id(token) is not None}
     if not hidden:
-        return source
-    model = describe(source)
-    if model["type"] == "Unigram":
-        model["vocab"] = [[hidden.get(piece, piece), score] for piece, score in model["vocab"]]
-    else:
-        model["vocab"] = {hidden.get(piece, piece): index for piece, index in model["vocab"].items()}
-        model["unk_token"] = hidden.get(model["unk_token"], model["unk_token"])
-    if model["type"] == "BPE":
-        prefix = model["continuing_subword_prefix"] or ""
-        model["merges"] = [
-            [left, right]
-            for left, right in model["merges"]
-            if hidden.keys().isdisjoint([left, right, left + right.removeprefix(prefix)])
-        ]
-    return build("model", model)
+        return model
+    return build("model", Vocabulary.of(Tokenizer(model)).rename(hidden).model)
 
 
 def aligning_normalizer(normalizer: normalizers.Normalizer | None) -> normalizers.Normalizer | None:
-    """The normalizer, with right offsets for a text that starts with a character that it deletes.
+    """Return the normalizer, with right offsets for a text that starts with a character that it deletes.
 
     SentencePiece's rules, as in T5 and XLM-R, delete control characters. At the start of a text the library does not
     count those, and every later offset is too low. `Replace` counts them, so it deletes them first.
     """
     steps = list(normalizer) if isinstance(normalizer, normalizers.Sequence) else [normalizer]
     # After any step that strips the text, which must see those characters as it did before.
-    place = next((index for index, step in enumerate(steps) if isinstance(step, normalizers.Precompiled)), None)
-    if normalizer is None or place is None:
+    position = next((index for index, step in enumerate(steps) if isinstance(step, normalizers.Precompiled)), None)
+    if normalizer is None or position is None:
         return normalizer
     deleted = [code for code in _CONTROL_CODES if normalizer.normalize_str(f"-{chr(code)}-").endswith("--")]
     if not deleted:
         return normalizer
     any_deleted = "".join(rf"\x{{{code:x}}}" for code in deleted)
     delete_first = normalizers.Replace(Regex(rf"\A[{any_deleted}]+"), "")
-    return normalizers.Sequence([*steps[:place], delete_first, *steps[place:]])
+    return normalizers.Sequence([*steps[:position], delete_first, *steps[position:]])
 
 
 def check_keeps_boundaries(source: Tokenizer) -> None:
@@ -177,8 +149,8 @@ def check_keeps_boundaries(source: Tokenizer) -> None:
         raise ValueError("No pre-tokenizer can go in front of this model: its normalizer removes boundary marks.")
 
 
-def with_boundaries(source: Tokenizer) -> pre_tokenizers.PreTokenizer:
-    """The source's pre-tokenizer, made to cut at each BOUNDARY without adding a space there."""
+def split_at_boundaries(source: Tokenizer) -> pre_tokenizers.PreTokenizer:
+    """Make a pre-tokenizer like the source's that also cuts at each BOUNDARY, without adding a space there."""
     check_keeps_boundaries(source)
     steps = steps_of(source, "pre_tokenizer")
     for step in list(steps):
@@ -187,19 +159,19 @@ def with_boundaries(source: Tokenizer) -> pre_tokenizers.PreTokenizer:
             step["add_prefix_space"] = False
             steps.insert(0, {"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", "split": False})
 
-    place = 0
+    position = 0
     pattern = BOUNDARY
     for index, step in enumerate(steps):
         if _prepends(step):
-            place = index + 1
+            position = index + 1
             if index:  # an earlier step may have left a mark alone, which then gained a false "▁"
                 pattern = rf"\A\x{{{ord(step['replacement']):x}}}(?:{BOUNDARY})+\z|{BOUNDARY}"
-    steps.insert(place, {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": False})
+    steps.insert(position, {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": False})
     return from_steps("pre_tokenizer", steps)
 
 
 def adds_prefix(source: Tokenizer) -> bool:
-    """Whether its pre-tokenizer puts a space or "▁" before each piece of text that it is given."""
+    """Tell whether the pre-tokenizer puts a space or "▁" before each piece of text that it is given."""
     return any(_prepends(step) or step.get("add_prefix_space") for step in steps_of(source, "pre_tokenizer"))
 
 
@@ -208,7 +180,7 @@ def _prepends(step: JsonObject) -> bool:
 
 
 def reads_chunks_alone(source: Tokenizer) -> bool:
-    """Whether a text's ids are surely those of its chunks between white space, each encoded alone."""
+    """Tell whether a text's ids are surely those of its chunks between white space, each encoded alone."""
     steps = steps_of(source, "pre_tokenizer")
     drops_spaces = bool(steps) and steps[0]["type"] in ("BertPreTokenizer", "Whitespace", "WhitespaceSplit")
     normalizer = source.normalizer
@@ -218,8 +190,8 @@ def reads_chunks_alone(source: Tokenizer) -> bool:
     return drops_spaces and normalizes_alone and tokens_fit_in_chunks and not adds_prefix(source)
 
 
-def token_locator(source: Tokenizer, added_tokens: AddedTokens) -> Tokenizer:
-    """Finds added tokens just as `source` does. It numbers them from 1, and gives all other text the id 0."""
+def build_token_locator(source: Tokenizer, added_tokens: AddedTokens) -> Tokenizer:
+    """Make a variant that finds added tokens just as `source` does. It numbers them from 1, and other text gets 0."""
     return variant(
         source,
         added_tokens,
@@ -230,20 +202,10 @@ def token_locator(source: Tokenizer, added_tokens: AddedTokens) -> Tokenizer:
     )
 
 
-def read_template(source: Tokenizer, pair: bool) -> Template:
-    """See what the post-processor does to texts of one token."""
-    probe = Tokenizer(models.WordLevel({"a": 0}, unk_token="a"))
-    if source.post_processor is not None:
-        probe.post_processor = source.post_processor
-    row = probe.encode("a", "a" if pair else None)
-    columns = zip(row.special_tokens_mask, row.sequence_ids, row.ids, row.type_ids, strict=True)
-    return tuple(Part(None if special else sequence, index, type_id) for special, sequence, index, type_id in columns)
-
-
 def single_bytes(special_tokens: list[str]) -> Tokenizer:
-    """Byte-level BPE without merges, with the bytes in their own order."""
-    entries = [*special_tokens, *byte_symbols()]
-    tokenizer = Tokenizer(models.BPE({entry: index for index, entry in enumerate(entries)}, []))
+    """Make a byte-level BPE without merges, with the bytes in their own order."""
+    tokens = [*special_tokens, *byte_symbols()]
+    tokenizer = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     tokenizer.add_special_tokens(special_tokens)
