@@ -1,11 +1,9 @@
 """Tokenizers that other packages offer: an object with three members, and an entry point that finds its class."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from importlib.metadata import EntryPoint, entry_points
 from itertools import groupby
 from operator import index as as_integer
 from typing import Protocol
@@ -16,6 +14,7 @@ from tokenizers import AddedToken
 from hf_tokplug.batching.added_tokens import NO_MATCHES
 from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.core.files import JsonObject
+from hf_tokplug.core.plugins import ENGINES, find_plugin, find_plugins, list_packages, read_settings
 from hf_tokplug.core.ragged import Ints, bounds_of, unflatten
 from hf_tokplug.core.text_batch import TextBatch, without_surrogates
 from hf_tokplug.core.validation import whole_number
@@ -23,7 +22,6 @@ from hf_tokplug.engines.boundaries import find_boundaries
 from hf_tokplug.engines.plain import PlainEngine
 from hf_tokplug.pretokenizers.character_classes import UnicodeSplitter
 
-ENTRY_POINT_GROUP = "hf_tokplug.engines"
 MAX_VOCAB_SIZE = 2**63 - 2**32  # ids are int64, and added tokens follow the vocabulary
 _NUMBERED_TOKEN = re.compile(r"<id:(0|[1-9][0-9]{0,18})>")
 
@@ -40,8 +38,7 @@ class Plugin(Protocol):
         """The text of these ids."""
 
 
-def installed_engines() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP)}
+installed_engines = partial(find_plugins, ENGINES)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,40 +63,32 @@ class PluginEngine(PlainEngine):
         settings = saved.get("settings")
         if not isinstance(name, str) or not isinstance(settings, dict):
             raise ValueError(f"A saved engine has a name and settings, but this is {saved!r:.80}.")
-        entry = installed_engines().get(name)
-        if entry is None:
-            raise ValueError(f"No installed package offers the engine {name!r} in the group {ENTRY_POINT_GROUP}.")
-        return cls(plugin=entry.load()(**settings), name=name)
+        return cls(plugin=find_plugin(ENGINES, name).load()(**settings), name=name)
 
     def to_dict(self) -> JsonObject:
-        """What `from_dict` takes, or a ValueError that says what the package must add."""
-        settings = self.plugin.settings() if hasattr(self.plugin, "settings") else {}
-        try:
-            settings = json.loads(json.dumps({**settings}, allow_nan=False))
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{self._label}.settings() must give a dict of JSON values: {error}.") from None
+        """Return what `from_dict` takes, or raise a ValueError that says what the package must add."""
+        settings = read_settings(self.plugin)
         return {"name": self.name or self._find_entry_point(), "settings": settings}
 
     def _find_entry_point(self) -> str:
         kind = type(self.plugin)
         package = kind.__module__.partition(".")[0]
-        for name, entry in sorted(installed_engines().items()):
+        for name, entry_point in sorted(find_plugins(ENGINES).items()):
             # Loading runs a package's code, so leave out those that cannot hold this class.
-            is_related = entry.module.partition(".")[0] == package or entry.attr == kind.__qualname__
-            if is_related and entry.load() is kind:
+            is_related = entry_point.module.partition(".")[0] == package or entry_point.attr == kind.__qualname__
+            if is_related and entry_point.load() is kind:
                 return name
         module = "your_module" if kind.__module__ == "__main__" else kind.__module__
         raise ValueError(
             f"Cannot save a {self._label}, because loading could not find the class: a saved folder names an entry "
             "point, never a module. Add these lines to its package's pyproject.toml, and install the package:\n"
-            f'[project.entry-points."{ENTRY_POINT_GROUP}"]\n'
+            f'[project.entry-points."{ENGINES}"]\n'
             f'{kind.__name__.lower()} = "{module}:{kind.__qualname__}"'
         )
 
     @property
     def packages(self) -> tuple[str, ...]:
-        distribution = installed_engines()[self.name or self._find_entry_point()].dist
-        return () if distribution is None else (distribution.name,)
+        return list_packages(find_plugin(ENGINES, self.name or self._find_entry_point()))
 
     @property
     def _label(self) -> str:
@@ -110,13 +99,13 @@ class PluginEngine(PlainEngine):
         return int(self.plugin.vocab_size)
 
     def encode_plain(self, batch: TextBatch) -> Encoded:
-        rows = [self._checked_tokens(text) for text in batch.texts]
-        table = np.array([token for row in rows for token in row], dtype=np.int64).reshape(-1, 3)
-        ids, starts, ends = table.T.copy()
+        rows = [self._encode_text(text) for text in batch.texts]
+        tokens = np.array([token for row in rows for token in row], dtype=np.int64).reshape(-1, 3)
+        ids, starts, ends = tokens.T.copy()
         bounds = bounds_of([len(row) for row in rows])
         return Encoded(ids, bounds, partial(_align, batch, bounds, starts, ends))
 
-    def _checked_tokens(self, text: str) -> list[tuple[int, int, int]]:
+    def _encode_text(self, text: str) -> list[tuple[int, int, int]]:
         tokens = []
         for token in self.plugin.encode(text) if text else ():
             try:
@@ -156,11 +145,11 @@ class PluginEngine(PlainEngine):
         return without_surrogates(text)
 
     def vocabulary_token(self, index: int) -> str:
-        """An id's text where that text encodes to this id alone, and otherwise a name such as "<id:200>"."""
+        """Return an id's text if that text encodes to this id alone, and otherwise a name such as "<id:200>"."""
         numbered = f"<id:{index}>"
         try:
             text = self._decode_own([index])
-            is_unambiguous = self._id_of_text(text) == index and not _NUMBERED_TOKEN.fullmatch(text)
+            is_unambiguous = self._find_single_id(text) == index and not _NUMBERED_TOKEN.fullmatch(text)
         except Exception:  # a plug-in need not decode an id on its own, such as one byte of a character
             if not 0 <= index < self.vocab_size:
                 raise
@@ -170,11 +159,11 @@ class PluginEngine(PlainEngine):
     def vocabulary_id(self, token: str) -> int | None:
         if match := _NUMBERED_TOKEN.fullmatch(token):
             return int(match[1]) if int(match[1]) < self.vocab_size else None
-        index = self._id_of_text(without_surrogates(token))
+        index = self._find_single_id(without_surrogates(token))
         return index if index is not None and self.vocabulary_token(index) == token else None
 
-    def _id_of_text(self, text: str) -> int | None:
-        tokens = self._checked_tokens(text)
+    def _find_single_id(self, text: str) -> int | None:
+        tokens = self._encode_text(text)
         return tokens[0][0] if len(tokens) == 1 else None
 
     def id_for_new_token(self, content: str, taken: Mapping[int, AddedToken]) -> int:
@@ -193,6 +182,6 @@ class PluginEngine(PlainEngine):
 
 
 def _align(batch: TextBatch, bounds: Ints, starts: Ints, ends: Ints) -> Alignment:
-    """A token belongs to the first word that it overlaps."""
+    """Give each token the first word that it overlaps."""
     words = find_boundaries(batch, UnicodeSplitter(), NO_MATCHES.starts, NO_MATCHES.ends)
     return words.align(batch, bounds, starts, ends)

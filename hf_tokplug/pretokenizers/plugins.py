@@ -1,47 +1,27 @@
 """Pre-tokenizers that other packages offer through an entry point."""
 
-import json
 import threading
-from importlib.metadata import EntryPoint, entry_points
 
+from hf_tokplug.core.plugins import PRE_TOKENIZERS, find_plugin, list_packages, read_settings
 from hf_tokplug.core.ragged import Ints
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.pretokenizers.base import PreTokenizer, Settings, Span, split_each
-
-ENTRY_POINT_GROUP = "hf_tokplug.pre_tokenizers"
-
-
-def installed_plugins() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 class PluginSplitter(PreTokenizer):
     """Holds a plug-in's object, which has `spans(text)` and perhaps `settings()`, and checks what it returns."""
 
-    def __init__(self, name: str, entry: EntryPoint, settings: Settings | None) -> None:
-        self.name = name
-        self.packages = () if entry.dist is None else (entry.dist.name,)
-        factory = entry.load()
-        argument = name.partition(":")[2]
-        if settings:
-            self._plugin = factory(**settings)
-        else:
-            self._plugin = factory(argument) if argument else factory()
-        self._lock = threading.Lock()  # many a segmenter keeps the text that it works on in its object
+    def __init__(self, name: str, /, **settings: object) -> None:
+        family, _, argument = name.partition(":")
+        entry_point = find_plugin(PRE_TOKENIZERS, family)
+        factory = entry_point.load()
+        self._plugin = factory(argument) if argument and not settings else factory(**settings)
         if not callable(getattr(self._plugin, "spans", None)):
-            raise ValueError(f"The plug-in {name!r} ({entry.value}) made an object without a spans(text) method.")
-        own_settings = self._plugin.settings() if hasattr(self._plugin, "settings") else {}
-        try:
-            self._settings = json.loads(json.dumps(own_settings))
-        except TypeError as error:
-            raise ValueError(f"The settings of the plug-in {name!r} cannot be saved as JSON: {error}.") from None
-
-    @classmethod
-    def from_settings(cls, name: str, settings: Settings) -> PreTokenizer:
-        entry = installed_plugins().get(name.partition(":")[0])
-        if entry is None:
-            raise ValueError(f"No installed package offers the pre-tokenizer {name!r}.")
-        return cls(name, entry, settings)
+            raise ValueError(f"The plug-in {name!r} ({entry_point.value}) made an object without a spans(text) method.")
+        self.name = name
+        self.packages = list_packages(entry_point)
+        self._settings = read_settings(self._plugin)
+        self._lock = threading.Lock()  # many segmenters keep the text that they work on in their object
 
     def settings(self) -> Settings:
         return self._settings

@@ -2,12 +2,13 @@
 
 from typing import Protocol, TypeAlias
 
+from hf_tokplug.core.plugins import PRE_TOKENIZERS, find_plugins
 from hf_tokplug.pretokenizers import nltk_splitter, spacy_splitter
 from hf_tokplug.pretokenizers.base import PreTokenizer, Settings
 from hf_tokplug.pretokenizers.character_classes import PunctuationSplitter, UnicodeSplitter, WhitespaceSplitter
 from hf_tokplug.pretokenizers.icu_splitter import IcuSplitter
 from hf_tokplug.pretokenizers.moses_splitter import MosesSplitter
-from hf_tokplug.pretokenizers.plugins import PluginSplitter, installed_plugins
+from hf_tokplug.pretokenizers.plugins import PluginSplitter
 
 _WITHOUT_SETTINGS = {kind.name: kind for kind in (UnicodeSplitter, WhitespaceSplitter, PunctuationSplitter)}
 _BUILT_IN_SPECS = [*_WITHOUT_SETTINGS, "icu", "icu:LOCALE", "spacy:LANG", "nltk", "nltk:LANG", "moses:LANG"]
@@ -84,9 +85,9 @@ def _from_settings(name: str, settings: Settings) -> PreTokenizer:
 
 
 def _plugin(name: str, settings: Settings | None) -> PreTokenizer:
-    plugins = installed_plugins()
+    plugins = find_plugins(PRE_TOKENIZERS)
     family = name.partition(":")[0]
     if family not in plugins:
         known = ", ".join([*_BUILT_IN_SPECS, *sorted(plugins)])
         raise ValueError(f"Unknown pre-tokenizer {name!r}. Use one of {known}, or install the package that offers it.")
-    return PluginSplitter(name, plugins[family], settings)
+    return PluginSplitter(name, **settings or {})

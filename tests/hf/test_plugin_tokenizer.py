@@ -72,7 +72,7 @@ def test_a_folder_whose_package_is_not_installed_says_so(tmp_path):
     PluginTokenizer(Pairs()).save_pretrained(tmp_path)
     path = tmp_path / "tokenizer_config.json"
     path.write_text(path.read_text("utf-8").replace('"name": "pairs"', '"name": "os"'), "utf-8")
-    with pytest.raises(ValueError, match="No installed package offers the engine 'os'"):
+    with pytest.raises(ValueError, match="No installed package offers 'os' in the entry point group"):
         AutoTokenizer.from_pretrained(tmp_path)
 
 
