@@ -90,7 +90,11 @@ def train_tokenizer(
     pre_tokenizer = None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer)
     own_splitter, learn = algorithms.choose(training, has_pre_tokenizer=pre_tokenizer is not None)
 
-    defaults = {"special_tokens_pattern": "cls_sep", "space_before_words": own_splitter.keeps_spaces}
+    defaults = {
+        "special_tokens_pattern": "cls_sep",
+        "space_before_words": own_splitter.keeps_spaces,
+        "trim_offsets": True,
+    }
     options = {**DEFAULT_TOKENS, **defaults, **options}
     extra_special_tokens = options.pop("additional_special_tokens", extra_special_tokens)
     named_tokens = {role: options[role] for role in DEFAULT_TOKENS}

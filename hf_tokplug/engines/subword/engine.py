@@ -59,6 +59,13 @@ class SubwordEngine(Engine):
         """A word alone does not show whether it is a name, code or foreign, so it is not mended."""
         return self if self.corrector is None else replace(self, corrector=None)
 
+    @property
+    def corrects_spelling(self) -> bool:
+        return self.corrector is not None
+
+    def without_correction(self) -> Self:
+        return self if self.corrector is None else replace(self, corrector=None)
+
     def without_sampling(self) -> Self:
         return replace(self, model=self.model.with_sampling(0)) if self.is_random else self
 
