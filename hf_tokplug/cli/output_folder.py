@@ -1,7 +1,7 @@
 """The folder that a command saves to."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +9,9 @@ import typer
 
 from hf_tokplug.cli.terminal import console, plain
 from hf_tokplug.core.display import visible
-from hf_tokplug.core.files import OTHER_VOCABULARY_FILES
+from hf_tokplug.core.files import OTHER_VOCABULARY_FILES, StrPath, refuse_overwriting
+from hf_tokplug.serialization.folder import CONFIG_FILE, OWN_FILES
+from hf_tokplug.serialization.old_files import find_checkpoint_files, find_tokenizer_files
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -20,34 +22,10 @@ if TYPE_CHECKING:
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to save it.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what the folder holds from an earlier save.")]
 
-# The files that a save overwrites or deletes, as patterns. The first is the one that every such folder has.
-_TOKENIZER_FILES = (
-    "tokenizer_config.json",
-    "chat_template.jinja",
-    "additional_chat_templates/*.jinja",
-    "tokenization_tokplug.py",
-    "pre_tokenizer.json",
-    "lexicon.json",
-    "subwords.json",
-    "subwords_longest_match.json",
-    "subwords.spm",
-    "word_counts.json",
-)
-_STOCK_FILES = ("tokenizer.json", *OTHER_VOCABULARY_FILES, "generation_config.json", "vocabulary_report.json")
-_MODEL_FILES = (
-    "config.json",
-    "model.safetensors",
-    "model*-of-*",
-    "modeling_tokplug.py",
-    "retrofit_report.json",
-    "modules.json",
-    "sentence_bert_config.json",
-    "config_sentence_transformers.json",
-    "[0-9]*_*/config.json",  # a sentence-transformers module, such as 1_Pooling
-)
 
-
-def check_free(folder: Path, force: bool, with_model: bool = False, is_stock: bool = False) -> None:
+def check_free(
+    folder: Path, force: bool, with_model: bool = False, is_stock: bool = False, sources: Iterable[StrPath] = ()
+) -> None:
     """Refuse now a save that would fail, or lose a file, once the work is done. Nothing is left on the disk.
 
     Args:
@@ -55,18 +33,26 @@ def check_free(folder: Path, force: bool, with_model: bool = False, is_stock: bo
         force: Whether files in it may be replaced.
         with_model: Whether a model is saved beside the tokenizer.
         is_stock: Whether the tokenizer is a stock one.
+        sources: The folders and files that the command reads, which not even `force` replaces.
 
     Raises:
-        FileExistsError: If saving would overwrite or delete a file, and `force` is not set.
+        FileExistsError: If saving would overwrite or delete a source, or any file without `force`.
         OSError: If the folder cannot be made or written.
     """
     _check_writable(folder)
-    if not force:
-        _refuse_replacing(folder, _TOKENIZER_FILES, "a tokenizer")
-        if with_model:
-            _refuse_replacing(folder, _MODEL_FILES, "a model")
-        if is_stock:
-            _refuse_replacing(folder, _STOCK_FILES, "a stock tokenizer")
+    at_risk = find_checkpoint_files(folder) if with_model else find_tokenizer_files(folder)
+    new_names = (*OWN_FILES, *(OTHER_VOCABULARY_FILES if is_stock else ()))
+    at_risk += [folder / name for name in new_names if (folder / name).exists()]
+    refuse_overwriting([folder, *at_risk], sources)
+    if force or not at_risk:
+        return
+    names = sorted({path.relative_to(folder).as_posix() for path in at_risk})
+    if CONFIG_FILE in names or "config.json" in names:
+        held = "a tokenizer" if CONFIG_FILE in names else "a model"
+        raise FileExistsError(f"{folder} already holds {held}. Pass --force to replace it.")
+    raise FileExistsError(
+        f"Saving to {folder} could overwrite or delete its {', '.join(names):.200}. Pass --force to allow that."
+    )
 
 
 def _check_writable(folder: Path) -> None:
@@ -78,17 +64,6 @@ def _check_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise OSError(f"Cannot save to {folder}: {error.strerror} ({nearest}).") from error
-
-
-def _refuse_replacing(folder: Path, patterns: Sequence[str], what: str) -> None:
-    names = [path.relative_to(folder).as_posix() for pattern in patterns for path in sorted(folder.glob(pattern))]
-    if patterns[0] in names:
-        raise FileExistsError(f"{folder} already holds {what}. Pass --force to replace it.")
-    if names:
-        raise FileExistsError(
-            f"Saving {what} to {folder} could overwrite or delete its {', '.join(names):.200}. "
-            "Pass --force to allow that."
-        )
 
 
 def save_tokenizer(tokenizer: "PreTrainedTokenizerBase", folder: Path) -> None:

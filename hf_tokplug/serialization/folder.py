@@ -16,6 +16,21 @@ from hf_tokplug.serialization import canary
 from hf_tokplug.serialization.migrations import FORMAT, upgrade_tokenizer
 
 CONFIG_FILE = "tokenizer_config.json"
+SHIM_FILE = "tokenization_tokplug.py"
+README_FILE = "README.tokenizer.md"  # README.md is the model card, which is the user's
+# Every name that a tokenizer of ours may write, apart from chat templates.
+OWN_FILES = (
+    CONFIG_FILE,
+    SHIM_FILE,
+    README_FILE,
+    "tokenizer.json",
+    "pre_tokenizer.json",
+    "lexicon.json",
+    "word_counts.json",
+    "subwords.json",
+    "subwords_longest_match.json",
+    "subwords.spm",
+)
 
 
 @dataclass(frozen=True)
