@@ -8,7 +8,7 @@ from pathlib import Path
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.core.files import JsonObject
-from hf_tokplug.engines.plugin import installed_engines
+from hf_tokplug.core.plugins import ENGINES, find_plugins
 from hf_tokplug.hf.base import BaseTokenizer
 from hf_tokplug.hf.byte import ByteTokenizer
 from hf_tokplug.hf.hash_char import HashCharTokenizer
@@ -58,7 +58,7 @@ def load_tokenizer(
     if isinstance(spec, str) and name in BUILT_IN:
         return BUILT_IN[name](**_read_settings(spec))
     # A path comes first, so that installing a package does not change what it opens.
-    if isinstance(spec, str) and not Path(spec).exists() and name in installed_engines():
+    if isinstance(spec, str) and not Path(spec).exists() and name in find_plugins(ENGINES):
         return PluginTokenizer({"name": name, "settings": _read_settings(spec)})
 
     hub_options = {
@@ -75,7 +75,7 @@ def load_tokenizer(
         tokenizer = open_pretrained(source, **hub_options)
     except ValueError as error:
         is_bare_name = "/" not in name and not Path(spec).exists()
-        similar = get_close_matches(name, [*BUILT_IN, *installed_engines()], n=1)
+        similar = get_close_matches(name, [*BUILT_IN, *find_plugins(ENGINES)], n=1)
         if is_bare_name and similar:
             raise ValueError(f"Unknown tokenizer {str(spec)!r}. Did you mean {similar[0]!r}?") from error
         raise

@@ -17,7 +17,7 @@ from hf_tokplug.engines.subword.sentencepiece import charsmap
 from hf_tokplug.engines.subword.sentencepiece.conversion import to_rust
 from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.engines.subword.tokenizer_json import variants
-from hf_tokplug.engines.subword.tokenizer_json.parts import steps_of
+from hf_tokplug.engines.subword.tokenizer_json.parts import load, steps_of
 from hf_tokplug.pretokenizers.patterns import chunk_pattern
 from hf_tokplug.serialization import canary
 
@@ -45,7 +45,7 @@ def to_plain(
         raise ValueError("A plain tokenizer.json cannot store sampling_alpha. Export tokenizer.without_sampling().")
 
     is_converted = isinstance(model, SentencePieceModel)
-    plain = to_rust(model) if isinstance(model, SentencePieceModel) else variants.load(model.to_bytes())
+    plain = to_rust(model) if isinstance(model, SentencePieceModel) else load(model.to_bytes())
     if engine.pre_tokenizer is not None:
         _cut_first(plain, engine.pre_tokenizer.name, cuts_marks=not is_converted)
     if templates is not None:

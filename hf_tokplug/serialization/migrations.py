@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from hf_tokplug.core.files import JsonObject
 
-FORMAT = 2
+FORMAT = 3
 Step: TypeAlias = Callable[[JsonObject], None]
 
 
@@ -40,9 +40,22 @@ def _model_1_to_2(config: JsonObject) -> None:
     config["mask_token_id"] = None
 
 
+def _tokenizer_2_to_3(config: JsonObject) -> None:
+    """Format 3 adds no setting to a tokenizer. Its new files and keys are all optional."""
+
+
+def _model_2_to_3(config: JsonObject) -> None:
+    # A language model on packed ids used to get a closed vocabulary without asking for one.
+    is_language_model = all(name.endswith("LM") for name in config.get("architectures") or ())
+    config["closed_lexicon"] = is_language_model
+    config["tokenizer_appends_eos"] = False  # it was not recorded, and saved causal models must open
+    config["added_tokens"] = {}  # their texts were not recorded, so there are none to check
+    config["pool_words"] = False  # sentence-transformers averaged over ids, and saved vectors must stay comparable
+
+
 # By the format that each step starts from.
-_TOKENIZER_STEPS: dict[int, Step] = {1: _tokenizer_1_to_2}
-_MODEL_STEPS: dict[int, Step] = {1: _model_1_to_2}
+_TOKENIZER_STEPS: dict[int, Step] = {1: _tokenizer_1_to_2, 2: _tokenizer_2_to_3}
+_MODEL_STEPS: dict[int, Step] = {1: _model_1_to_2, 2: _model_2_to_3}
 
 
 def upgrade_tokenizer(config: JsonObject, source: str) -> JsonObject:

@@ -38,6 +38,14 @@ def check_match(engine: HashedEngine, model: JsonObject, ignore_lexicon: bool = 
             f"The tokenizer does not match the model: its lexicon ({len(tokenizer['lexicon']):,} words) is not the "
             f"model's ({len(model['lexicon']):,}). To swap lexicons, call model.use_lexicon_of(tokenizer)."
         )
+    ids = {token.content: index for index, token in engine.added_tokens.items()}
+    for content, index in model.get("added_tokens", {}).items():
+        found = engine.added_tokens.get(index)
+        if ids.get(content, index) != index or (found is not None and found.content != content):
+            raise ValueError(
+                f"The tokenizer does not match the model, for which the added token {content!r} has the id {index}. "
+                "Use the tokenizer that was saved with the model, or add the tokens in the same order."
+            )
 
 
 def check_saved_model(engine: HashedEngine, config_file: Path) -> None:

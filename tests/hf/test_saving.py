@@ -66,7 +66,7 @@ def test_every_setting_is_saved_defaults_too(tmp_path):
     counts = {"num_hashes": 1, "lowercase_hashes": 0, "word_hashes": 0}
     words = {"max_word_length": 32, "spelling": "packed"}
     assert ours["settings"] == {"num_buckets": 8192, "scheme": "polynomial", **words, **counts}
-    assert ours["format"] == 2
+    assert ours["format"] == 3
 
 
 def test_options_override_on_loading(tmp_path):
@@ -171,7 +171,7 @@ def edit_config(change):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (edit_config(lambda config: config["tokplug"].update(format=3)), "has format 3.*Upgrade"),
+        (edit_config(lambda config: config["tokplug"].update(format=4)), "has format 4.*Upgrade"),
         (edit_config(lambda config: config["tokplug"].pop("format")), "format version is None"),
         (edit_config(lambda config: config.pop("tokplug")), "not saved by hf_tokplug, or not to the end"),
         (edit_config(lambda config: config["tokplug"]["settings"].pop("num_buckets")), "lacks num_buckets"),

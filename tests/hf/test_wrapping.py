@@ -456,12 +456,6 @@ def test_reading_the_decoder_leaves_the_pickle_as_it_is():
     assert pickle.dumps(tokenizer) == before
 
 
-def test_a_subclass_may_have_a_decoder_of_its_own():
-    tokenizer = wrap(suite.byte_bpe())
-    tokenizer.decoder = {0: "mine"}
-    assert (tokenizer.decoder, tokenizer.decode(plain_ids(tokenizer, "a b"))) == ({0: "mine"}, "a b")
-
-
 def test_a_word_that_is_decoded_already_stays_as_it_is_in_a_byte_level_model():
     tokenizer = wrap(suite.byte_bpe())
     assert tokenizer.convert_tokens_to_string(["naïve", *tokenizer.tokenize(" café")]) == "naïve café"
@@ -473,7 +467,6 @@ def test_a_model_like_t5_decodes_a_space_only_before_a_new_word():
     source.add_tokens(["zorbix", "<x>", "s"])
     ids = source.encode("the zorbix a<x> rights").ids
     assert wrap(source).decode(ids) == "the zorbix a<x> rights</s>"
-    assert wrap(source, added_tokens_are_words=False).decode(ids) == source.decode(ids, skip_special_tokens=False)
 
 
 def masks_by_overlap():

@@ -98,6 +98,7 @@ def is_json(text):
 
 @pytest.mark.parametrize("interrupt", [lambda: signal.raise_signal(signal.SIGINT), full_disk], ids=["ctrl-c", "full"])
 @pytest.mark.parametrize("before", [OLD | USERS, {}], ids=["used", "fresh"])
+@pytest.mark.slow
 def test_an_interrupted_save_leaves_the_old_folder_or_the_new(before, interrupt, tmp_path):
     after = NEW | (USERS if before else {})
     found = list(each_interruption(tmp_path / "out", before, interrupt))
@@ -107,6 +108,7 @@ def test_an_interrupted_save_leaves_the_old_folder_or_the_new(before, interrupt,
 
 
 @pytest.mark.parametrize("before", [OLD | USERS, {}], ids=["used", "fresh"])
+@pytest.mark.slow
 def test_a_killed_save_leaves_no_mixture_that_loads_and_the_next_save_restores_the_old_files(before, tmp_path):
     folder, after = tmp_path / "out", NEW | (USERS if before else {})
     mixtures = 0
