@@ -16,13 +16,13 @@ def train(
     algorithm: Annotated[str, typer.Argument(help=_ALGORITHMS)],
     corpus: Annotated[list[Path], typer.Argument(help="Files or folders; - is standard input.")],
     output: OutputFolder,
-    vocab_size: Annotated[int, typer.Option("--vocab-size", "-n", help="Entries, special tokens included.")] = 8000,
+    vocab_size: Annotated[int, typer.Option("--vocab-size", "-n", help="Tokens, special tokens included.")] = 8000,
     pre_tokenizer: PreTokenizerSpec = None,
     exact_size: Annotated[bool, typer.Option(help="Refuse a corpus that cannot fill the vocabulary.")] = True,
     min_frequency: Annotated[int, typer.Option(help="How often a pair must occur to be merged.")] = 2,
     max_alphabet: Annotated[int | None, typer.Option(help="Keep only this many of the commonest characters.")] = None,
     wordpiece_score: Annotated[str, typer.Option(help="frequency or likelihood.")] = "frequency",
-    longest_match: Annotated[bool, typer.Option("--longest-match", help="For bpe: encode by longest entry.")] = False,
+    longest_match: Annotated[bool, typer.Option("--longest-match", help="For bpe: encode by longest match.")] = False,
     repair_text: Annotated[bool, typer.Option("--repair-text", help="Repair text with ftfy.")] = False,
     special_tokens_pattern: Annotated[str, typer.Option(help="cls_sep, bos_eos, bos, eos or none.")] = "cls_sep",
     *,
@@ -35,7 +35,7 @@ def train(
     force: Force = False,
 ) -> None:
     """Learn a vocabulary from a corpus, and save it for AutoTokenizer."""
-    check_free(output, force)
+    check_free(output, force, sources=[path for path in corpus if path.is_file()])
     texts = corpus_flags.read(corpus)
 
     from hf_tokplug import train_tokenizer

@@ -38,9 +38,6 @@ class Plugin(Protocol):
         """The text of these ids."""
 
 
-installed_engines = partial(find_plugins, ENGINES)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PluginEngine(PlainEngine):
     """Holds a plug-in's object, checks what it returns, and gives its ids token strings and words."""

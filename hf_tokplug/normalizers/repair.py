@@ -28,7 +28,7 @@ _WINDOW = 2048
 
 
 class Repairer:
-    """ftfy with every setting spelled out, so that a change of its defaults changes no saved tokenizer."""
+    """ftfy with every setting given, so that a change of its defaults changes no saved tokenizer."""
 
     def __init__(self, settings: Mapping[str, object]) -> None:
         try:
@@ -42,7 +42,7 @@ class Repairer:
 
     @classmethod
     def from_option(cls, option: object) -> "Repairer | None":
-        """The repairer that a tokenizer's `repair_text` asks for, if any."""
+        """Make the repairer that a tokenizer's `repair_text` asks for, if any."""
         if isinstance(option, Mapping):
             return cls(option)
         if isinstance(option, bool):
@@ -55,15 +55,15 @@ class Repairer:
         config = ftfy.TextFixerConfig(**self.settings)
         return TextBatch.of(ftfy.fix_text(text, config) for text in batch.texts)
 
-    def blocks(self, old: str, new: str) -> Iterator[tuple[int, int]]:
-        """Cut a text and its repair into stretches that correspond, and give the two lengths of each."""
+    def align(self, old: str, new: str) -> Iterator[tuple[int, int]]:
+        """Cut a text and its repair into spans that correspond, and yield the two lengths of each."""
         old_symbols = _SYMBOL.findall(old)
         new_symbols = _SYMBOL.findall(new)
         old_lengths = list(map(len, old_symbols))
         new_lengths = list(map(len, new_symbols))
         old_done = 0
         new_done = 0
-        for old_start, new_start, size in _shared_runs(_plain_forms(old_symbols), _plain_forms(new_symbols)):
+        for old_start, new_start, size in _find_shared_runs(_repair_symbols(old_symbols), _repair_symbols(new_symbols)):
             # First what changed before the run.
             yield sum(old_lengths[old_done:old_start]), sum(new_lengths[new_done:new_start])
             old_done = old_start + size
@@ -72,20 +72,20 @@ class Repairer:
         yield sum(old_lengths[old_done:]), sum(new_lengths[new_done:])
 
 
-def _plain_forms(symbols: list[str]) -> list[str]:
-    """Each symbol as it would be repaired alone, so that "&lt;" and "＜" both find their "<"."""
-    return [_repaired(symbol) if len(symbol) > 1 or symbol >= _IDEOGRAPHIC_SPACE else symbol for symbol in symbols]
+def _repair_symbols(symbols: list[str]) -> list[str]:
+    """Repair each symbol alone, so that "&lt;" and "＜" both find their "<"."""
+    return [_repair_symbol(symbol) if len(symbol) > 1 or symbol >= _IDEOGRAPHIC_SPACE else symbol for symbol in symbols]
 
 
 @lru_cache(maxsize=2**14)
-def _repaired(symbol: str) -> str:
+def _repair_symbol(symbol: str) -> str:
     import ftfy
 
     return ftfy.fix_text(symbol)
 
 
-def _shared_runs(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
-    """The runs that both lists share, in order: where each starts in `old` and in `new`, and its size."""
+def _find_shared_runs(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
+    """Yield the runs that both lists share, in order: where each starts in `old` and in `new`, and its size."""
     old_at = 0
     new_at = 0
     while old_at < len(old) and new_at < len(new):

@@ -11,13 +11,13 @@ from hf_tokplug.core.text_batch import TextBatch
 
 class Rewriter(Protocol):
     def rewrite(self, batch: TextBatch) -> TextBatch:
-        """The changed texts."""
+        """Return the changed texts."""
 
-    def blocks(self, old: str, new: str) -> Iterable[tuple[int, int]]:
-        """Cut a text and what it became into stretches that correspond, and give the two lengths of each."""
+    def align(self, old: str, new: str) -> Iterable[tuple[int, int]]:
+        """Cut a text and what it became into spans that correspond, and yield the two lengths of each."""
 
 
-def original_offsets(
+def restore_offsets(
     rewriter: Rewriter, original: TextBatch, rewritten: TextBatch, texts: Ints, starts: Ints, ends: Ints
 ) -> tuple[Ints, Ints]:
     """Turn spans of rewritten texts into spans of the original ones.
@@ -33,7 +33,7 @@ def original_offsets(
     Returns:
         The starts and the ends, within the original texts.
     """
-    source_starts, source_ends = _sources_of_characters(rewriter, original, rewritten)
+    source_starts, source_ends = _trace_characters(rewriter, original, rewritten)
     # An empty span may lie after the last character, or before the first.
     source_starts = np.append(source_starts, len(original.joined))
     source_ends = np.append(source_ends, 0)
@@ -47,24 +47,24 @@ def original_offsets(
     return old_starts - text_starts, old_ends - text_starts
 
 
-def _sources_of_characters(rewriter: Rewriter, original: TextBatch, rewritten: TextBatch) -> tuple[Ints, Ints]:
-    """The span of `original.joined` that each character of `rewritten.joined` comes from."""
+def _trace_characters(rewriter: Rewriter, original: TextBatch, rewritten: TextBatch) -> tuple[Ints, Ints]:
+    """Find the span of `original.joined` that each character of `rewritten.joined` comes from."""
     old_lengths: list[int] = []
     new_lengths: list[int] = []
     for old, new in zip(original.texts, rewritten.texts, strict=True):
-        blocks = [(len(old), len(new))] if old == new else rewriter.blocks(old, new)
+        blocks = [(len(old), len(new))] if old == new else rewriter.align(old, new)
         for old_length, new_length in blocks:
             old_lengths.append(old_length)
             new_lengths.append(new_length)
     old_bounds = bounds_of(old_lengths)
     new_bounds = bounds_of(new_lengths)
 
-    # The characters of a block share its original characters evenly.
+    # The new characters of a block share its old characters evenly.
     block = rows_of(new_bounds)
-    place = places_of(new_bounds)
-    to_share = lengths_of(old_bounds)[block]
-    sharers = lengths_of(new_bounds)[block]
-    starts = place * to_share // sharers
-    ends = (place + 1) * to_share // sharers
-    ends = np.maximum(ends, np.minimum(starts + 1, to_share))  # where there are too few, neighbours share one
+    index_in_block = places_of(new_bounds)
+    old_length_of_block = lengths_of(old_bounds)[block]
+    new_length_of_block = lengths_of(new_bounds)[block]
+    starts = index_in_block * old_length_of_block // new_length_of_block
+    ends = (index_in_block + 1) * old_length_of_block // new_length_of_block
+    ends = np.maximum(ends, np.minimum(starts + 1, old_length_of_block))  # if there are too few, neighbours share one
     return old_bounds[block] + starts, old_bounds[block] + ends

@@ -12,7 +12,7 @@ from hf_tokplug.cli.show import show
 from hf_tokplug.cli.wrap import wrap as wrap_command
 from tests import strategies, suite
 
-OWN = ["I use zorbix for my card."] * 50
+OWN = [f"I use zorbix for my card {number}." for number in range(50)]
 WRITTEN = "I recieved  the zorbxi <mask> paymentt."
 MEANT = "I received  the zorbix <mask> payment."
 
@@ -85,6 +85,18 @@ def test_a_saved_folder_needs_no_word_list_and_credits_it(mending, tmp_path, mon
         AutoTokenizer.from_pretrained(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "private", [["zorbina quaxley has my card and diabetes"], ["tell quaxley that quaxley has diabetes"] * 9]
+)
+def test_a_saved_folder_holds_only_common_words_and_pairs_in_sorted_order(private, tmp_path):
+    with_number = [f"{word} 5551234567 ab12" for word in ("call", "ring", "dial")]
+    SubwordTokenizer.wrap(suite.byte_bpe(), mend_typos=[*private, *OWN, *with_number]).save_pretrained(tmp_path)
+    saved = json.loads((tmp_path / "word_counts.json").read_bytes())
+    assert list(saved["own"]) == [".", "card", "for", "i", "my", "use", "zorbix"]
+    assert list(saved["pairs"]) == [". .", ". i", "for my", "i use", "my card", "use zorbix", "zorbix for"]
+    assert [file.name for file in tmp_path.iterdir() if b"quaxley" in file.read_bytes()] == []
+
+
 def test_copies_mend_alike_and_a_pickle_holds_no_cache(mending):
     before = pickle.dumps(mending)
     mending("some wrods that are new")
@@ -96,8 +108,10 @@ def test_copies_mend_alike_and_a_pickle_holds_no_cache(mending):
 def test_refusals(mending, tmp_path):
     with pytest.raises(ValueError, match="mended in Python"):
         SubwordTokenizer.wrap(mending, repair_text=False).export(tmp_path / "tokenizer.json")
-    with pytest.raises(ValueError, match="no text"):
+    with pytest.raises(ValueError, match="min_texts=3"):
         SubwordTokenizer.wrap(mending, mend_typos=[])
+    with pytest.raises(ValueError, match="min_texts=3"):
+        SubwordTokenizer.wrap(mending, mend_typos=["copies of one text"] * 9)
     with pytest.raises(FileNotFoundError):
         SubwordTokenizer.wrap(mending, mend_typos="missing.txt")
     with pytest.raises(ValueError, match="needs that flag"):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.normalizers import repair
 from hf_tokplug.normalizers.repair import Repairer
-from hf_tokplug.normalizers.rewriting import original_offsets
+from hf_tokplug.normalizers.rewriting import restore_offsets
 from tests import strategies
 
 REPAIRER = Repairer({})
@@ -23,7 +23,7 @@ def source_spans(texts):
     repaired = REPAIRER.rewrite(original)
     places = [(row, place) for row, text in enumerate(repaired.texts) for place in range(len(text))]
     rows, starts = np.array(places, dtype=np.int64).reshape(-1, 2).T
-    spans = iter(zip(*original_offsets(REPAIRER, original, repaired, rows, starts, starts + 1), strict=True))
+    spans = iter(zip(*restore_offsets(REPAIRER, original, repaired, rows, starts, starts + 1), strict=True))
     return repaired.texts, [[next(spans) for _ in text] for text in repaired.texts]
 
 
@@ -95,7 +95,7 @@ def test_spans_are_in_order_inside_their_text_and_alike_in_any_batch(texts):
 def test_an_empty_span_stays_empty_and_inside_its_text():
     original = TextBatch.of(["\x00", "&lt;a", ""])
     places = np.array([0, 0, 1, 2, 0])
-    starts, ends = original_offsets(
+    starts, ends = restore_offsets(
         REPAIRER, original, REPAIRER.rewrite(original), np.array([0, 1, 1, 1, 2]), places, places
     )
     assert starts.tolist() == ends.tolist() == [1, 0, 4, 5, 0]

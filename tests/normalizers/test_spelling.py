@@ -14,8 +14,8 @@ from hf_tokplug.normalizers.spelling.word_counts import WordCounts
 from tests import strategies
 from tests.corpora import data
 
-OWN = ["What is my card limit?", "My card was declined.", "I use zorbix for my card.", "my card is lost"] * 400
-OWN += ["a typo in the trasnfer"]
+COMMON = ["What is my card limit?", "My card was declined.", "I use zorbix for my card.", "my card is lost"]
+OWN = [f"{number}. {text}" for number in range(400) for text in COMMON] + ["a typo in the trasnfer"] * 5
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +33,8 @@ def general():
     [
         ("I recieved the (paymnet), thanks!", "I received the (payment), thanks!"),
         ("it is\tdefinately  here\r\nand wrking", "it is\tdefinitely  here\r\nand working"),
-        ("the acomodation was fine", "the accommodation was fine"),  # two slips
-        ("the trasnfer is late", "the transfer is late"),  # one use in the texts does not make it a word
+        ("the acomodation was fine", "the accommodation was fine"),  # two edits
+        ("the trasnfer is late", "the transfer is late"),  # one text does not make it a word
         ("I use zorbxi for that", "I use zorbix for that"),
         ("my cad is lost", "my card is lost"),  # a real word, but the texts have "my card is"
         ("Whta is it? Whta is that", "What is it? What is that"),
@@ -42,8 +42,8 @@ def general():
         ("x = recieve(y)\nwe recieve it", "x = recieve(y)\nwe receive it"),
     ],
 )
-def test_typos_are_mended(own, written, meant):
-    assert own.mend(written) == meant
+def test_typos_are_corrected(own, written, meant):
+    assert own.correct(written) == meant
 
 
 @pytest.mark.parametrize(
@@ -65,34 +65,46 @@ def test_typos_are_mended(own, written, meant):
     ],
 )
 def test_what_is_left_alone(own, text):
-    assert own.mend(text) == text
+    assert own.correct(text) == text
+
+
+@pytest.mark.parametrize("name", ["ozempic", "spotify", "venmo", "zelle", "wegovy", "revolut", "anika"])
+def test_a_name_in_lower_case_is_not_taken_for_a_rare_word(own, general, name):
+    text = f"i paid for it with {name} today"
+    assert (own.correct(text), general.correct(text)) == (text, text)
+
+
+def test_counts_that_were_saved_before_correct_as_they_did_also_after_saving_again(general):
+    saved = {name: value for name, value in general.counts.to_dict().items() if name != "unknown_by_length"}
+    saved_again = WordCounts.from_dict(saved).to_dict()
+    assert Corrector(WordCounts.from_dict(saved_again)).correct("pay with venmo") == "pay with venom"
 
 
 def test_the_users_texts_decide_between_words(own, general):
-    assert (own.mend("my carx"), general.mend("my carx")) == ("my card", "my car")
+    assert (own.correct("my limitd"), general.correct("my limitd")) == ("my limit", "my limited")
 
 
 @given(st.lists(strategies.texts | st.sampled_from(["recieve", "Whta is", " ", "teh cad", "`"])).map("".join))
 def test_only_letters_change_and_the_cache_changes_nothing(own, text):
-    mended = own.mend(text)
-    assert re.sub("[A-Za-z]+", "x", mended) == re.sub("[A-Za-z]+", "x", text)
-    assert own.mend(text) == mended
-    assert tuple(map(sum, zip(*own.blocks(text, mended), strict=True))) == (len(text), len(mended))
+    corrected = own.correct(text)
+    assert re.sub("[A-Za-z]+", "x", corrected) == re.sub("[A-Za-z]+", "x", text)
+    assert own.correct(text) == corrected
+    assert tuple(map(sum, zip(*own.align(text, corrected), strict=True))) == (len(text), len(corrected))
 
 
 @given(st.text(ascii_lowercase, min_size=3, max_size=4))
 def test_candidates_are_the_words_one_edit_away(written):
     words = dict.fromkeys(("cat", "act", "cart", "at", "cast", "tact", "aaa", "aaaa", "aab", "abab"), 9)
-    found = CandidateFinder(WordCounts(words, {}, {})).candidates(written)
+    found = CandidateFinder(WordCounts(words, {}, {})).find(written)
     near = set() if written in words else {word for word in words if OSA.distance(word, written) == 1}
     assert {word for word, _ in found} == near
 
 
 def test_the_cache_is_bounded(own, monkeypatch):
-    monkeypatch.setattr(corrector, "MAX_REMEMBERED_CHUNKS", 50)
+    monkeypatch.setattr(corrector, "MAX_CACHED_CHUNKS", 50)
     small = Corrector(own.counts)
-    assert small.mend(" ".join(map(str, range(500))) + " to recieve").endswith("499 to receive")
-    assert 0 < len(small._sure) + len(small._doubts) <= 50
+    assert small.correct(" ".join(map(str, range(500))) + " to recieve").endswith("499 to receive")
+    assert 0 < len(small._correct_chunks) + len(small._typo_by_chunk) <= 50
 
 
 def share_changed(texts, others):
@@ -104,10 +116,10 @@ def share_changed(texts, others):
 
 @pytest.mark.slow
 def test_on_real_text():
-    mend = Corrector(WordCounts.learn(read_corpus(data("banking77/train.csv")).texts(), [])).mend
+    correct = Corrector(WordCounts.learn(read_corpus(data("banking77/train.csv")).texts(), [])).correct
     queries = list(read_corpus(data("banking77/test.csv")).texts())
     misspelt = add_typos(queries, seed=1)
-    assert share_changed(queries, list(map(mend, misspelt))) < 0.2 * share_changed(queries, misspelt)
+    assert share_changed(queries, list(map(correct, misspelt))) < 0.2 * share_changed(queries, misspelt)
     for language in ("eng", "deu", "fin"):
         news = list(read_corpus(data(f"ud_pud/{language}.jsonl")).texts())[:400]
-        assert share_changed(news, list(map(mend, news))) < 0.003
+        assert share_changed(news, list(map(correct, news))) < 0.003

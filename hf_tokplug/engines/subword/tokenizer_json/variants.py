@@ -16,7 +16,6 @@ from hf_tokplug.engines.subword.tokenizer_json.parts import (
     build,
     describe,
     from_steps,
-    load,  # noqa: F401
     steps_of,
 )
 from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
