@@ -10,21 +10,13 @@ from itertools import islice
 
 from hf_tokplug.corpus.records import Record
 
-_RECORDS_A_WRITE = 256
+_RECORDS_PER_WRITE = 256
 
 
 def find_complete_rows(records: Iterable[Record], named_groups: Sequence[str]) -> bytes | None:
-    """For each row of a parallel corpus, whether every group has a text in it.
+    """Mark with a 1 each row in which every group has a text, or return None if skipping blank records is enough.
 
-    Args:
-        records: All of them, the blank ones too.
-        named_groups: The groups that exist even if they hold no text.
-
-    Returns:
-        A 1 or a 0 for each row, or None if it is enough to skip the blank records.
-
-    Raises:
-        ValueError: If the groups have neither equally many rows nor equally many texts.
+    The records include the blank ones. `named_groups` are the groups that exist even if they hold no text.
     """
     has_text = defaultdict(bytearray, {group: bytearray() for group in named_groups})
     for record in records:
@@ -48,18 +40,20 @@ def find_complete_rows(records: Iterable[Record], named_groups: Sequence[str]) -
     sizes = {group: sum(column) for group, column in has_text.items()}
     if len(set(sizes.values())) > 1:
         counts = ", ".join(f"{group} has {size:,}" for group, size in sizes.items())
-        raise ValueError(f"Parallel groups need equally many texts, blank lines aside, but {counts}.")
-    if sum(map(_has_gaps, up_to_last_text)) > 1:
-        warnings.warn("The groups have blank lines in different places. Do their texts still match?", stacklevel=4)
+        raise ValueError(
+            f"Parallel groups need equally many texts, blank lines aside, but {counts}. "
+            "A stray carriage return ends a line too."
+        )
+    if sum(0 in column.strip(b"\0") for column in up_to_last_text) > 1:
+        raise ValueError(
+            "The groups have blank lines in different places and differ in their number of lines, so it is unclear "
+            "which texts are translations of each other. Remove the blank lines, or give each group one line a text."
+        )
     return None
 
 
-def _has_gaps(column: bytes) -> bool:
-    return 0 in column.strip(b"\0")
-
-
-def only_rows(records: Iterable[Record], is_kept: bytes) -> Iterator[Record]:
-    """The records whose row, counted within their group, is marked as kept."""
+def keep_rows(records: Iterable[Record], is_kept: bytes) -> Iterator[Record]:
+    """Yield the records whose row, counted within their group, is marked as kept."""
     rows_done: Counter[str] = Counter()
     for record in records:
         row = rows_done[record.group]
@@ -77,7 +71,7 @@ class Spool:
         self._offsets = []
         self._length = 0
         remaining = iter(records)
-        while batch := list(islice(remaining, _RECORDS_A_WRITE)):
+        while batch := list(islice(remaining, _RECORDS_PER_WRITE)):
             self._offsets.append(self._file.tell())
             self._length += len(batch)
             pickle.dump(batch, self._file)

@@ -15,7 +15,7 @@ from hf_tokplug.core.validation import whole_number
 
 SHARD_BYTES = 2**20
 _MAX_WORKERS = 1024
-_SHARDS_A_WORKER = 2  # under way at a time: one being worked on, and the next
+_SHARDS_PER_WORKER = 2  # pending at a time: one being worked on, and the next
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
@@ -44,7 +44,7 @@ class Execution:
             raise ValueError("Give either workers or a scheduler, not both.")
 
     def map(self, work: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
-        """Call `work` on each shard. Only a few shards are under way at a time, so memory stays flat.
+        """Call `work` on each shard. Only a few shards are pending at a time, so memory stays flat.
 
         Args:
             work: A function that pickles, such as a `functools.partial` that holds the tokenizers. Each worker gets
@@ -63,13 +63,13 @@ class Execution:
             [2, 1]
         """
         if self.scheduler is not None:
-            return _on_dask(work, shards, self.scheduler)
+            return _map_on_dask(work, shards, self.scheduler)
         if self.workers > 1:
-            return _in_processes(work, shards, self.workers)
+            return _map_in_processes(work, shards, self.workers)
         return map(work, shards)
 
 
-def _in_processes(work: Callable[[Shard], Result], shards: Iterable[Shard], workers: int) -> Iterator[Result]:
+def _map_in_processes(work: Callable[[Shard], Result], shards: Iterable[Shard], workers: int) -> Iterator[Result]:
     # Not forked: a child would inherit the locks of Rust's thread pool without its threads.
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(workers, context, initializer=_remember, initargs=(work,))
@@ -78,7 +78,7 @@ def _in_processes(work: Callable[[Shard], Result], shards: Iterable[Shard], work
         return cast(Future[Result], pool.submit(_call_remembered, shard))
 
     try:
-        yield from _in_order(submit, shards, lambda: _SHARDS_A_WORKER * workers)
+        yield from _submit_in_order(submit, shards, lambda: _SHARDS_PER_WORKER * workers)
     except BrokenProcessPool:
         raise ChildProcessError(
             "A worker process died. It may have run out of memory; or, in a script, make the call under "
@@ -97,7 +97,7 @@ def _call_remembered(shard: object) -> object:
     return _work_of_this_process(shard)
 
 
-def _on_dask(work: Callable[[Shard], Result], shards: Iterable[Shard], scheduler: str) -> Iterator[Result]:
+def _map_on_dask(work: Callable[[Shard], Result], shards: Iterable[Shard], scheduler: str) -> Iterator[Result]:
     try:
         from distributed import Client
     except ImportError:
@@ -111,11 +111,11 @@ def _on_dask(work: Callable[[Shard], Result], shards: Iterable[Shard], scheduler
             # Inside a partial, Dask does not search the shard for tasks.
             return client.submit(partial(_call, shard=shard), loaded_work, pure=False)
 
-        def most_under_way() -> int:
+        def count_slots() -> int:
             threads = sum(client.nthreads().values())  # workers come and go
-            return _SHARDS_A_WORKER * (threads + 1)
+            return _SHARDS_PER_WORKER * (threads + 1)
 
-        yield from _in_order(submit, shards, most_under_way)
+        yield from _submit_in_order(submit, shards, count_slots)
 
 
 def _unpack(packed: bytes) -> object:
@@ -126,13 +126,13 @@ def _call(work: Callable[[Shard], Result], shard: Shard) -> Result:
     return work(shard)
 
 
-def _in_order(
-    submit: Callable[[Shard], Future[Result]], shards: Iterable[Shard], most_under_way: Callable[[], int]
+def _submit_in_order(
+    submit: Callable[[Shard], Future[Result]], shards: Iterable[Shard], count_slots: Callable[[], int]
 ) -> Iterator[Result]:
-    under_way: deque[Future[Result]] = deque()
+    pending: deque[Future[Result]] = deque()
     for shard in shards:
-        under_way.append(submit(shard))
-        if len(under_way) >= most_under_way():
-            yield under_way.popleft().result()
-    while under_way:
-        yield under_way.popleft().result()
+        pending.append(submit(shard))
+        if len(pending) >= count_slots():
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

@@ -1,38 +1,25 @@
-"""Corpus files, and stretches of them that a worker can read on its own."""
+"""Corpus files, and byte ranges of them that a worker can read on its own."""
 
+import codecs
 import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import pairwise
-from pathlib import Path, PurePath
+from itertools import chain, pairwise
+from pathlib import Path
 from typing import IO, Self
 
-from hf_tokplug.corpus.decoding import BLOCK_BYTES, MAX_TEXT_LENGTH, TextStream, can_cut_at_line_feeds
-from hf_tokplug.corpus.formats import BINARY_READERS, FORMAT_BY_ENDING, TEXT_READERS, WITHOUT_COLUMNS
-from hf_tokplug.corpus.formats.json_values import is_json_lines
-from hf_tokplug.corpus.formats.plain_text import refuse_other_formats, texts_in
-from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record, naming_faults
+from hf_tokplug.corpus import formats
+from hf_tokplug.corpus.compression import BLOCK_BYTES, find_compression, read_blocks
+from hf_tokplug.corpus.decoding import MAX_TEXT_LENGTH, TextStream
+from hf_tokplug.corpus.parsers.json_values import is_json_lines
+from hf_tokplug.corpus.parsers.plain_text import split_texts
+from hf_tokplug.corpus.records import DEFAULT_TEXT_COLUMN, CorpusError, ReadOptions, Record, locate_errors
 
 STANDARD_INPUT = Path("-")
-_COMPRESSION_BY_ENDING = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "Zstandard"}
-_UNREADABLE_ENDINGS = (".xls", ".ods", ".doc", ".docx", ".pdf", ".tar", ".tgz", ".7z", ".rar")
 _USUAL_COMPRESSION_RATIO = 8
-_MAX_LINE_BYTES = 4 * MAX_TEXT_LENGTH
-
-
-def bare_name(name: str) -> PurePath:
-    """A file's name without an ending such as `.gz`."""
-    path = PurePath(name)
-    return PurePath(path.stem if path.suffix.lower() in _COMPRESSION_BY_ENDING else path.name)
-
-
-def format_of(name: str) -> str | None:
-    """The format that a file's name tells, if any."""
-    return FORMAT_BY_ENDING.get(bare_name(name).suffix.lower())
 
 
 @dataclass(frozen=True)
@@ -40,9 +27,6 @@ class FileShard:
     """A file, or its whole lines from the byte `start` up to `stop`.
 
     For a file in a zip archive, `path` only names it, and `member` opens it.
-
-    Raises:
-        ValueError: If the file is of a kind that cannot be read, or cannot have the group column.
     """
 
     path: Path
@@ -52,29 +36,18 @@ class FileShard:
     stop: int | None = None
     member: zipfile.Path | None = None
 
-    def __post_init__(self) -> None:
-        if self.options.group_column is not None and self.format in WITHOUT_COLUMNS:
-            advice = "" if self._format_is_told else " If it is not plain text, name its format (--format)."
-            raise ValueError(
-                f"{self.name} has no columns, so it has no group column {self.options.group_column!r}.{advice}"
-            )
-        if self.options.format is None and bare_name(self.path.name).suffix.lower() in _UNREADABLE_ENDINGS:
-            raise ValueError(f"{self.name} is in no format of corpora. Convert or unpack it first.")
-
     @property
     def name(self) -> str:
-        """What messages call the file."""
         return "Standard input" if self.path == STANDARD_INPUT else str(self.path)
 
     @property
     def format(self) -> str:
-        """The format in which it is read."""
-        return self.options.format or format_of(self.path.name) or "text"
+        return self.options.format or formats.find_format(self.path.name) or "text"
 
     @property
     def can_reread(self) -> bool:
         """False for standard input and pipes."""
-        return self.member is not None or self._is_ordinary_file
+        return self.member is not None or self._is_on_disk
 
     @property
     def has_only_texts(self) -> bool:
@@ -82,136 +55,125 @@ class FileShard:
         return self.format == "text"
 
     @property
-    def _is_ordinary_file(self) -> bool:
+    def _is_on_disk(self) -> bool:
         return self.path != STANDARD_INPUT and self.member is None and self.path.is_file()
 
     @property
-    def _format_is_told(self) -> bool:
-        return self.options.format is not None or format_of(self.path.name) is not None
-
-    @property
-    def _compression(self) -> str | None:
-        return _COMPRESSION_BY_ENDING.get(self.path.suffix.lower())
-
-    # Reading.
+    def _may_not_be_plain_text(self) -> bool:
+        """Whether it is read as plain text although its name does not say so, or the user has named a column."""
+        is_doubtful = not formats.find_format(self.path.name) or self.options.text_column != DEFAULT_TEXT_COLUMN
+        return self.has_only_texts and self.options.format is None and is_doubtful
 
     def __iter__(self) -> Iterator[Record]:
-        with self._naming_file():
-            if self.format in BINARY_READERS:
-                with self._open_seekable() as file:
-                    yield from BINARY_READERS[self.format](file, self.group, self.options)
-            else:
-                with self._open_text() as stream:
-                    yield from TEXT_READERS[self.format](stream, self.group, self.options)
+        if self.format in formats.BINARY_PARSERS:
+            with self._open_seekable() as file:
+                yield from formats.BINARY_PARSERS[self.format](file, self.group, self.options)
+        else:
+            with self._open_text() as stream:
+                yield from formats.TEXT_PARSERS[self.format](stream, self.group, self.options)
 
     def texts(self) -> Iterator[str]:
-        """The text of each record. For plain text, this makes no records."""
+        """Yield the text of each record. For plain text, this makes no records."""
         if self.has_only_texts:
-            with self._naming_file(), self._open_text() as stream:
-                yield from texts_in(stream, self.options)
+            with self._open_text() as stream:
+                yield from split_texts(stream, self.options)
         else:
             yield from (record.text for record in self)
 
+    def split(self, size: int) -> list[tuple[Self, int]] | None:
+        """Cut the file into shards of about `size` bytes of text, and give each with its estimated size.
+
+        The result is None for a file that is larger than that and can only be read from its start.
+        """
+        if not self._is_on_disk:
+            return None
+        whole = replace(self, path=self.path.absolute())  # a worker may run in another folder
+        file_size = self.path.stat().st_size
+        with self._open() as file:
+            is_compressed = self.format in formats.BINARY_PARSERS or find_compression(file) is not None
+            text_size = file_size * (_USUAL_COMPRESSION_RATIO if is_compressed else 1)
+            if text_size <= size:
+                return [(whole, text_size)]
+            if is_compressed or not self._has_one_utf8_text_per_line(file.read(BLOCK_BYTES)):
+                return None
+            # A shard starts at a line feed and not after it, so no bytes in it are taken for a byte-order mark.
+            cuts = [0]
+            while cuts[-1] < file_size:
+                file.seek(cuts[-1] + size)
+                if file.readline(MAX_TEXT_LENGTH).endswith(b"\n"):
+                    cuts.append(file.tell() - 1 if file.tell() < file_size else file_size)
+                elif file.tell() >= file_size:
+                    cuts.append(file_size)
+                else:
+                    return None
+        return [(replace(whole, start=start, stop=stop), stop - start) for start, stop in pairwise(cuts)]
+
+    def _has_one_utf8_text_per_line(self, head: bytes) -> bool:
+        is_utf8 = codecs.lookup(self.options.encoding).name.startswith("utf-8")
+        if not is_utf8 or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return False
+        if self.format in ("jsonl", "json"):
+            return is_json_lines(head)
+        return self.format == "text" and self.options.text_unit == "line"
+
     @contextmanager
-    def _naming_file(self) -> Iterator[None]:
+    def _open(self) -> Iterator[IO[bytes]]:
+        """Open the file as it is stored, and add its name to any fault that is found while it is open."""
         try:
-            yield
+            if self.member is not None:
+                file = self.member.open("rb")
+            elif self.path == STANDARD_INPUT:
+                file = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+            else:
+                file = self.path.open("rb")
+        except (RuntimeError, UnicodeError, zipfile.BadZipFile) as error:  # a password, say, or damage
+            raise ValueError(f"{self.name} cannot be unpacked ({error}).") from None
+        try:
+            with file:
+                yield file
         except CorpusError as error:
-            where = self.name if error.place is None else f"{self.name}, {error.place}"
+            where = self.name if error.location is None else f"{self.name}, {error.location}"
             raise ValueError(f"{where}: {error}") from None
+
+    def _read_content(self, file: IO[bytes]) -> Iterator[bytes]:
+        blocks = read_blocks(file) if self.stop is None else _read_range(file, self.start, self.stop)
+        first = next(filter(None, blocks), b"")
+        formats.check_signature(first, self.format)
+        return chain([first], blocks)
 
     @contextmanager
     def _open_text(self) -> Iterator[TextStream]:
-        blocks = self._whole_file() if self.stop is None else self._stretch(self.start, self.stop)
-        stream = TextStream(blocks, self.options, self._count_lines_above if self.start else None)
-        if stream.starts_file and not self._format_is_told:
-            refuse_other_formats(stream.head, self.options)
-        with naming_faults(stream.place):
-            yield stream
+        with self._open() as file:
+            stream = TextStream(self._read_content(file), self.options, self._count_lines_above)
+            if self.start == 0:
+                formats.check_is_text(stream.head)
+            if self.start == 0 and self._may_not_be_plain_text:
+                formats.check_is_plain_text(stream.head, self.options.text_column)
+            with locate_errors(stream.locate):
+                yield stream
 
     @contextmanager
     def _open_seekable(self) -> Iterator[IO[bytes]]:
-        """Binary formats keep their index at the end, so a file that cannot seek is copied to one that can."""
-        if self._is_ordinary_file and self._compression is None:
-            with self.path.open("rb") as file:
+        """Binary formats keep their index at the end, so content that cannot seek is copied to a file that can."""
+        with self._open() as file:
+            is_seekable = self._is_on_disk and find_compression(file) is None
+            blocks = self._read_content(file)
+            if is_seekable:
+                file.seek(0)
                 yield file
-        else:
-            with tempfile.TemporaryFile() as copy:
-                copy.writelines(self._whole_file())
-                copy.seek(0)
-                yield copy
-
-    def _whole_file(self) -> Iterator[bytes]:
-        from xopen import xopen
-
-        may_be_compressed = self._compression is not None or format_of(self.path.name) is None
-        with self._open_raw() as raw:
-            try:
-                with xopen(raw, "rb", threads=0) if may_be_compressed else raw as file:
-                    yield from iter(partial(file.read, BLOCK_BYTES), b"")
-            except Exception as error:  # each decompressor raises its own kinds
-                fault = f"this is not a whole {self._compression} file" if self._compression else "reading failed"
-                raise CorpusError(f"{fault} ({error}).") from None
-
-    def _stretch(self, start: int, stop: int) -> Iterator[bytes]:
-        with self._open_raw() as file:
-            file.seek(start)
-            for offset in range(start, stop, BLOCK_BYTES):
-                yield file.read(min(BLOCK_BYTES, stop - offset))
-
-    def _open_raw(self) -> IO[bytes]:
-        if self.path == STANDARD_INPUT:
-            return open(sys.stdin.fileno(), "rb", closefd=False)
-        if self.member is None:
-            return self.path.open("rb")
-        try:
-            return self.member.open("rb")
-        except (RuntimeError, OSError, ValueError, zipfile.BadZipFile) as error:  # a password, say, or damage
-            raise CorpusError(f"it cannot be unpacked ({error}).") from None
+            else:
+                with tempfile.TemporaryFile() as copy:
+                    copy.writelines(blocks)
+                    copy.seek(0)
+                    yield copy
 
     def _count_lines_above(self) -> int:
-        return sum(block.count(b"\n") for block in self._stretch(0, self.start))
-
-    # Sharing out.
-
-    def split(self, size: int) -> list[Self] | None:
-        """Shards of about `size` bytes, or None if this file is larger and can only be read from its start."""
-        if not self._is_ordinary_file:
-            return None
-        whole = replace(self, path=self.path.absolute())  # a worker may run in another folder
-        if self.estimate_size() <= size:
-            return [whole]
-        if not self._has_a_text_a_line():
-            return None
-        cuts = _cut_at_line_ends(self.path, size)
-        return None if cuts is None else [replace(whole, start=start, stop=stop) for start, stop in pairwise(cuts)]
-
-    def estimate_size(self) -> int:
-        """About how many bytes of text a shard from `split` holds."""
-        if self.stop is not None:
-            return self.stop - self.start
-        is_packed = self._compression is not None or self.format in BINARY_READERS
-        return self.path.stat().st_size * (_USUAL_COMPRESSION_RATIO if is_packed else 1)
-
-    def _has_a_text_a_line(self) -> bool:
-        with self._open_raw() as file:
-            head = file.read(BLOCK_BYTES)
-        if self._compression is not None or not can_cut_at_line_feeds(head, self.options):
-            return False
-        if self.format in ("jsonl", "json"):
-            return is_json_lines(head.decode("utf-8-sig", "ignore"))
-        return self.format == "text" and self.options.text_unit == "line"
+        if self.start == 0:
+            return 0
+        with self._open() as file:
+            return sum(block.count(b"\n") for block in _read_range(file, 0, self.start))
 
 
-def _cut_at_line_ends(path: Path, size: int) -> list[int] | None:
-    """Offsets about `size` bytes apart, from 0 to the file's end. None if a line is too long: reading will name it."""
-    total = path.stat().st_size
-    cuts = [0]
-    with path.open("rb") as file:
-        while cuts[-1] < total:
-            file.seek(cuts[-1] + size)
-            rest_of_line = file.readline(_MAX_LINE_BYTES)
-            if len(rest_of_line) == _MAX_LINE_BYTES:
-                return None
-            cuts.append(min(file.tell(), total))
-    return cuts
+def _read_range(file: IO[bytes], start: int, stop: int) -> Iterator[bytes]:
+    file.seek(start)
+    return (file.read(min(BLOCK_BYTES, stop - offset)) for offset in range(start, stop, BLOCK_BYTES))

@@ -1,12 +1,11 @@
 """Corpora that a program holds or yields: texts, rows, or a dict of columns."""
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 
 from hf_tokplug.corpus.records import DEFAULT_TEXT_COLUMN, CorpusError, ReadOptions, Record
-from hf_tokplug.corpus.rows import Row, find_cell, to_records
+from hf_tokplug.corpus.rows import find_cell, make_records
 
 
 @dataclass(frozen=True)
@@ -30,25 +29,25 @@ class InMemory:
 
     def __iter__(self) -> Iterator[Record]:
         try:
-            yield from to_records(self.items, self.group, self.options, "Item")
+            yield from make_records(self.items, self.group, self.options, "Item")
         except CorpusError as error:
-            raise ValueError(f"{error.place} of {self.group!r}: {error}") from None
+            raise ValueError(f"{error.location} of {self.group!r}: {error}") from None
 
     def texts(self) -> Iterator[str]:
-        """The text of each record. For a list of texts, this makes no records."""
+        """Yield the text of each record. For a list of texts, this makes no records."""
         if self.has_only_texts:
             return iter(self.items)  # type: ignore[arg-type]
         return (record.text for record in self)
 
 
 def are_columns(source: Mapping[str, object]) -> bool:
-    """Whether a dict has the shape of `dataset[:100]`: lists of one length, which is not 0."""
+    """Tell whether a dict has the shape of `dataset[:100]`: lists of one length, which is not 0."""
     lengths = {len(values) if isinstance(values, list) else 0 for values in source.values()}
     return len(lengths) == 1 and lengths != {0}
 
 
-def could_be_groups(columns: Mapping[str, Sequence[object]], options: ReadOptions) -> bool:
-    """Whether such a dict is {group: texts}. It is not if it has the text column, or holds what no group can."""
+def are_groups(columns: Mapping[str, Sequence[object]], options: ReadOptions) -> bool:
+    """Tell whether such a dict is {group: texts}. It is not if it has the text column, or holds what no group can."""
     first_row = {name: values[0] for name, values in columns.items()}
     if not all(isinstance(cell, str | Mapping | Record | os.PathLike) for cell in first_row.values()):
         return False
@@ -58,14 +57,7 @@ def could_be_groups(columns: Mapping[str, Sequence[object]], options: ReadOption
         return False
     if len(columns) == 1:  # either reading gives the same texts
         return True
-    warnings.warn(
-        f"The dict is read as columns, of which only {options.text_column!r} holds the texts. "
-        "If its keys are groups, give that one another name.",
-        stacklevel=4,
+    raise ValueError(
+        f"The keys of this dict could be columns or groups: {', '.join(map(str, columns)):.200}. If they are columns, "
+        f"give only the list under {options.text_column!r}. If they are groups, give that one another name."
     )
-    return False
-
-
-def rows_of_columns(columns: Mapping[str, Sequence[object]]) -> list[Row]:
-    """The rows of a dict of columns."""
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]

@@ -11,10 +11,12 @@ from hf_tokplug.core.validation import one_of, whole_number
 from hf_tokplug.corpus.corpus import UNNAMED_GROUP, Corpus, Part
 from hf_tokplug.corpus.finding import PathName, are_paths, find_files
 from hf_tokplug.corpus.formats import FORMATS
-from hf_tokplug.corpus.in_memory import InMemory, are_columns, could_be_groups, rows_of_columns
+from hf_tokplug.corpus.in_memory import InMemory, are_columns, are_groups
 from hf_tokplug.corpus.records import DEFAULT_TEXT_COLUMN, ReadOptions
 from hf_tokplug.corpus.sampling import Sample
 
+# Eight short texts in ten languages, where line n says the same in each file. They are model-written, translations
+# included, and no native speaker has checked them. They show what `tokplug compare` prints, and decide nothing.
 SAMPLE = Path(__file__).with_name("sample")
 
 CorpusSource: TypeAlias = PathName | Iterable[object]  # a dict and a `Corpus` are iterables too
@@ -59,8 +61,8 @@ def read_corpus(
     Raises:
         FileNotFoundError: If a path names nothing, or a folder holds no corpus files.
         TypeError: If the source is of none of these kinds.
-        ValueError: If an option is wrong, or parallel groups differ in length. A fault in the data is raised when it
-            is read, with its file and line.
+        ValueError: If an option is wrong, a file is given twice, or parallel groups cannot be paired. A fault in the
+            data is raised when it is read, with its file and line.
 
     Examples:
         >>> [(record.group, record.text) for record in read_corpus({"eng": ["one", ""], "deu": ["eins"]})]
@@ -69,38 +71,46 @@ def read_corpus(
     if format is not None:
         one_of("format", format, FORMATS)
     options = ReadOptions(text_column, group_column, encoding, format, encoding_errors, text_unit, group_by)
-    corpus = source if isinstance(source, Corpus) else Corpus(_parts_of(source, options))
+    corpus = source if isinstance(source, Corpus) else Corpus(_list_parts(source, options))
     if sample is not None:
-        drawing = Sample(whole_number("sample", sample, 1), whole_number("sample_seed", sample_seed, 0))
-        corpus = corpus.sampled(drawing)
-    return corpus.aligned() if parallel else corpus
+        if corpus.sample is not None:
+            raise ValueError("This corpus is a sample already. Take the new sample from its source.")
+        size, seed = whole_number("sample", sample, 1), whole_number("sample_seed", sample_seed, 0)
+        corpus = replace(corpus, sample=Sample(size, seed))
+    return corpus.align() if parallel else corpus
 
 
-def _parts_of(source: CorpusSource, options: ReadOptions) -> list[Part]:
+def _list_parts(source: CorpusSource, options: ReadOptions) -> list[Part]:
     if isinstance(source, str | os.PathLike):
         return [*find_files([source], options)]
     if isinstance(source, list | tuple) and are_paths(source):
-        return [*find_files(source, options)]
+        try:
+            return [*find_files(source, options)]
+        except FileNotFoundError as error:
+            if any(isinstance(item, os.PathLike) for item in source):
+                raise
+            raise FileNotFoundError(f"{error} If these are texts and not paths, pass {{'name': texts}}.") from None
     if not isinstance(source, Mapping):
-        return _parts_of_group(UNNAMED_GROUP, source, options)
-    if are_columns(source) and not could_be_groups(source, options):
-        return _parts_of_group(UNNAMED_GROUP, source, options)
-    return [part for group, items in source.items() for part in _parts_of_group(str(group), items, options)]
+        return _list_group_parts(UNNAMED_GROUP, source, options)
+    if are_columns(source) and not are_groups(source, options):
+        return _list_group_parts(UNNAMED_GROUP, source, options)
+    return [part for group, items in source.items() for part in _list_group_parts(str(group), items, options)]
 
 
-def _parts_of_group(group: str, items: CorpusSource, options: ReadOptions) -> list[Part]:
-    """Here a string is always a text, and only a `pathlib.Path` is a path."""
+def _list_group_parts(group: str, items: CorpusSource, options: ReadOptions) -> list[Part]:
+    """List the parts of one group. Here a string is always a text, and only a `pathlib.Path` is a path."""
     if isinstance(items, os.PathLike):
         items = [items]
     if isinstance(items, list | tuple) and items and all(isinstance(item, os.PathLike) for item in items):
-        return [replace(shard, group=group) for shard in find_files(items, options)]
+        return [*find_files(items, options, group)]
     if hasattr(items, "columns"):  # a data frame, which iterates over its column names
         raise TypeError("Give a data frame as its text column, or as a list of its rows as dicts.")
     if isinstance(items, io.TextIOBase):
         lines = (line.removesuffix("\n").removesuffix("\r") for line in items)
         return [InMemory(lines, group, options)]
     if isinstance(items, Mapping) and are_columns(items):
-        return [InMemory(rows_of_columns(items), group, options)]
+        rows = [dict(zip(items, cells, strict=True)) for cells in zip(*items.values(), strict=True)]
+        return [InMemory(rows, group, options)]
     is_iterable = isinstance(items, Iterable) or hasattr(items, "__getitem__")
     if isinstance(items, str | bytes) or not is_iterable:
         raise TypeError(f"The group {group!r} must be a list of texts or a pathlib.Path, not {items!r:.60}.")

@@ -1,5 +1,6 @@
 """A text of a corpus, the options that say how to find it, and the error for a fault in the data."""
 
+import codecs
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -48,21 +49,23 @@ class ReadOptions:
             b"a".decode(self.encoding, "ignore")
         except LookupError:
             raise ValueError(f"Unknown encoding {self.encoding!r}. Use a name such as utf-16 or cp1252.") from None
+        if codecs.lookup(self.encoding).name.startswith("utf-32"):  # its byte-order mark starts like UTF-16's
+            raise ValueError("UTF-32 cannot be read. Convert the file first: iconv -f UTF-32 -t UTF-8")
 
 
 class CorpusError(ValueError):
-    """A fault in the data. Whoever knows the place adds it, and then whoever knows the file."""
+    """A fault in the data. The parser adds its location, such as "line 7", and then the file adds its name."""
 
-    def __init__(self, message: str, place: str | None = None) -> None:
+    def __init__(self, message: str, location: str | None = None) -> None:
         super().__init__(message)
-        self.place = place
+        self.location = location
 
 
 @contextmanager
-def naming_faults(current_place: Callable[[], str]) -> Iterator[None]:
-    """Give each `CorpusError` that has no place yet the current one, such as "line 7"."""
+def locate_errors(get_location: Callable[[], str]) -> Iterator[None]:
+    """Give the current location to a `CorpusError` that has none yet."""
     try:
         yield
     except CorpusError as error:
-        error.place = error.place or current_place()
+        error.location = error.location or get_location()
         raise

@@ -4,28 +4,28 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from hf_tokplug.corpus.records import DEFAULT_TEXT_COLUMN, CorpusError, ReadOptions, Record, naming_faults
+from hf_tokplug.corpus.records import DEFAULT_TEXT_COLUMN, CorpusError, ReadOptions, Record, locate_errors
 
 Row: TypeAlias = Mapping[str, object]
 
 MISSING = object()  # unlike None, which is an empty cell
+ONE_ROW_PER_VALUE = (
+    "If one object holds many rows, save each on a line of its own: `jq -c '.KEY[]'` does that for the list under "
+    "KEY, and so does pandas' to_json(orient='records', lines=True)."
+)
 _WORDS = "tokens"
 _TAGS = "upos"
-_INSTEAD_OF_TEXT = ("messages", "conversations", _WORDS)  # for a row that has no column "text"
-_MESSAGE_TEXT = ("content", "value", "text")  # as chat templates, ShareGPT and others name it
-_SPEAKER = ("role", "from", "speaker")
-_TOOL_CALLS = ("tool_calls", "function_call")
+_OTHER_TEXT_COLUMNS = ("messages", "conversations", _WORDS)  # for a row whose column "text" is missing or empty
+_CONTENT_KEYS = ("content", "value", "text")  # as chat templates, ShareGPT and others name a message's text
+_ROLE_KEYS = ("role", "from", "speaker")
+_TOOL_CALL_KEYS = ("tool_calls", "function_call")
 
 
-def to_record(item: object, group: str, options: ReadOptions) -> Record:
-    """The record of a string, or of a row such as JSON Lines and `datasets` give.
+def make_record(item: object, group: str, options: ReadOptions) -> Record:
+    """Make the record of a string, or of a row such as JSON Lines and `datasets` give.
 
-    Raises:
-        CorpusError: If a column is missing, or holds something else than it should.
-
-    Examples:
-        >>> to_record({"translation": {"de": "Ja"}}, "wmt", ReadOptions("translation.de")).text
-        'Ja'
+    >>> make_record({"translation": {"de": "Ja"}}, "wmt", ReadOptions("translation.de")).text
+    'Ja'
     """
     if isinstance(item, str) and options.group_column is None:
         return Record(item, group)
@@ -35,31 +35,31 @@ def to_record(item: object, group: str, options: ReadOptions) -> Record:
         expected = "a row" if options.group_column else "a text or a row"
         raise CorpusError(f"expected {expected}, not {item!r:.60}.")
 
-    text = _text_of(item, options.text_column)
+    text = item.get(options.text_column)
+    if not text or not isinstance(text, str):
+        text = _find_text(item, options)
     if options.group_column is not None:
-        group = _group_name(_required_cell(item, options.group_column))
+        name = _decode_cell(_require_cell(item, options.group_column), options)
+        # Group names that look the same are the same. Texts, in contrast, stay exactly as they are.
+        group = "" if name is None else unicodedata.normalize("NFC", str(name).strip())
         if not group and text.strip():
             raise CorpusError(f"the column {options.group_column!r} is empty.")
-    return Record(text, group, _strings(item.get(_WORDS)), _strings(item.get(_TAGS)))
+    return Record(text, group, _as_strings(item.get(_WORDS)), _as_strings(item.get(_TAGS)))
 
 
-def to_records(items: Iterable[object], group: str, options: ReadOptions, noun: str) -> Iterator[Record]:
-    """The record of each item. A fault is named by the noun and the item's number, such as "row 7"."""
+def make_records(items: Iterable[object], group: str, options: ReadOptions, noun: str) -> Iterator[Record]:
+    """Make the record of each item. A fault is located by the noun and the item's number, such as "row 7"."""
     done = 0
-    with naming_faults(lambda: f"{noun} {done + 1}"):
+    with locate_errors(lambda: f"{noun} {done + 1}"):
         for item in items:
-            yield to_record(item, group, options)
+            yield make_record(item, group, options)
             done += 1  # only now, since a fault in getting the next item is that item's
 
 
 def find_column(name: str, columns: Iterable[str]) -> str | None:
-    """The column with this name, whatever its letter case and white space, or None.
-
-    Raises:
-        CorpusError: If several columns fit equally well.
-    """
-    wanted = _plain_name(name)
-    matches = [column for column in columns if _plain_name(column) == wanted]
+    """Find the column with this name, whatever its letter case and white space. An exact match comes first."""
+    wanted = name.casefold().split()
+    matches = [column for column in columns if str(column).casefold().split() == wanted]
     if matches.count(name) == 1:
         return name
     if len(matches) > 1:
@@ -67,12 +67,8 @@ def find_column(name: str, columns: Iterable[str]) -> str | None:
     return matches[0] if matches else None
 
 
-def _plain_name(column: object) -> str:
-    return " ".join(str(column).split()).casefold()
-
-
 def find_cell(container: object, name: str) -> object:
-    """The value of a column, or `MISSING`. A dot in the name leads into a nested row or list.
+    """Find the value of a column, or return `MISSING`. A dot in the name leads into a nested row or list.
 
     >>> find_cell({"answers": [{"text": "42"}]}, "answers.0.text")
     '42'
@@ -91,89 +87,78 @@ def find_cell(container: object, name: str) -> object:
     return inner if inner is None or inner is MISSING else find_cell(inner, inner_name)
 
 
-def columns_to_read(columns: Sequence[str], options: ReadOptions) -> list[str]:
-    """Those of a table's columns that `to_record` looks at. The others may hold images or audio.
-
-    Raises:
-        CorpusError: If the table lacks the text column or the group column.
-    """
-
-    def holder_of(name: str) -> str | None:
-        return find_column(name, columns) or find_column(name.partition(".")[0], columns)
-
-    text_holder = holder_of(options.text_column) or _column_instead_of(options.text_column, columns)
-    if text_holder is None:
-        raise _no_column(options.text_column, columns)
-    needed = {text_holder, _WORDS, _TAGS}
-    if options.group_column is not None:
-        group_holder = holder_of(options.group_column)
-        if group_holder is None:
-            raise _no_column(options.group_column, columns)
-        needed.add(group_holder)
-    return [column for column in columns if column in needed]
+def select_columns(columns: Sequence[str], options: ReadOptions) -> list[str]:
+    """Select those of a table's columns that `make_record` looks at. The others may hold images or audio."""
+    others = _list_other_text_columns(columns, options)
+    selected = {_WORDS, _TAGS, *others}
+    for name in filter(None, (options.text_column, options.group_column)):
+        if column := find_column(name, columns) or find_column(name.partition(".")[0], columns):
+            selected.add(column)
+        elif name == options.group_column or not others:
+            raise CorpusError(f"there is no column {name!r} among {', '.join(columns):.200}.")
+    return [column for column in columns if column in selected]
 
 
-def _text_of(row: Row, column: str) -> str:
-    value = row.get(column)
-    if isinstance(value, str):
-        return value
-    if find_cell(row, column) is MISSING:
-        column = _column_instead_of(column, list(row)) or column
-    value = _required_cell(row, column)
+def _list_other_text_columns(columns: Iterable[str], options: ReadOptions) -> list[str]:
+    if options.text_column != DEFAULT_TEXT_COLUMN:  # a name that the user gave is meant, or mistyped
+        return []
+    return [name for name in _OTHER_TEXT_COLUMNS if name in columns]
 
+
+def _find_text(row: Row, options: ReadOptions) -> str:
+    columns = _list_other_text_columns(row, options)
+    if not columns or find_cell(row, options.text_column) is not MISSING:
+        columns.insert(0, options.text_column)
+    for column in columns:
+        value = _decode_cell(_require_cell(row, column), options)
+        if text := _convert_to_text(value, column):
+            return text
+    return ""
+
+
+def _convert_to_text(value: object, column: str) -> str:
     if value is None or isinstance(value, str):
         return value or ""
-    if column == _WORDS and (words := _strings(value)) is not None:
+    if column == _WORDS and (words := _as_strings(value)) is not None:
         return " ".join(words)
     if isinstance(value, list) and all(isinstance(message, Mapping) for message in value):
-        return "\n".join(text for message in value for text in _texts_of_message(message))
-    advice = ""
-    if isinstance(value, Mapping) and value:
-        advice = f" Name a part of it, such as '{column}.{next(iter(value))}'."
+        return "\n".join(text for message in value for text in _list_message_texts(message))
+    advice = f" {ONE_ROW_PER_VALUE}" if isinstance(value, Mapping | list) else ""
+    if isinstance(value, Mapping) and value and not (key := str(next(iter(value)))).isdecimal():
+        advice = f" Name a part of it, such as '{column}.{key}'.{advice}"  # a number would name one of pandas' rows
     raise CorpusError(f"the column {column!r} holds {value!r:.60}, not a text.{advice}")
 
 
-def _group_name(cell: object) -> str:
-    """Names that look the same are the same. Texts, in contrast, stay exactly as they are."""
-    return "" if cell is None else unicodedata.normalize("NFC", str(cell).strip())
-
-
-def _column_instead_of(text_column: str, columns: Sequence[str]) -> str | None:
-    if text_column != DEFAULT_TEXT_COLUMN:  # a name that the user gave is meant, or mistyped
-        return None
-    return next((name for name in _INSTEAD_OF_TEXT if name in columns), None)
-
-
-def _texts_of_message(message: Row) -> list[str]:
-    """A message holds a text, or parts of which some are texts, or nothing beside a call of a tool."""
-    key = next((key for key in _MESSAGE_TEXT if key in message), None)
-    has_content = key is not None or any(name in message for name in _TOOL_CALLS)
-    if not has_content or not any(name in message for name in _SPEAKER):
-        raise CorpusError(f"expected a chat message with a role and content, not {message!r:.60}.")
-    content = None if key is None else message[key]
+def _list_message_texts(message: Row) -> list[str]:
+    """List the texts of a chat message. It holds a text, or parts of which some are texts, or only a tool call."""
+    keys = message.keys()
+    if keys.isdisjoint(_ROLE_KEYS) or keys.isdisjoint(_CONTENT_KEYS + _TOOL_CALL_KEYS):
+        raise CorpusError(f"expected a chat message with a role and content, not {message!r:.60}. {ONE_ROW_PER_VALUE}")
+    content = next((message[key] for key in _CONTENT_KEYS if message.get(key) is not None), None)
     parts = content if isinstance(content, list) else [content]
     texts = (part.get("text") if isinstance(part, Mapping) else part for part in parts)
     return [str(text) for text in texts if text not in (None, "")]
 
 
-def _required_cell(row: Row, column: str) -> object:
+def _decode_cell(value: object, options: ReadOptions) -> object:
+    """Decode a binary cell. Some writers of Parquet, such as Impala, store strings so."""
+    try:
+        return value.decode(options.encoding, options.encoding_errors) if isinstance(value, bytes) else value
+    except UnicodeError:
+        raise CorpusError(f"the cell {value!r:.60} is not text in the encoding {options.encoding}.") from None
+
+
+def _require_cell(row: Row, column: str) -> object:
     value = find_cell(row, column)
-    if value is MISSING:
-        raise _no_column(column, _column_names(row))
-    return value
+    if value is not MISSING:
+        return value
+    names = []
+    for name, cell in row.items():
+        inner_names = [f"{name}.{key}" for key in cell if not str(key).isdecimal()] if isinstance(cell, Mapping) else []
+        names += inner_names or [str(name)]
+    advice = f" {ONE_ROW_PER_VALUE}" if any(isinstance(cell, Mapping | list) for cell in row.values()) else ""
+    raise CorpusError(f"there is no column {column!r} among {', '.join(names):.200}.{advice}")
 
 
-def _column_names(row: Row) -> Iterator[str]:
-    for name, value in row.items():
-        if isinstance(value, Mapping) and value:
-            yield from (f"{name}.{inner_name}" for inner_name in value)
-        else:
-            yield str(name)
-
-
-def _no_column(name: str, columns: Iterable[str]) -> CorpusError:
-    return CorpusError(f"there is no column {name!r} among {', '.join(columns):.200}.")
-
-
-def _strings(value: object) -> list[str] | None:
+def _as_strings(value: object) -> list[str] | None:
     return value if isinstance(value, list) and all(isinstance(item, str) for item in value) else None

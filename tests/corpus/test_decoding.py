@@ -1,15 +1,16 @@
 """From bytes to lines, paragraphs and whole files."""
 
 import codecs
+import io
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_tokplug import read_corpus
-from hf_tokplug.corpus import files
+from hf_tokplug.corpus import compression, files
 from hf_tokplug.corpus.decoding import TextStream
-from hf_tokplug.corpus.formats import plain_text
+from hf_tokplug.corpus.parsers import plain_text
 from hf_tokplug.corpus.records import ReadOptions
 
 LINES = ["café au lait", "Привет, мир", "猫 🐈"]
@@ -35,7 +36,7 @@ def test_lines_do_not_depend_on_where_blocks_end(text, size, encoding):
     text = f"\n{text}"
     content = text.encode(encoding)
     blocks = [content[start : start + size] for start in range(0, len(content), size)]
-    expected = [line.removesuffix("\r").removeprefix("\ufeff") for line in text.removesuffix("\n").split("\n")]
+    expected = [line.removesuffix("\n").removeprefix("\ufeff") for line in io.StringIO(text, newline=None)]
     assert list(TextStream(blocks, ReadOptions())) == expected
 
 
@@ -45,12 +46,19 @@ def test_a_byte_order_mark_decides(actual, named, read):
     assert read(f"\ufeff{TEXT}".encode(actual), encoding=named) == LINES
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("text", ["plain old words", "Привет, мир, как твои дела"])
 def test_wide_text_that_passes_for_utf8_is_refused_with_the_cause(text, encoding, read):
     with pytest.raises(ValueError, match="full of NULs, so this is a binary file, UTF-16 with no byte-order mark"):
         read(text.encode(encoding))
     assert read(text.encode(encoding), encoding=encoding) == [text]
+
+
+def test_utf32_is_refused_and_not_read_as_utf16(read):
+    with pytest.raises(ValueError, match=r"full of NULs, .* or UTF-32"):
+        read("plain old words".encode("utf-32"))
+    with pytest.raises(ValueError, match="iconv -f UTF-32"):
+        read("plain old words".encode("utf-32"), encoding="utf-32")
 
 
 def test_stray_nuls_and_padding_are_text(read):
@@ -59,8 +67,9 @@ def test_stray_nuls_and_padding_are_text(read):
 
 
 @pytest.mark.parametrize(("name", "header"), [("a.txt", ""), ("a.tsv", "text\n")])
-def test_lines_that_end_in_a_carriage_return_alone(name, header, read, monkeypatch):
-    monkeypatch.setattr(files, "BLOCK_BYTES", 20)
+def test_any_line_ends_in_any_mix(name, header, read, monkeypatch):
+    monkeypatch.setattr(compression, "BLOCK_BYTES", 20)
+    assert read((header + "{}\r\n{}\r{}\n".format(*LINES)).encode(), name) == LINES
     assert read((header + TEXT).replace("\n", "\r").encode(), name) == LINES
 
 

@@ -1,14 +1,19 @@
 """Which files a source gives, and the names of their groups."""
 
+import gzip
+import lzma
 import pickle
 import shutil
 import zipfile
 from pathlib import Path
 
 import datasets
+import pyarrow.dataset
+import pyarrow.parquet
 import pytest
 
 from hf_tokplug import read_corpus
+from hf_tokplug.corpus.reader import SAMPLE
 
 
 @pytest.fixture(autouse=True)
@@ -50,9 +55,9 @@ def test_many_small_documents_share_shards_that_pickle(source):
 def test_an_archive_is_a_folder():
     write("data/eng.txt", "data/news/deu.txt", "data/README.md", "data/__MACOSX/eng.txt", "data/logo.png")
     shutil.make_archive("outer/data", "zip", "data")
-    with pytest.warns(UserWarning, match="tell no format: logo.png$"):
+    with pytest.warns(UserWarning, match=": README.md, __MACOSX/eng.txt, logo.png$"):
         assert groups(["outer/data.zip"]) == ["eng", "news/deu"]
-    with pytest.warns(UserWarning, match="tell no format: data.zip/logo.png$"):
+    with pytest.warns(UserWarning, match=", data.zip/logo.png$"):
         assert groups("outer") == ["data.zip/eng", "data.zip/news/deu"]
 
 
@@ -70,10 +75,13 @@ def test_the_only_file_of_an_archive_needs_no_ending_and_damage_is_named():
 def test_linked_folders_are_read_once():
     write("corpus/v2/a.txt", "elsewhere/b.txt", "neighbour.txt")
     links = {"corpus/latest": "v2", "corpus/more": "../elsewhere", "corpus/up": "..", "elsewhere/back": "../corpus"}
-    for link, target in (links | {"corpus/gone.txt": "nowhere"}).items():
+    for link, target in links.items():
         Path(link).symlink_to(target)
-    with pytest.warns(UserWarning, match="gone.txt, a link that leads nowhere"):
+    with pytest.warns(UserWarning, match=": latest, more/back, up$"):
         assert groups("corpus") == ["more/b", "v2/a"]
+    Path("corpus/gone.txt").symlink_to("nowhere")
+    with pytest.raises(FileNotFoundError, match=r"gone\.txt is a link that leads nowhere"):
+        read_corpus("corpus")
 
 
 def test_patterns_are_expanded_unless_a_file_has_that_name(monkeypatch):
@@ -93,7 +101,25 @@ def test_a_path_to_nothing_is_not_read_as_a_text(path):
         read_corpus([path])
 
 
-@pytest.mark.parametrize("text", ["Open notes.txt", "this and/or that", "*", "what?", "/ is the root", "a / b"])
+@pytest.mark.parametrize(
+    "paths",
+    [["a.txt", "dcos"], ["b.txt", "dcos"], ["docs", "dcos"], ["my corpus.txt"], ["a.txt", "my dcos", "x", "y"]],
+    ids=str,
+)
+def test_a_mistyped_path_in_a_list_is_refused_with_a_remedy_for_texts(paths):
+    write("a.txt", "docs/a.txt")
+    with pytest.raises(FileNotFoundError, match=r"There is no file or folder .* pass \{'name': texts\}"):
+        read_corpus(paths)
+    assert list(read_corpus({"name": paths}).texts()) == paths
+
+
+@pytest.mark.parametrize("texts", [["the", "docs", "say"], ["Open notes.txt", "Then save it"], [".", ""]], ids=str)
+def test_a_few_texts_that_look_like_paths_leave_a_list_of_texts(texts):
+    write("docs/a.txt")
+    assert list(read_corpus(texts).texts()) == list(filter(None, texts))
+
+
+@pytest.mark.parametrize("text", ["Open notes.txt now", "this and/or that", "*", "what?", "/ is the root", "a / b"])
 def test_a_text_is_not_read_as_a_path(text):
     write("whats")
     assert list(read_corpus([text]).texts()) == [text]
@@ -122,8 +148,8 @@ def test_a_slice_of_a_dataset_is_its_rows():
     assert groups(split[:2], group_column="n") == ["0", "1"]
     assert groups({"one": split[:1], "two": split[:2]}) == ["one", "two", "two"]
     assert list(read_corpus(split.select_columns("pair")[:1], text_column="pair.de").texts()) == ["c"]
-    with pytest.warns(UserWarning, match="read as columns"):
-        assert list(read_corpus(split.select_columns(["id", "text"])[:2]).texts()) == ["a", "b"]
+    with pytest.raises(ValueError, match="could be columns or groups: id, text"):
+        read_corpus(split.select_columns(["id", "text"])[:2])
     with pytest.raises(ValueError, match="there is no column 'text' among id, n"):
         groups(split.select_columns(["id", "n"])[:2])
 
@@ -134,10 +160,54 @@ def test_a_dict_of_groups_stays_one():
     assert groups({"eng": [{"text": "a"}], "deu": [{"text": "b"}]}) == ["eng", "deu"]
 
 
-def test_an_archive_or_a_table_beside_plain_files_is_read_only_when_it_is_named():
-    write("corpus/a.txt", "corpus/labels.parquet")
-    with zipfile.ZipFile("corpus/original.zip", "w") as archive:
+@pytest.mark.filterwarnings("error")
+def test_every_format_in_a_folder_is_read():
+    write("corpus/notes.txt")
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["a row"]}), "corpus/train.parquet")
+    Path("corpus/deu.txt.xz").write_bytes(lzma.compress(b"eins"))
+    with zipfile.ZipFile("corpus/more.zip", "w") as archive:
         archive.writestr("b.txt", "zipped")
-    with pytest.warns(UserWarning, match=r"beside them: labels\.parquet, original\.zip"):
-        assert list(read_corpus("corpus").texts()) == ["corpus/a.txt"]
-    assert list(read_corpus(["corpus/a.txt", "corpus/original.zip"]).texts()) == ["corpus/a.txt", "zipped"]
+    corpus = read_corpus("corpus")
+    assert list(corpus.texts()) == ["eins", "zipped", "corpus/notes.txt", "a row"]
+    assert [path.name for path in corpus.paths] == ["deu.txt.xz", "more.zip", "notes.txt", "train.parquet"]
+
+
+@pytest.mark.parametrize("source", ["corpus", "corpus/*"])
+@pytest.mark.parametrize("unpacked", ["a.txt", "b.txt", "original/b.txt"])
+def test_a_file_beside_its_packed_copy_is_refused(unpacked, source):
+    write("corpus/other.txt")
+    Path("corpus/a.txt.gz").write_bytes(gzip.compress(b"a"))
+    for name in ("original", "second"):
+        with zipfile.ZipFile(f"corpus/{name}.zip", "w") as archive:
+            archive.writestr("b.txt", "b")
+    assert len(groups(source)) == 4
+    write(f"corpus/{unpacked}")
+    with pytest.raises(ValueError, match=f"corpus/{unpacked} and .* seem to be the same file"):
+        read_corpus(source)
+
+
+def test_whatever_a_folder_skips_is_named_and_can_be_read_by_name():
+    skipped = [".notes.txt", "LICENSE-MIT.txt", "README.en.txt", "corpus.de", "license.txt", "requirements.txt"]
+    write(*(f"corpus/{name}" for name in [*skipped, "eng.txt", "license_plates.txt"]))
+    with pytest.warns(UserWarning, match=f": {', '.join(skipped)}$"):
+        assert groups("corpus") == ["eng", "license_plates"]
+    assert groups("corpus/license.txt") == ["license"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_sample_corpus_has_nothing_to_skip():
+    assert len(read_corpus(SAMPLE).named_groups) == 10
+
+
+@pytest.mark.parametrize("format", ["parquet", "csv"])
+def test_a_hive_partition_is_a_column(format):
+    def partition(folder, languages):
+        table = pyarrow.table({"text": ["a", "b", "c"], "year": [1, 1, 2], "lang": languages})
+        pyarrow.dataset.write_dataset(
+            table, folder, format=format, partitioning=["year", "lang"], partitioning_flavor="hive"
+        )
+        return [(record.text, record.group) for record in read_corpus(folder, group_column="lang")]
+
+    assert partition("whole", ["en", "pt/BR é", "en"]) == [("a", "en"), ("b", "pt/BR é"), ("c", "en")]
+    with pytest.raises(ValueError, match="the column 'lang' is empty"):
+        partition("gaps", ["en", None, "en"])

@@ -5,6 +5,8 @@ import gzip
 import io
 import json
 import lzma
+import re
+import tarfile
 import zipfile
 
 import datasets
@@ -13,9 +15,15 @@ import pyarrow
 import pyarrow.feather
 import pyarrow.parquet
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hf_tokplug import read_corpus
-from hf_tokplug.corpus import decoding, files
+from hf_tokplug.corpus import compression
+from hf_tokplug.corpus.decoding import TextStream
+from hf_tokplug.corpus.parsers import json_values
+from hf_tokplug.corpus.records import ReadOptions
+from tests.corpus.writing import write_workbook
 from tests.processes import python
 
 ROWS = [
@@ -27,15 +35,6 @@ RECORDS = [("café,\nau lait", "fr", None, None), ('"猫" 🐈', "ja", None, Non
 SPLIT = datasets.Dataset.from_list(ROWS)
 
 
-def workbook(path, **sheets):
-    book = openpyxl.Workbook(write_only=True)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-
-
 WRITERS = {
     "a.parquet": lambda path: pyarrow.parquet.write_table(SPLIT.data.table, path, row_group_size=2),
     "a.feather": lambda path: pyarrow.feather.write_feather(SPLIT.data.table, path, chunksize=2),
@@ -44,7 +43,7 @@ WRITERS = {
     "array.json": lambda path: path.write_text(json.dumps(ROWS)),
     "indented.json": lambda path: path.write_text(json.dumps(ROWS, indent=2, ensure_ascii=False), "utf-16"),
     "objects.jsonl": lambda path: path.write_text("\n".join(json.dumps(row, indent=2) for row in ROWS)),
-    "a.xlsx": lambda path: workbook(path, one=[["lang", "text"], *([row["lang"], row["text"]] for row in ROWS)]),
+    "a.xlsx": lambda path: write_workbook(path, one=[["lang", "text"], *([row["lang"], row["text"]] for row in ROWS)]),
 }
 
 
@@ -116,11 +115,70 @@ def test_joined_and_cut_compressed_files(ending, tmp_path):
         list(read_corpus(path))
 
 
+@pytest.mark.parametrize("padding", [4, 2**17])
+def test_xz_streams_with_padding(padding, tmp_path):
+    streams = [COMPRESSORS[".xz"](line) + bytes(padding) for line in (b"one\n" * 50_000, b"two\n")]
+    (tmp_path / "a.txt.xz").write_bytes(b"".join(streams))
+    assert list(read_corpus(tmp_path).texts()) == ["one"] * 50_000 + ["two"]
+
+
+@pytest.mark.parametrize(("ending", "damaged_byte"), [*((end, 0) for end in COMPRESSORS), (".bz2", 14), (".xz", 14)])
+def test_a_damaged_second_stream_is_refused(ending, damaged_byte, tmp_path):
+    second = bytearray(COMPRESSORS[ending](b"two\n" * 99))
+    second[damaged_byte] ^= 0xFF
+    (tmp_path / f"a.txt{ending}").write_bytes(COMPRESSORS[ending](b"one\n") + second)
+    with pytest.raises(ValueError, match="is not a whole"):
+        list(read_corpus(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "compress"),
+    [
+        ("a.jsonl", "lines.json", gzip.compress),
+        ("a.parquet", "a.parquet", bz2.compress),
+        ("a.jsonl.gz", "lines.json", bytes),
+        ("df.parquet.gzip", "a.parquet", bytes),
+        ("a.xlsm", "a.xlsx", bytes),
+    ],
+)
+def test_the_content_tells_the_compression(name, source, compress, written, tmp_path):
+    (tmp_path / name).write_bytes(compress((written / source).read_bytes()))
+    corpus = read_corpus(tmp_path, group_column="lang")
+    assert list(corpus) == [record for shard in corpus.shards(10) for record in shard] == RECORDS
+
+
+@pytest.mark.parametrize("name", ["train.txt", "train.csv", "train.parquet", "train.jsonl.gz"])
+def test_a_git_lfs_pointer_is_refused(name, tmp_path):
+    (tmp_path / name).write_text(f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12\n")
+    with pytest.raises(ValueError, match=r"Git LFS pointer\. Fetch its data"):
+        list(read_corpus(tmp_path))
+
+
+@pytest.mark.parametrize(("name", "mode"), [("a.tbz2", "w:bz2"), ("a.tar", "w"), ("a.txt.gz", "w:gz")])
+@pytest.mark.parametrize("format", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tar_archive_is_refused_under_any_name(name, mode, format, written, tmp_path):
+    with tarfile.open(tmp_path / name, mode, format=format) as archive:
+        archive.add(written / "lines.json", "lines.json")
+    with pytest.raises(ValueError, match="Unpack it first"):
+        list(read_corpus(tmp_path / name))
+
+
+@pytest.mark.parametrize(
+    ("source", "format"), [("a.parquet", "parquet"), ("a.arrow", "arrow"), ("a.feather", "arrow"), ("a.xlsx", "xlsx")]
+)
+def test_a_binary_file_under_another_name_is_not_blamed_on_its_encoding(source, format, written, tmp_path):
+    (tmp_path / "data.bin").write_bytes((written / source).read_bytes())
+    with pytest.raises(ValueError, match=f"Pass --format {format}"):
+        list(read_corpus(tmp_path / "data.bin"))
+    assert list(read_corpus(tmp_path / "data.bin", format=format, group_column="lang")) == RECORDS
+
+
 def test_a_text_that_starts_as_bzip2_does_is_text(tmp_path):
     (tmp_path / "a.txt").write_text("BZh is Brittany")
     assert list(read_corpus(tmp_path).texts()) == ["BZh is Brittany"]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_saved_datasets_are_read_without_their_caches(tmp_path):
     datasets.DatasetDict(train=SPLIT, test=SPLIT.select([2])).save_to_disk(
         tmp_path / "saved", num_shards={"train": 2, "test": 1}
@@ -143,6 +201,23 @@ def test_parquet_keeps_gold_words_and_names_the_row_of_a_fault(tmp_path):
         list(read_corpus(tmp_path, group_column="lang"))
 
 
+@pytest.mark.parametrize("kind", [pyarrow.binary(), pyarrow.large_binary()], ids=str)
+def test_parquet_strings_that_are_stored_as_bytes(kind, tmp_path):
+    columns = {"text": ["köysi".encode(), b"\xff"], "lang": [b"fi", b"fi"]}
+    table = pyarrow.table({name: pyarrow.array(cells, kind) for name, cells in columns.items()})
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    records = iter(read_corpus(tmp_path, group_column="lang"))
+    assert next(records) == ("köysi", "fi", None, None)
+    with pytest.raises(ValueError, match=r"row 2: the cell .* is not text in the encoding utf-8"):
+        next(records)
+
+
+def test_a_table_whose_rows_hold_either_a_text_or_a_chat(tmp_path):
+    columns = {"text": ["plain", None], "messages": [None, [{"role": "user", "content": "Hi"}]]}
+    pyarrow.parquet.write_table(pyarrow.table(columns), tmp_path / "a.parquet")
+    assert list(read_corpus(tmp_path).texts()) == ["plain", "Hi"]
+
+
 CHAT = [
     {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": "What is this?"}]},
     {"role": "assistant", "content": None, "tool_calls": [{"name": "look"}]},
@@ -157,6 +232,9 @@ CHAT = [
         ({"chosen": CHAT}, "chosen", "What is this?\nA cat."),
         ({"messages": CHAT}, "messages.2.content", "A cat."),
         ({"messages": CHAT, "text": "its own"}, "text", "its own"),
+        ({"text": None, "messages": CHAT}, "text", "What is this?\nA cat."),
+        ({"text": "", "messages": None, "tokens": ["EU"]}, "text", "EU"),
+        ({"messages": [{"role": "user", "content": None, "value": "Hi"}]}, "text", "Hi"),
         ({"conversations": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]}, "text", "Hi\nHello"),
         ({"tokens": ["EU", "rejects"], "ner_tags": [3, 0]}, "text", "EU rejects"),
         ({"a.b": "flat", "a": {"b": "nested"}}, "a.b", "flat"),
@@ -181,11 +259,50 @@ def test_group_names_that_look_the_same_are_one_but_texts_stay_as_they_are():
 
 def test_workbooks_as_people_keep_them(tmp_path):
     first = [["Reviews"], [], [None, "Review\ntext", "stars"], [None, "good_x000A_tea", 5], [None, 1984], [], ["Total"]]
-    workbook(tmp_path / "a.xlsx", Notes=[["about"]], First=first, Empty=[], Second=[["review text"], ["bad"]])
+    write_workbook(tmp_path / "a.xlsx", Notes=[["about"]], First=first, Empty=[], Second=[["review text"], ["bad"]])
     with pytest.warns(UserWarning, match="lack the column 'review text': 'Notes'$"):
         assert list(read_corpus(tmp_path, text_column="review text").texts()) == ["good\ntea", "1984", "bad"]
     with pytest.raises(ValueError, match="sheet 'First', row 5: the column 'stars' is empty"):
         list(read_corpus(tmp_path, text_column="review text", group_column="stars"))
+
+
+def test_a_codebook_is_no_data_and_a_hidden_sheet_is_named(tmp_path):
+    codebook = [["variable", "meaning"], ["id", "Its number"], ["text", "The review"], ["label", "Its stars"]]
+    write_workbook(tmp_path / "a.xlsx", Codebook=codebook)
+    with pytest.raises(ValueError, match="no header has the column 'text'; the table starts with 'variable, meaning'"):
+        list(read_corpus(tmp_path))
+
+    write_workbook(tmp_path / "a.xlsx", Codebook=codebook, Data=[["text"], ["good"]], Old=[["text"], ["old"]])
+    book = openpyxl.load_workbook(tmp_path / "a.xlsx")
+    book["Old"].sheet_state = "hidden"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.warns(UserWarning, match="hidden or lack the column 'text': 'Codebook', 'Old'$"):
+        assert list(read_corpus(tmp_path).texts()) == ["good"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "texts"),
+    [
+        ('<c r="A3" t="str"><f>B3</f><v>saved</v></c>', ["first", "saved", "last"]),
+        ('<c r="A3" t="str"><f t="array" ref="A3">B3</f><v>saved</v></c>', ["first", "saved", "last"]),
+        ('<c r="A3" t="str"><f>""</f><v></v></c>', ["first", "last"]),
+        ('<c r="A3" t="inlineStr"><is><t>=) thanks</t></is></c>', ["first", "=) thanks", "last"]),
+        ('<c r="A3"><f>) thanks</f><v/></c>', None),
+        ('<c r="A3"><f>) thanks</f><v>0</v></c>', None),
+        ('<c r="A3" t="e"><f>-thanks</f><v>#NAME?</v></c>', None),
+    ],
+    ids=["saved", "array", "saved blank", "string", "pandas with openpyxl", "pandas with XlsxWriter", "error"],
+)
+def test_a_formula_gives_its_saved_text_or_is_refused(cell, texts, tmp_path):
+    write_workbook(blank := io.BytesIO(), Data=[["text"], ["first"], [7], ["last"]])
+    with zipfile.ZipFile(blank) as source, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as target:
+        for name in source.namelist():
+            target.writestr(name, re.sub(rb'<c r="A3".*?</c>', cell.encode(), source.read(name)))
+    if texts:
+        assert list(read_corpus(tmp_path).texts()) == texts
+    else:
+        with pytest.raises(ValueError, match=r"row 3: the cell '=.*thanks' is stored as a formula"):
+            list(read_corpus(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -216,6 +333,24 @@ def test_conll_columns(content, tmp_path):
         list(read_corpus(tmp_path))
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.conllup", "# global.columns = ID FORM NER\n# text = Go.\n1\tGo\tO\n2\t.\tO\n", ["Go."]),
+        ("a.conll", "# global.columns = FORM ID MISC\nGo\t1\tSpaceAfter=No\n.\t2\t_\n", ["Go."]),
+        ("a.conll", "#\thttp://example.org\t[2020]\n1\tDie\tO\tO\n\n#\tquelle\tx\ty\n1\t#\tO\tO\n", ["Die", "#"]),
+        ("a.conll", "ferry\tO\n\n#id\tO\ncheck\tO\n", ["ferry", "#id check"]),
+        ("a.conll", "#newdoc O\n\n#a=b O\nok O\n\n#sent_id = 3\nend O\n", ["#newdoc", "#a=b ok", "end"]),
+        ("a.conll", "1\tShips\t_\tA0\n2\tsail\tsail.01\t_\n\n1\tAhoy\t_\n", ["Ships sail", "Ahoy"]),
+        ("a.conll", "Ahoy UH -\n\nShips NNS - A0\nsail VBP sail V\n", ["Ahoy", "Ships sail"]),
+        ("a.conllu", "1\tAhoy" + "\t_" * 8 + "\n\n1\tSail" + "\t_" * 9, ["Ahoy", "Sail"]),
+    ],
+)
+def test_conll_dialects(name, content, texts, tmp_path):
+    (tmp_path / name).write_text(content)
+    assert list(read_corpus(tmp_path).texts()) == texts
+
+
 @pytest.mark.parametrize("name", ["a.conllu", "a.conll"])
 @pytest.mark.parametrize(("misc", "text"), [("CorrectSpaceAfter=No", "any one"), ("A=b|SpaceAfter=No", "anyone")])
 def test_only_space_after_joins_tokens(name, misc, text, tmp_path):
@@ -231,6 +366,7 @@ def test_only_space_after_joins_tokens(name, misc, text, tmp_path):
         ('[\n {\n  "text": "a b"}]', "json"),
         ('id,"text"\r\n1,a b\r\n', "csv"),
         ("text\tlabel\na b\t1\n", "tsv"),
+        ("# global.columns = ID FORM\n1\ta\n2\tb\n", "conllu"),
         ("# text = a b\n1\ta" + "\t_" * 8, "conllu"),
     ],
 )
@@ -252,8 +388,8 @@ def test_prose_in_such_a_file_is_text(line, tmp_path):
 
 
 def test_a_json_array_streams_past_the_limit_for_a_line(tmp_path, monkeypatch):
-    monkeypatch.setattr(decoding, "MAX_TEXT_LENGTH", 100)
-    monkeypatch.setattr(files, "BLOCK_BYTES", 16)
+    monkeypatch.setattr(json_values, "MAX_TEXT_LENGTH", 100)
+    monkeypatch.setattr(compression, "BLOCK_BYTES", 16)
     (tmp_path / "a.json").write_text(json.dumps(["é" * 20] * 20, ensure_ascii=False)[:-1] + ", oops]", "utf-8")
     texts = read_corpus(tmp_path).texts()
     assert [next(texts) for _ in range(20)] == ["é" * 20] * 20
@@ -261,12 +397,66 @@ def test_a_json_array_streams_past_the_limit_for_a_line(tmp_path, monkeypatch):
         next(texts)
 
 
+@given(st.lists(st.lists(st.text('a"\\\n[,]é🐈'))), st.integers(1, 9), st.sampled_from([None, 1]))
+def test_json_values_do_not_depend_on_where_blocks_end(arrays, size, indent):
+    values = [value for texts in arrays for value in (texts, *({"n": 1.5e10, "text": text} for text in texts))]
+    content = "".join(json.dumps(value, indent=indent) for value in values).encode()
+    stream = TextStream((content[start : start + size] for start in range(0, len(content), size)), ReadOptions())
+    texts = [record.text for record in json_values.parse_json(stream, "", ReadOptions())]
+    assert texts == [text for array in arrays for text in array * 2]
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('["a"]\n{"text": "b"}\n"c"', ["a", "b", "c"]),
+        ('{"text": "a"}\n[{"text": "b", "score": NaN}]', ["a", "b"]),
+        ('["\\ud83d\\u00e9"]', ["\ufffdé"]),
+        ('{"text": "\\udc08 \\ud83d\\udc08"}', ["\ufffd 🐈"]),
+    ],
+)
+def test_json_is_read_to_its_end_and_as_written(content, texts, tmp_path):
+    (tmp_path / "a.json").write_text(content)
+    assert list(read_corpus(tmp_path).texts()) == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('[{"text": "a", "n": ' + "1" * 5000 + "}]", "item 1: this JSON cannot be read"),
+        ("[" * 5000, "this JSON cannot be read"),
+        (f'["a", "{"b" * 6000}"]', "item 2: no value ends within the limit of 6,000"),
+        (f'{{\n"text": "{"b" * 100_000}"}}', "line 1: no value ends within the limit of 6,000"),
+        ('["a" "b"]', "item 1: this is not valid JSON"),
+        ('"a"\n{"text": "cut\n' + '"b"\n' * 50_000, "line 2: this is not valid JSON"),
+    ],
+    ids=["integer", "depth", "long item", "long object", "comma", "cut line"],
+)
+def test_faults_in_json_are_named(content, message, tmp_path, monkeypatch):
+    monkeypatch.setattr(json_values, "MAX_TEXT_LENGTH", 6000)
+    (tmp_path / "a.json").write_text(content)
+    with pytest.raises(ValueError, match=message):
+        list(read_corpus(tmp_path))
+
+
+@pytest.mark.parametrize("column", ["text", "data"])
+@pytest.mark.parametrize("orient", ["columns", "index", "table"])
+def test_rows_inside_one_json_object_get_advice_that_reads_them_all(orient, column, tmp_path):
+    frame = datasets.Dataset.from_dict({"text": ["a", "b"]}).to_pandas()
+    frame.to_json(tmp_path / "a.json", orient=orient)
+    with pytest.raises(ValueError, match=r"jq -c .* to_json\(orient='records', lines=True\)") as caught:
+        list(read_corpus(tmp_path, text_column=column))
+    assert "Name a part" not in str(caught.value)
+    frame.to_json(tmp_path / "a.json", orient="records", lines=True)
+    assert list(read_corpus(tmp_path).texts()) == ["a", "b"]
+
+
 def test_a_library_is_imported_only_for_its_format_and_standard_input_may_be_binary(written):
     program = """
 import os
 from hf_tokplug import read_corpus
 def imported():
-    return sorted({"pyarrow", "openpyxl", "ijson", "datasets", "transformers"} & sys.modules.keys())
+    return sorted({"pyarrow", "openpyxl", "datasets", "transformers"} & sys.modules.keys())
 list(read_corpus(sys.argv[1] + "/lines.json"))
 before = imported()
 read_end, write_end = os.pipe()

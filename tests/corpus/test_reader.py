@@ -75,8 +75,31 @@ def test_tables_as_spreadsheets_save_them(content, tmp_path):
     assert [(record.text, record.group) for record in records] == list(zip(TEXTS, ["fr", "en", "en"], strict=True))
 
 
-def test_a_carriage_return_ends_no_line_and_a_cell_may_hold_a_line_feed(tmp_path):
-    assert texts_of(tmp_path, "a.txt", "a\rb\n") == ["a\rb"]
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,type,body\n1,image,a cat\n2,text,Hello\n3,video,a film\n",
+        ",type,body\n0,text,Hello\n1,video,a film\n",
+        "id, type, body\n1, text, Hello\n2, video, a film\n",
+        "variable,meaning\n\ntext,The review\nlabel,Its stars\n",
+        "type\nimage\ntext\nvideo\n",
+        "type\r\r\nimage\r\r\ntext\r\r\nvideo\r\r\n",
+        "id;body\n1;Send sound, text, or film\n2;Red, green, or blue\n",
+    ],
+)
+def test_a_row_of_data_is_not_taken_for_the_header(content, tmp_path):
+    with pytest.raises(ValueError, match="no header has the column 'text'"):
+        texts_of(tmp_path, "a.csv", content)
+
+
+@pytest.mark.parametrize(
+    "top", ["Reviews\n\ntext\na", "Reviews,,\nExported,2024-01-31,\nid,text,n\n1,a,2", "Reviews, March\nid;text\n1;a"]
+)
+def test_a_title_above_a_real_header(top, tmp_path):
+    assert texts_of(tmp_path, "a.csv", top) == ["a"]
+
+
+def test_a_cell_may_hold_a_line_feed_or_quotes(tmp_path):
     assert texts_of(tmp_path, "a.csv", 'text\r\n"a\r\n\r\nb"\r\n') == ["a\n\nb"]
     assert texts_of(tmp_path, "a.tsv", 'text\n"Go," she said\n', format="plain-tsv") == ['"Go," she said']
 
@@ -88,6 +111,7 @@ def test_conllu(content, tmp_path):
     assert list(read_corpus(tmp_path)) == [("Vámonos al mar.", "es", words, tags)] * 2
 
 
+@pytest.mark.filterwarnings("ignore:Skipped in")
 def test_groups_are_named_after_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("x/eng.txt", "x/news/deu.txt", "x/README.md", "x/.hidden/a.txt", "y/eng.txt"):
@@ -102,7 +126,7 @@ def test_groups_are_named_after_files(tmp_path, monkeypatch):
 def test_a_link_is_read_by_its_own_name_and_skipped_files_are_named(tmp_path):
     (tmp_path / "blob").write_text('{"text": "a"}')
     (tmp_path / "a.jsonl").symlink_to(tmp_path / "blob")
-    with pytest.warns(UserWarning, match="tell no format: blob"):
+    with pytest.warns(UserWarning, match=r"name one to read it\): blob$"):
         assert [list(shard.texts()) for shard in read_corpus(tmp_path).shards(100)] == [["a"]]
 
 
@@ -130,36 +154,37 @@ def test_shards_hold_each_record_once(name, size, tmp_path):
 
 def test_a_fault_in_a_shard_is_named_by_its_line_in_the_file(tmp_path):
     (tmp_path / "a.jsonl").write_text('"a text"\n' * 50 + "{\n")
-    with pytest.raises(ValueError, match="line 51: JSON Lines has one whole value a line"):
+    with pytest.raises(ValueError, match="line 51: this is not valid JSON"):
         [list(shard) for shard in read_corpus(tmp_path).shards(64)]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [
-        ("a.csv", "sentence\na", {}, "no header so far has the column 'text'; the file starts with 'sentence'"),
+        ("a.csv", "sentence\na", {}, "no header has the column 'text'; the table starts with 'sentence'"),
         ("a.csv", "", {}, "the table is empty"),
-        ("a.jsonl", '"a"\n"b",', {}, r"line 2: .* none \(Extra data: column 4\)"),
+        ("a.jsonl", '"a"\n"b",', {}, r"line 2: this is not valid JSON \(Expecting value, near"),
         ("a.csv", "text\na, b", {}, "line 2: the row has 2 cells, the header 1"),
         ("a.csv", "text,lang\na,en\nTotal: 1", {}, "line 3: the row has 1 cells"),
-        ("a.csv", 'text\n"a\nb', {}, "a quote or a line end is out of place"),
+        ("a.csv", 'text\n"a\nb', {}, "a quote is out of place"),
         ("a.csv", "Text,TEXT\na,b", {}, "more than one column is named 'text'"),
         ("a.csv", "id,text,\n1,Hello, world", {}, "the row has 3 cells, the header 2"),
         ("a.csv", "Reviews, text, 2024\nid,lang,text\n1,en,a", {}, "could both be the header"),
         ("a.csv", 'text\n"a\nb\nc\n', {}, "line 4: .* the row that starts 2 lines above"),
         ("a.tsv", 'id\ttext\n1\t"Hello\n2\t6 ft 2"', {}, "swallowed whole rows"),
-        ("a.csv", "text\na\rb\n", {}, "line 2: a quote or a line end is out of place"),
         ("a.csv", "text,lang\na,", {"group_column": "lang"}, "the column 'lang' is empty"),
         ("a.tsv", 'text\n"Go," she said', {}, "use the format plain-tsv"),
         ("a.jsonl", '{"body": "a"}', {}, "line 1: there is no column 'text' among body"),
         ("a.jsonl", '{"text": 5}', {}, "holds 5, not a text"),
         ("a.json", '[["a"]]', {}, "item 1: expected a text or a row"),
-        ("a.conllu", "1 a b", {}, "ten cells"),
+        ("a.conllu", "1 a b", {}, "has 3 cells, where a word's line has 10"),
         ("a.txt", "a", {"group_column": "lang"}, "has no columns"),
         ("a.txt", "a", {"encoding": "utf-9"}, "Unknown encoding"),
         ("a.txt", "a" * 101, {}, "line 1: the line is longer than the limit of 100"),
-        ("a.txt.gz", gzip.compress(b"a" * 50, mtime=0)[:-9], {}, "not a whole gzip file"),
-        ("a.pdf", "%PDF", {}, "Convert or unpack it first"),
+        ("a.txt.gz", gzip.compress(b"a" * 50, mtime=0)[:-9], {}, "not a whole gz file"),
+        ("a.pdf", "%PDF-1.7", {}, "this is a PDF"),
+        ("a.txt", "id\treview\n1\ta", {"text_column": "review"}, "Pass --format tsv"),
+        ("a.conllu", CONLLU + CONLLU, {}, "line 12: expected the number of the next word, or a blank line"),
     ],
 )
 def test_faults_are_named(name, content, options, message, tmp_path, monkeypatch):
@@ -171,7 +196,7 @@ def test_faults_are_named(name, content, options, message, tmp_path, monkeypatch
 def test_wrong_sources_are_named(tmp_path):
     for source, message in [
         (["data/mistyped.txt"], "There is no file or folder"),
-        (tmp_path, "holds no files that end in"),
+        (tmp_path, "holds no corpus files"),
         ({"eng": "one text"}, "must be a list of texts"),
         (["a.txt", "mistyped name.txt"], "There is no file or folder"),
         (datasets.Dataset.from_dict({"text": ["a"]}).to_pandas(), "data frame"),

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_tokplug import read_corpus
+from tests.corpus.writing import write_workbook
 
 NUMBERS = [str(number) for number in range(1000)]
 
@@ -66,6 +67,18 @@ def test_a_pair_with_a_blank_line_is_left_out(tmp_path):
     assert by_group(corpus) == {"en": ["one", "three"], "de": ["eins", "drei"]}
 
 
+@pytest.mark.parametrize(("ending", "blank"), [(".csv", ""), (".csv", ","), (".xlsx", "")])
+def test_a_blank_row_of_a_table_counts_as_a_blank_line_does(ending, blank, tmp_path):
+    for name, texts in {"en": ["one", None, "three", "four"], "de": ["eins", "zwei", None, "vier"]}.items():
+        rows = [["id", "text"], *([str(number), text] if text else [] for number, text in enumerate(texts))]
+        if ending == ".csv":
+            (tmp_path / f"{name}.csv").write_text("\n".join(",".join(row) or blank for row in rows))
+        else:
+            write_workbook(tmp_path / f"{name}.xlsx", Sheet=rows)
+    with pytest.warns(UserWarning, match="so 2 rows are left out of each"):
+        assert by_group(read_corpus(tmp_path, parallel=True)) == {"de": ["eins", "vier"], "en": ["one", "four"]}
+
+
 @pytest.mark.filterwarnings("ignore:The groups have blank lines")
 @given(st.lists(st.tuples(st.booleans(), st.booleans(), st.booleans())), st.integers(1, 8), st.booleans())
 def test_parallel_groups_stay_aligned_in_a_sample(gaps, size, is_one_table):
@@ -84,7 +97,7 @@ def test_parallel_groups_stay_aligned_in_a_sample(gaps, size, is_one_table):
 def test_blank_lines_that_only_space_a_file_out_are_skipped():
     corpus = read_corpus({"en": ["one", "", "two", "", "three"], "de": ["eins", "zwei", "drei"]}, parallel=True)
     assert by_group(corpus) == {"en": ["one", "two", "three"], "de": ["eins", "zwei", "drei"]}
-    with pytest.warns(UserWarning, match="Do their texts still match"):
+    with pytest.raises(ValueError, match="unclear which texts are translations"):
         read_corpus({"en": ["one", "", "", "two", "three"], "de": ["eins", "zwei", "", "drei"]}, parallel=True)
 
 

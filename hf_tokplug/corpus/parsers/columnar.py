@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
 
 from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record
-from hf_tokplug.corpus.rows import Row, columns_to_read, to_records
+from hf_tokplug.corpus.rows import Row, make_records, select_columns
 
 if TYPE_CHECKING:
     import pyarrow
@@ -14,34 +14,33 @@ _ROWS_AT_A_TIME = 256
 _BUFFER_BYTES = 2**20
 
 
-def read_parquet(file: IO[bytes], group: str, options: ReadOptions) -> Iterator[Record]:
-    """A record for each row."""
+def parse_parquet(file: IO[bytes], group: str, options: ReadOptions) -> Iterator[Record]:
     import pyarrow.parquet
 
-    with _refusing_damage("Parquet"):
+    with _refuse_damage("Parquet"):
         # By default a whole row group is read at once, which may be the whole file.
         table = pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
-        columns = columns_to_read(table.schema_arrow.names, options)
+        columns = select_columns(table.schema_arrow.names, options)
         batches = table.iter_batches(_ROWS_AT_A_TIME, columns=columns, use_threads=False)
-        yield from to_records(_rows_of(batches), group, options, "row")
+        yield from make_records(_read_rows(batches), group, options, "row")
 
 
-def read_arrow(file: IO[bytes], group: str, options: ReadOptions) -> Iterator[Record]:
-    """A record for each row of an Arrow stream, as `datasets` saves them, or of an Arrow file, as Feather is."""
+def parse_arrow(file: IO[bytes], group: str, options: ReadOptions) -> Iterator[Record]:
+    """Parse an Arrow stream, as `datasets` saves them, or an Arrow file, as Feather is."""
     import pyarrow
 
-    with _refusing_damage("Arrow"):
+    with _refuse_damage("Arrow"):
         try:
             table = pyarrow.ipc.open_file(file)
             batches = map(table.get_batch, range(table.num_record_batches))
         except pyarrow.ArrowInvalid:  # both end in .arrow, and a stream has no index
             file.seek(0)
             table = batches = pyarrow.ipc.open_stream(file)
-        columns = columns_to_read(table.schema.names, options)
-        yield from to_records(_rows_of(batch.select(columns) for batch in batches), group, options, "row")
+        columns = select_columns(table.schema.names, options)
+        yield from make_records(_read_rows(batch.select(columns) for batch in batches), group, options, "row")
 
 
-def _rows_of(batches: Iterable["pyarrow.RecordBatch"]) -> Iterator[Row]:
+def _read_rows(batches: Iterable["pyarrow.RecordBatch"]) -> Iterator[Row]:
     for batch in batches:
         batch.validate(full=True)  # Arrow follows a damaged offset without a check
         for start in range(0, len(batch), _ROWS_AT_A_TIME):
@@ -49,7 +48,7 @@ def _rows_of(batches: Iterable["pyarrow.RecordBatch"]) -> Iterator[Row]:
 
 
 @contextmanager
-def _refusing_damage(format_name: str) -> Iterator[None]:
+def _refuse_damage(format_name: str) -> Iterator[None]:
     import pyarrow
 
     try:

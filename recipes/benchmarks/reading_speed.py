@@ -1,6 +1,6 @@
 """Time `read_corpus` on the same texts in each format, and show that its memory does not grow with the file.
 
-python recipes/reading_speed.py CORPUS [--megabytes N]
+python recipes/benchmarks/reading_speed.py CORPUS [--megabytes N]
 """
 
 import csv

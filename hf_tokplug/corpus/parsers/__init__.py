@@ -1,0 +1,1 @@
+"""A parser for each file format. Each imports its library only when it is called."""
