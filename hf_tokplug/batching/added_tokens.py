@@ -17,7 +17,7 @@ AddedTokens: TypeAlias = Mapping[int, AddedToken]  # in the order of their ids
 
 
 def as_added_token(token: str | AddedToken, special: bool) -> AddedToken:
-    """A private `AddedToken` from a caller's string or token."""
+    """Make an `AddedToken` from a string, or copy a caller's own, which they may go on to change."""
     if isinstance(token, str):
         return AddedToken(without_surrogates(token), special=special, normalized=not special)
     if not isinstance(token, AddedToken):
@@ -26,7 +26,7 @@ def as_added_token(token: str | AddedToken, special: bool) -> AddedToken:
 
 
 class Recognize(StrEnum):
-    """Which added tokens a text may spell. The others are read as ordinary text."""
+    """Which added tokens are looked for in a text. The others are read as ordinary text."""
 
     ALL = "all"
     NOT_SPECIAL = "not special"
@@ -81,7 +81,7 @@ class TokenFinder:
         return Matches(*np.array(found, dtype=np.int64).T) if found else None
 
     def _find_in(self, text: str) -> Iterator[tuple[int, list[int]]]:
-        """Each token's id, with its positions in the order of `Matches`."""
+        """Yield each token's id, with its positions in the order of `Matches`."""
         position = 0
         taken = 0
         while match := self._pattern.search(text, position):
@@ -103,33 +103,33 @@ def _has_word_character(text: str) -> bool:
 
 
 def encode_around(batch: TextBatch, matches: Matches, encode: Callable[[TextBatch], Encoded]) -> Encoded:
-    """Encode the stretches between the added tokens as texts of their own, and put the tokens' ids between them."""
+    """Encode the spans between the added tokens as texts of their own, and put the tokens' ids between them."""
     tokens_before_text = bounds_of(np.bincount(matches.texts, minlength=len(batch)))
-    stretch_bounds = tokens_before_text + np.arange(len(batch) + 1)  # a text has one more stretch than tokens
-    stretch_before_token = matches.texts + np.arange(len(matches.ids))
+    span_bounds = tokens_before_text + np.arange(len(batch) + 1)  # a text has one more span than tokens
+    span_before_token = matches.texts + np.arange(len(matches.ids))
     starts = np.insert(batch.bounds[:-1], matches.texts + 1, matches.outer_ends)
     ends = np.insert(batch.bounds[1:], matches.texts, matches.outer_starts)
-    spans = zip(starts.tolist(), ends.tolist(), strict=True)
-    stretches = encode(TextBatch.of(batch.joined[start:end] for start, end in spans))
-    token_places = stretches.bounds[stretch_before_token + 1]
+    positions = zip(starts.tolist(), ends.tolist(), strict=True)
+    spans = encode(TextBatch.of(batch.joined[start:end] for start, end in positions))
+    token_indexes = spans.bounds[span_before_token + 1]
 
     def align() -> Alignment:
-        inner = stretches.alignment
-        stretch_of_id = rows_of(stretches.bounds)
-        stretch_offsets = starts - batch.bounds[rows_of(stretch_bounds)]
-        shift = stretch_offsets[stretch_of_id]
+        inner = spans.alignment
+        span_of_id = rows_of(spans.bounds)
+        span_offsets = starts - batch.bounds[rows_of(span_bounds)]
+        shift = span_offsets[span_of_id]
         token_origins = batch.bounds[matches.texts]
 
-        word_counts = np.ones(len(starts), dtype=np.int64)  # the token after a stretch is a word too
-        np.maximum.at(word_counts, stretch_of_id, inner.words + 2)
-        words_so_far = running_totals(word_counts, stretch_bounds)
+        word_counts = np.ones(len(starts), dtype=np.int64)  # the token after a span is a word too
+        np.maximum.at(word_counts, span_of_id, inner.words + 2)
+        words_so_far = running_totals(word_counts, span_bounds)
         words_before = words_so_far - word_counts
-        words = np.where(inner.words == NO_WORD, NO_WORD, inner.words + words_before[stretch_of_id])
+        words = np.where(inner.words == NO_WORD, NO_WORD, inner.words + words_before[span_of_id])
         return Alignment(
-            np.insert(inner.starts + shift, token_places, matches.starts - token_origins),
-            np.insert(inner.ends + shift, token_places, matches.ends - token_origins),
-            np.insert(words, token_places, words_so_far[stretch_before_token] - 1),
+            np.insert(inner.starts + shift, token_indexes, matches.starts - token_origins),
+            np.insert(inner.ends + shift, token_indexes, matches.ends - token_origins),
+            np.insert(words, token_indexes, words_so_far[span_before_token] - 1),
         )
 
-    ids = np.insert(stretches.ids, token_places, matches.ids)
-    return Encoded(ids, stretches.bounds[stretch_bounds] + tokens_before_text, align)
+    ids = np.insert(spans.ids, token_indexes, matches.ids)
+    return Encoded(ids, spans.bounds[span_bounds] + tokens_before_text, align)

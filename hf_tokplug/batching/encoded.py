@@ -1,12 +1,12 @@
 """What an engine makes of a batch of plain texts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
-from hf_tokplug.core.ragged import Ints
+from hf_tokplug.core.ragged import Ints, bounds_of, lengths_of
 
 NO_WORD = -1
 
@@ -54,3 +54,14 @@ class Encoded:
         if self._indexes is None:
             self._indexes = np.arange(len(self.ids))
         return self._indexes
+
+
+def concatenate(batches: Sequence[Encoded]) -> Encoded:
+    """Join several batches into one, which has their texts in order."""
+
+    def align() -> Alignment:
+        starts, ends, words = np.concatenate([batch.alignment[:3] for batch in batches], axis=1)
+        return Alignment(starts, ends, words)
+
+    lengths = np.concatenate([lengths_of(batch.bounds) for batch in batches])
+    return Encoded(np.concatenate([batch.ids for batch in batches]), bounds_of(lengths), align)

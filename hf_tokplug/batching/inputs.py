@@ -52,7 +52,7 @@ def read_inputs(text: Given, text_pair: Given, is_split_into_words: bool) -> Inp
 
 
 def read_ids(token_ids: Given) -> tuple[Ints, Ints, bool]:
-    """One id, a row or a batch. Returns the flat ids, the bounds of the rows, and whether it was a batch."""
+    """Accept one id, a row or a batch. Return the flat ids, the bounds of the rows, and whether it was a batch."""
     token_ids = _off_device(token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids)
     is_batch = _is_list(token_ids) and len(token_ids) > 0 and _is_list(token_ids[0])
     rows = [np.atleast_1d(_off_device(row)) for row in (token_ids if is_batch else [token_ids])]
@@ -75,7 +75,7 @@ def _off_device(ids: Given) -> Given:
 
 
 def _are_strings(items: list[Given]) -> bool:
-    """The usual case needs no Python for each item."""
+    """Check the usual case without running Python code for each item."""
     return set(map(type, items)) == {str}
 
 
@@ -84,14 +84,14 @@ def _is_not_list(item: Given) -> bool:
 
 
 def _is_list_of_words(item: Given) -> bool:
-    """False for a list of such lists."""
+    """Tell a list of words from a batch of such lists, and refuse anything else."""
     if not _is_list(item):
         raise TypeError(f"With is_split_into_words=True a text is a list of words, not {item!r:.60}.")
     return len(item) == 0 or not _is_list(item[0])
 
 
 def _is_list(item: Given) -> bool:
-    """True also for tuples, arrays and dataset columns."""
+    """Tell whether this is a list, or a tuple, an array or a dataset's column, which count as lists."""
     if isinstance(item, str | bytes | Mapping):
         return False
     return hasattr(item, "__len__") and hasattr(item, "__getitem__") and getattr(item, "ndim", 1) > 0

@@ -20,8 +20,8 @@ def encode_split_words(
     """Encode each word as a text of its own, and join the results."""
     words = TextBatch.of(chain.from_iterable(texts))
     word_bounds = bounds_of(list(map(len, texts)))
-    places = places_of(word_bounds)
-    follows_a_word = places > 0
+    index_in_text = places_of(word_bounds)
+    follows_a_word = index_in_text > 0
     space_before = follows_a_word & (space == "before")
     space_after = np.roll(follows_a_word, -1) & (space == "after")
     spaced = zip(space_before.tolist(), words.texts, space_after.tolist(), strict=True)
@@ -33,6 +33,6 @@ def encode_split_words(
         word_lengths = lengths_of(words.bounds)[word_of_id]
         starts = (encoded.alignment.starts - shift).clip(0, word_lengths)
         ends = (encoded.alignment.ends - shift).clip(0, word_lengths)
-        return Alignment(starts, ends, places[word_of_id])
+        return Alignment(starts, ends, index_in_text[word_of_id])
 
     return Encoded(encoded.ids, encoded.bounds[word_bounds], align)

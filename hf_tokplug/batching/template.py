@@ -56,10 +56,10 @@ def around(opening: int | None, closing: int | None) -> Templates:
 @lru_cache(maxsize=64)
 def read_edges(template: Template) -> Edges | None:
     """Return None for a template that does not hold its text exactly once."""
-    places = [place for place, part in enumerate(template) if part.sequence is not None]
-    if len(places) != 1:
+    text_indexes = [index for index, part in enumerate(template) if part.sequence is not None]
+    if len(text_indexes) != 1:
         return None
-    [text] = places
+    [text] = text_indexes
     ids = [part.token_id for part in template]
     types = [part.type_id for part in template]
     return Edges(ids[:text], ids[text + 1 :], types[:text], types[text + 1 :], types[text], len(template) - 1)

@@ -11,7 +11,7 @@ from hf_tokplug.core.unicode_tables import are_visible
 
 
 def encode_trimmed(encode: Callable[[TextBatch], Encoded], batch: TextBatch) -> Encoded:
-    """What `encode` gives, with trimmed offsets. A token of white space alone gets the empty span at its end."""
+    """Encode a batch, and trim its offsets. A token of white space alone gets the empty span at its end."""
     encoded = encode(batch)
 
     def align() -> Alignment:

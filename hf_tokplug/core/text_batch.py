@@ -14,11 +14,12 @@ from hf_tokplug.core.validation import several_texts
 CODE_POINTS = 0x110000
 _CODE = np.dtype("<i4")
 _BOUND = np.dtype(np.int64)
+_ONLY_STR = frozenset([str])
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def without_surrogates(text: str) -> str:
-    """Put U+FFFD in the place of each lone surrogate."""
+    """Replace each lone surrogate with U+FFFD."""
     if not text.isascii():
         try:
             text.encode("utf-32-le")  # ten times as fast as searching
@@ -35,6 +36,16 @@ def from_codes(codes: Ints) -> str:
     return without_surrogates(codes.astype(_CODE, copy=False).tobytes().decode("utf-32-le", "surrogatepass"))
 
 
+def _to_exact_str(text: object) -> str:
+    """Copy the characters of a subclass of `str`, and refuse any other type.
+
+    The compiled loops trust a batch's bounds. A subclass's `__len__` may count something else, such as bytes.
+    """
+    if not isinstance(text, str):
+        raise TypeError(f"A text must be a str, not {type(text).__name__}: {text!r:.60}")
+    return str.__str__(text)
+
+
 class TextBatch:
     """Texts end to end. Text `i` is `joined[bounds[i] : bounds[i + 1]]`, and no lone surrogate is left."""
 
@@ -46,16 +57,16 @@ class TextBatch:
     @classmethod
     def of(cls, texts: Iterable[str]) -> "TextBatch":
         texts = list(several_texts(texts))
-        try:
-            joined = "".join(texts)
-        except TypeError:
-            wrong = next(text for text in texts if not isinstance(text, str))
-            raise TypeError(f"A text must be a str, not {type(wrong).__name__}: {wrong!r:.60}") from None
+        if not _ONLY_STR.issuperset(map(type, texts)):
+            texts = list(map(_to_exact_str, texts))
+        joined = "".join(texts)
         ends = accumulate(map(len, texts), initial=0)
         return cls._without_surrogates(joined, np.fromiter(ends, _BOUND, len(texts) + 1), texts)
 
     @classmethod
     def of_one(cls, text: str) -> "TextBatch":
+        if type(text) is not str:
+            text = _to_exact_str(text)
         return cls._without_surrogates(text, np.array([0, len(text)], _BOUND), [text])
 
     @classmethod
@@ -83,7 +94,7 @@ class TextBatch:
         return self._codes
 
     def edges(self) -> Flags:
-        """A new array with a flag before each character and after the last, set where a text starts or ends."""
+        """Make an array with a flag before each character and after the last, set where a text starts or ends."""
         edges = np.zeros(len(self.joined) + 1, dtype=bool)
         edges[self.bounds] = True
         return edges

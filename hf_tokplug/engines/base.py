@@ -1,7 +1,6 @@
 """What every engine offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Self
 
@@ -26,7 +25,7 @@ class Engine(ABC):
     added_tokens: AddedTokens = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, object]:
-        """The fields without the caches, since `datasets` fingerprints a tokenizer by its pickle."""
+        """Leave the caches out, since `datasets` fingerprints a tokenizer by its pickle."""
         return {one.name: getattr(self, one.name) for one in fields(self)}
 
     @property
@@ -36,30 +35,33 @@ class Engine(ABC):
 
     @abstractmethod
     def encode(self, batch: TextBatch, recognize: Recognize, aligned: bool = False) -> Encoded:
-        """The ids of each text, without a template's special tokens. `aligned` tells that offsets will be read."""
+        """Give the ids of each text, without a template's special tokens. `aligned` tells that offsets will be read."""
 
     @abstractmethod
     def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
-        """The text of each row of ids, none of which is negative."""
+        """Give the text of each row of ids, none of which is negative."""
 
     @abstractmethod
     def vocabulary_id(self, token: str) -> int | None:
-        """The id of a token string, leaving added tokens aside."""
+        """Look up the id of a token string, leaving added tokens aside."""
 
     @abstractmethod
     def vocabulary_token(self, index: int) -> str | None:
-        """The token string of an id that no added token has."""
+        """Look up the token string of an id that no added token has."""
 
     @abstractmethod
-    def id_for_new_token(self, content: str, taken: Mapping[int, AddedToken]) -> int:
-        """The vocabulary's own id for a token that is being added, or else one that is not `taken`."""
+    def id_for_new_token(self, content: str, taken: dict[int, AddedToken]) -> int:
+        """Give the vocabulary's own id for a token that is being added, or else one that is not `taken`.
+
+        The highest id is the last key of `taken`. Searching for it would make adding many tokens quadratic.
+        """
 
     @abstractmethod
     def with_added_tokens(self, tokens: AddedTokens) -> Self:
-        """An engine like this one that has just these added tokens, or a ValueError if one cannot have its id."""
+        """Make an engine like this one with just these added tokens. Raise a ValueError if one cannot have its id."""
 
     def token_of(self, index: int) -> str | None:
-        """The token string of any id."""
+        """Look up the token string of any id."""
         added = self.added_tokens.get(index)
         return self.vocabulary_token(index) if added is None else added.content
 
@@ -69,7 +71,7 @@ class Engine(ABC):
         return None
 
     def starts_position(self, ids: Ints) -> Flags:
-        """Which ids start a position of a model's input."""
+        """Tell which ids start a position of a model's input."""
         return np.ones(len(ids), dtype=bool)
 
     @property
@@ -92,10 +94,15 @@ class Engine(ABC):
         """Whether one text can give other ids the next time."""
         return False
 
-    def for_split_words(self) -> Self:
-        """The engine for a text that comes as separate words, each of which it sees alone."""
+    @property
+    def corrects_spelling(self) -> bool:
+        """Whether typos are corrected before a text is encoded."""
+        return False
+
+    def without_correction(self) -> Self:
+        """Make an engine like this one that leaves typos as they are."""
         return self
 
     def without_sampling(self) -> Self:
-        """An engine like this one that always gives a text the same ids."""
+        """Make an engine like this one that always gives a text the same ids."""
         return self

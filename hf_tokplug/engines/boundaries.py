@@ -1,4 +1,4 @@
-"""The places in a batch that no token may cross."""
+"""The positions in a batch that no token may cross."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from hf_tokplug.pretokenizers.base import PreTokenizer
 
 
 class Boundaries(NamedTuple):
-    """Positions index the joined texts."""
+    """Where a pre-tokenizer cuts a batch, and where its words are. Positions index the joined texts."""
 
     cuts: Ints
     word_starts: Ints
@@ -48,8 +48,8 @@ def find_boundaries(batch: TextBatch, pre_tokenizer: PreTokenizer, token_starts:
 
     White space stays with the word after it, where `Ġ` and `▁` expect it.
     """
-    stretches = TextBatch(batch.joined, _merged(batch.bounds, token_starts, token_ends))
-    starts, ends = pre_tokenizer.split(stretches)
+    spans = TextBatch(batch.joined, _merged(batch.bounds, token_starts, token_ends))
+    starts, ends = pre_tokenizer.split(spans)
     in_token = np.zeros(len(batch.joined) + 1, dtype=bool)
     in_token[ranges(token_starts, token_ends - token_starts)] = True
     is_plain_word = ~in_token[starts]
@@ -60,7 +60,7 @@ def find_boundaries(batch: TextBatch, pre_tokenizer: PreTokenizer, token_starts:
     is_cut = np.zeros_like(in_token)
     is_cut[ends] = True
     is_cut[starts[has_no_space_before]] = True
-    is_cut[stretches.bounds] = False  # the model stops there anyway
+    is_cut[spans.bounds] = False  # the model stops there anyway
     return Boundaries(np.flatnonzero(is_cut), _merged(starts, token_starts), _merged(ends, token_ends))
 
 

@@ -14,7 +14,7 @@ from hf_tokplug.engines.base import Engine
 class PlainEngine(Engine):
     @abstractmethod
     def encode_plain(self, batch: TextBatch) -> Encoded:
-        """The ids of texts that hold no added token."""
+        """Encode texts that hold no added token."""
 
     @abstractmethod
     def check_added_tokens(self) -> None:

@@ -1,12 +1,19 @@
-"""The base class of every tokenizer in the suite: transformers' interface over an engine."""
+"""The base class of every tokenizer here. It has transformers' methods, and calls the parts that do their work.
+
+An engine turns text into ids and back. `engine_call` and `call` lay those ids out as a call asks. `options` checks
+keywords, and `saving` and `loading` handle folders.
+"""
 
 import copy
-from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from functools import wraps
+from os import PathLike
 from typing import Any, ClassVar, Self
 
+from huggingface_hub import CommitInfo
 from tokenizers import AddedToken
+from transformers.tokenization_python import PreTrainedTokenizer
 from transformers.tokenization_utils_base import BatchEncoding
 from transformers.utils import to_py_obj
 
@@ -14,68 +21,54 @@ from hf_tokplug.batching import template as templates
 from hf_tokplug.batching.added_tokens import Recognize, as_added_token
 from hf_tokplug.batching.inputs import Given, read_ids
 from hf_tokplug.batching.template import Part, Template, Templates
+from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.text_batch import TextBatch
-from hf_tokplug.core.validation import one_of, true_or_false, whole_number
 from hf_tokplug.engines.base import Engine
-from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS, pattern_for
+from hf_tokplug.hf.compatibility import CAN_SANITIZE_CHATS, check_can_sanitize
 from hf_tokplug.hf.engine_call import call_engine
-from hf_tokplug.hf.loading import LoadingTokenizer
-from hf_tokplug.hf.options import (
-    COPIED_OPTIONS,
-    NOT_IN_LOADING,
-    REBUILDING_OPTIONS,
-    advice_for,
-    is_stock_option,
-    refuse_in_call,
-)
+from hf_tokplug.hf.loading import load_saved
+from hf_tokplug.hf.options import check_assignment, check_call_options, check_constructor_options, is_stock_option
+from hf_tokplug.hf.saving import remove_stale_files, save_tokenizer, write_own_files
+from hf_tokplug.serialization.folder import CONFIG_FILE, Schema, damaged
+
+_MAX_LISTED_TOKENS = 2**24
 
 
-class BaseTokenizer(LoadingTokenizer):
-    """Gives a `PreTrainedTokenizer` all that the Rust-backed ones offer.
+class BaseTokenizer(PreTrainedTokenizer):
+    """A `PreTrainedTokenizer` with all that the Rust-backed ones offer.
 
     A call changes no state, so threads can share a tokenizer. Adding a token replaces the engine.
+
+    A subclass builds an engine in its constructor, and has a `_schema` that names its saved settings and files.
     """
 
+    _schema: ClassVar[Schema]
+    # Whether `pad_token = "<pad>"` also adds that token. Without a vocabulary to hold it, it would be plain text.
+    _adds_tokens_with_roles: ClassVar[bool] = True
+    _is_built_in: ClassVar[bool]
     _added_tokens_decoder: dict[int, AddedToken]
     _added_tokens_encoder: dict[str, int]
-    _is_built_in: ClassVar[bool]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls._is_built_in = cls.__module__.startswith("hf_tokplug.")
 
     def __init__(self, engine: Engine, /, **kwargs: Any) -> None:
-        self._check_names(kwargs)
-        self.trim_offsets = true_or_false("trim_offsets", kwargs.get("trim_offsets", False))
-        if kwargs.get("special_tokens_pattern") is not None:
-            one_of("special_tokens_pattern", kwargs["special_tokens_pattern"], templates.PATTERNS)
-        if kwargs.get("model_max_length") is not None:
-            kwargs["model_max_length"] = whole_number("model_max_length", _as_int(kwargs["model_max_length"]), 0)
+        kwargs = check_constructor_options(kwargs, self._schema.class_name, self._list_arguments())
+        self.trim_offsets: bool = kwargs["trim_offsets"]
         self._engine = engine
+        if not CAN_SANITIZE_CHATS:  # these two are kept, so that a folder passes through an older transformers whole
+            self.chat_control_tokens = kwargs.pop("chat_control_tokens", None)
+            self.sanitize_control_tokens = kwargs.pop("sanitize_control_tokens", False)
         super().__init__(**kwargs)
 
-    @classmethod
-    def _check_names(cls, names: Iterable[str]) -> None:
-        for name in names:
-            if name in REBUILDING_OPTIONS or name in NOT_IN_LOADING:
-                raise TypeError(f"{cls.__name__} has no setting {name!r}. {advice_for(name, cls._schema.class_name)}")
-            if not is_stock_option(name):
-                similar = get_close_matches(name, [*cls._argument_names(), *COPIED_OPTIONS], n=1)
-                hint = f" Did you mean {similar[0]!r}?" if similar else ""
-                raise TypeError(f"{cls.__name__} has no setting {name!r}.{hint}")
-
-    @classmethod
-    def _from_pretrained(cls, *args: Any, **kwargs: Any) -> Self:
-        edge_options = {name: kwargs.pop(name) for name in EDGE_OPTIONS if name in kwargs}
-        tokenizer = super()._from_pretrained(*args, **kwargs)
-        if edge_options:
-            tokenizer.special_tokens_pattern = pattern_for(tokenizer, tokenizer._template(pair=False), edge_options)
-        return tokenizer
-
     def __setattr__(self, name: str, value: object) -> None:
-        if name in REBUILDING_OPTIONS:
-            raise AttributeError(f"{name} cannot be changed. {advice_for(name, self._schema.class_name)}")
+        check_assignment(name, self._schema.class_name)
         super().__setattr__(name, value)
+        if self._adds_tokens_with_roles and name in self.SPECIAL_TOKENS_ATTRIBUTES and value is not None:
+            index = self._added_tokens_encoder.get(str(value))
+            if index is None or not self._added_tokens_decoder[index].special:
+                self.add_tokens([value], special_tokens=True)
 
     # Encoding.
 
@@ -84,20 +77,29 @@ class BaseTokenizer(LoadingTokenizer):
         """Always True, which pipelines read as "gives offsets and word ids"."""
         return True
 
-    @wraps(LoadingTokenizer.__call__)
+    @wraps(PreTrainedTokenizer.__call__)
     def __call__(self, text: Given = None, *args: Any, **kwargs: Any) -> BatchEncoding:
         is_bare = type(text) is str and not args and not kwargs
         # A user's subclass may have changed any step of the stock call.
         if is_bare and self._is_built_in:
             return call_engine(self, self._engine, self._templates(), text, None, {})
+        has_labels = "text_target" in kwargs or len(args) > 1
+        if has_labels and self._engine.corrects_spelling:
+            # The stock call invokes this hook between the inputs and the labels. A copy keeps threads apart.
+            twin = copy.copy(self)
+            twin._switch_to_target_mode = twin._stop_correcting
+            return PreTrainedTokenizer.__call__(twin, text, *args, **kwargs)
         return super().__call__(text, *args, **kwargs)
+
+    def _stop_correcting(self) -> None:
+        self._engine = self._engine.without_correction()
 
     def _switch_to_input_mode(self) -> None:
         """The stock call looks for this method, and not finding it takes as long as encoding a sentence."""
 
     def _encode_plus(self, text: Given, text_pair: Given = None, **options: Any) -> BatchEncoding:
         """`__call__` and `encode` both arrive here."""
-        refuse_in_call(options, self._schema.class_name)
+        check_call_options(options, self._schema.class_name)
         return call_engine(self, self._engine, self._templates(), text, text_pair, options)
 
     def tokenize(self, text: Given, pair: Given = None, add_special_tokens: bool = False, **kwargs: Any) -> list[str]:
@@ -124,8 +126,12 @@ class BaseTokenizer(LoadingTokenizer):
         ids = encoding["input_ids"]
         return self.convert_ids_to_tokens(ids) if all(type(index) is int for index in ids) else encoding.tokens()
 
-    @wraps(LoadingTokenizer.apply_chat_template)
+    @wraps(PreTrainedTokenizer.apply_chat_template)
     def apply_chat_template(self, *args: Any, **kwargs: Any) -> Any:
+        if not CAN_SANITIZE_CHATS:  # the stock method would ignore the request
+            requested = kwargs.get("sanitize_control_tokens")
+            if self.sanitize_control_tokens if requested is None else requested:
+                check_can_sanitize()
         if not self.trim_offsets or not kwargs.get("return_assistant_tokens_mask"):
             return super().apply_chat_template(*args, **kwargs)
         # The mask is found by offsets, so trimmed ones would lose the white space at the ends of a turn.
@@ -134,11 +140,11 @@ class BaseTokenizer(LoadingTokenizer):
         return untrimmed.apply_chat_template(*args, **kwargs)
 
     def _encode_without_added_tokens(self, text: str) -> list[int]:
-        """Chat templates call this on a control token that a message spells."""
+        """transformers calls this for a control token that it finds within the text of a chat's message."""
         return self._engine.encode(TextBatch.of([text]), Recognize.NONE).ids.tolist()
 
     def _pad(self, encoded_inputs: Given, *args: Any, padding_side: str | None = None, **kwargs: Any) -> Given:
-        """The stock method, which collators reach through `pad`, leaves offsets unpadded."""
+        """Pad the offsets too, which the stock method leaves as they are. Collators reach it through `pad`."""
         padded = super()._pad(encoded_inputs, *args, padding_side=padding_side, **kwargs)
         if "offset_mapping" in padded:
             offsets = list(padded["offset_mapping"])
@@ -156,9 +162,9 @@ class BaseTokenizer(LoadingTokenizer):
         if self.special_tokens_pattern is None:
             return self._engine.own_templates or templates.around(None, None)
         opening, closing = templates.PATTERNS[self.special_tokens_pattern]
-        return templates.around(self._id_of_role(opening), self._id_of_role(closing))
+        return templates.around(self._get_role_id(opening), self._get_role_id(closing))
 
-    def _id_of_role(self, role: str | None) -> int | None:
+    def _get_role_id(self, role: str | None) -> int | None:
         if role is None:
             return None
         token = self._special_tokens_map[role]
@@ -190,7 +196,7 @@ class BaseTokenizer(LoadingTokenizer):
         return [int(part.sequence is None) for part, _ in self._fill_template(token_ids_0, token_ids_1)]
 
     def _fill_template(self, first: list[int], second: list[int] | None) -> list[tuple[Part, int]]:
-        """Each id of the row, with the part of the template that it stands in."""
+        """List the ids of a row, each with the part of the template that it stands in."""
         texts = [first] if second is None else [first, second]
         filled = []
         for part in self._template(pair=second is not None):
@@ -250,8 +256,14 @@ class BaseTokenizer(LoadingTokenizer):
 
     # Tokens. The stock methods build the whole vocabulary, which for characters is all of Unicode.
 
+    def add_special_tokens(self, *args: Any, **kwargs: Any) -> int:
+        before = len(self._added_tokens_decoder)
+        count = super().add_special_tokens(*args, **kwargs)
+        # The stock method does not count a token that was added as it got its role.
+        return len(self._added_tokens_decoder) - before if self._adds_tokens_with_roles else count
+
     def _add_tokens(self, new_tokens: Sequence[str | AddedToken], special_tokens: bool = False) -> int:
-        tokens = dict(self._added_tokens_decoder)
+        tokens = dict(sorted(self._added_tokens_decoder.items()))
         ids = {token.content: index for index, token in tokens.items()}
         roles = [*self._special_tokens_map.values(), *self._extra_special_tokens]
         named = {str(token): token for token in roles if token}
@@ -260,19 +272,21 @@ class BaseTokenizer(LoadingTokenizer):
             if isinstance(given, str):  # keep the options of a token that is known by this name
                 given = tokens[ids[given]] if given in ids else named.get(given, given)
             token = as_added_token(given, special=special_tokens or str(given) in named)
-            if token.content not in ids:
-                index = self._engine.id_for_new_token(token.content, tokens)
+            if token.content in ids:
+                tokens[ids[token.content]] = token
+            else:
+                index = ids[token.content] = self._engine.id_for_new_token(token.content, tokens)
                 new_ids += self._engine.vocabulary_id(token.content) != index
-                ids[token.content] = index
-            tokens[ids[token.content]] = token
+                _insert_token(tokens, index, token)
 
         # The engine may refuse, so it comes before any other change.
-        self._engine = self._engine.with_added_tokens(dict(sorted(tokens.items())))
+        tokens = dict(sorted(tokens.items()))
+        self._engine = self._engine.with_added_tokens(tokens)
         for index, token in tokens.items():
             is_new = token is not self._added_tokens_decoder.get(index)
             if is_new and token.special and token.content not in named:
                 self._extra_special_tokens.append(token)
-        self._added_tokens_decoder = tokens
+        self._added_tokens_decoder = dict(tokens)
         self._added_tokens_encoder = ids
         return new_ids
 
@@ -287,6 +301,20 @@ class BaseTokenizer(LoadingTokenizer):
 
     def convert_ids_to_tokens(self, ids: Given, skip_special_tokens: bool = False) -> Any:
         return super().convert_ids_to_tokens(to_py_obj(ids), skip_special_tokens)
+
+    def get_vocab(self) -> dict[str, int]:
+        """List the vocabulary. The dict is built anew on each call, and nothing in this package needs it.
+
+        Returns:
+            The id of each token string, added tokens included.
+
+        Raises:
+            ValueError: There are more than 2**24 tokens.
+        """
+        if len(self) > _MAX_LISTED_TOKENS:
+            raise ValueError(f"Cannot list {len(self):,} tokens: the limit is {_MAX_LISTED_TOKENS:,}.")
+        ids = list(range(len(self)))
+        return dict(zip(self.convert_ids_to_tokens(ids), ids, strict=True))
 
     @property
     def vocab(self) -> dict[str, int]:
@@ -304,22 +332,150 @@ class BaseTokenizer(LoadingTokenizer):
     def _update_total_vocab_size(self) -> None:
         """`__len__` needs no stored total."""
 
+    # Saving.
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: str | type = "AutoTokenizer") -> None:
+        """Do nothing. After a load with `trust_remote_code`, the stock method would make saving copy our source files.
+
+        Args:
+            auto_class: Ignored.
+        """
+
+    def save_pretrained(
+        self,
+        save_directory: str | PathLike[str],
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+        push_to_hub: bool = False,
+        **kwargs: Any,
+    ) -> tuple[str, ...]:
+        """Save to a folder that `AutoTokenizer` opens. If that fails, a tokenizer that was there still loads.
+
+        Args:
+            save_directory: The folder, which is made if it does not exist.
+            legacy_format: Ignored, since there is only one format to write.
+            filename_prefix: What to put before the names of the files, with a hyphen.
+            push_to_hub: Whether to upload the tokenizer too, by default to a repository with the folder's name.
+            **kwargs: As in transformers, such as `repo_id` and `token` for the upload.
+
+        Returns:
+            The paths of the files written.
+
+        Raises:
+            NotADirectoryError: `save_directory` is a file.
+            ValueError: A part of the tokenizer cannot be saved. The message says which.
+        """
+        return save_tokenizer(self, save_directory, filename_prefix, push_to_hub, **kwargs)
+
+    def _save_pretrained(
+        self,
+        save_directory: str,
+        file_names: tuple[str, ...],
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+    ) -> tuple[str, ...]:
+        """transformers calls this once it has written its own part of the configuration."""
+        return write_own_files(self, save_directory, file_names, filename_prefix)
+
+    def _upload_modified_files(self, working_dir: str, repo_id: str, *args: Any, **kwargs: Any) -> CommitInfo:
+        """Every push to the Hub ends here. The stock method only adds files."""
+        commit = super()._upload_modified_files(working_dir, repo_id, *args, **kwargs)
+        return remove_stale_files(commit, working_dir, repo_id, **kwargs)
+
+    def _settings(self) -> JsonObject:
+        """Give the constructor's small arguments, defaults included, which are saved in the configuration."""
+        return {name: getattr(self, name) for name in self._schema.setting_names}
+
+    def _files(self) -> dict[str, bytes]:
+        """Give the large arguments, which are saved in files of their own, by their keys in the schema."""
+        return {}
+
+    # Loading.
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | PathLike[str], *args: Any, **kwargs: Any) -> Self:
+        """Open a saved tokenizer, of this release or an earlier one.
+
+        Args:
+            pretrained_model_name_or_path: A folder or a Hub name.
+            *args: As in transformers.
+            **kwargs: Those of transformers, such as `revision`, and settings that replace the saved ones. With
+                `check_ids=False` a tokenizer opens even if it gives other ids than when it was saved.
+
+        Returns:
+            The tokenizer.
+
+        Raises:
+            OSError: There is no such folder or repository, or it holds no saved tokenizer.
+            TypeError: A keyword is no setting of this tokenizer.
+            ValueError: The folder is damaged, holds another class or a newer format, or the tokenizer gives other ids
+                than when it was saved. The message names the cause.
+
+        Examples:
+            >>> from tempfile import TemporaryDirectory
+            >>> from hf_tokplug import ByteTokenizer
+            >>> with TemporaryDirectory() as saved:
+            ...     files = ByteTokenizer().save_pretrained(saved)
+            ...     ByteTokenizer.from_pretrained(saved, model_max_length=64).model_max_length
+            64
+        """
+        is_pipeline = kwargs.get("_from_pipeline") is not None  # the stock method does not pass this on
+        try:
+            return super().from_pretrained(pretrained_model_name_or_path, *args, _is_pipeline=is_pipeline, **kwargs)
+        except json.JSONDecodeError as error:  # the other files have checksums
+            raise damaged(pretrained_model_name_or_path, f"{CONFIG_FILE} is not valid JSON ({error})") from None
+
+    @classmethod
+    def _from_pretrained(
+        cls,
+        resolved_files: dict[str, str | None],
+        source: str,
+        *args: Any,
+        check_ids: bool = True,
+        _is_pipeline: bool = False,
+        **kwargs: Any,
+    ) -> Self:
+        """transformers calls this once it has found or downloaded the files."""
+        stock_method = super()._from_pretrained
+
+        def stock_load(files: dict[str, str], /, **arguments: object) -> Any:
+            return stock_method(files, source, *args, **arguments)
+
+        return load_saved(cls, stock_load, resolved_files, source, check_ids, _is_pipeline, kwargs)
+
+    @classmethod
+    def convert_to_native_format(cls, **kwargs: object) -> dict[str, object]:
+        # This is the last step before the constructor. It drops the keys that only transformers' loading reads.
+        arguments = cls._list_arguments()
+        return {name: value for name, value in kwargs.items() if name in arguments or is_stock_option(name)}
+
+    @classmethod
+    def _list_arguments(cls) -> list[str]:
+        """List the constructor's keywords, without those that every tokenizer takes."""
+        return [*cls._schema.setting_names, *cls._schema.required_files]
+
+    @classmethod
+    def _read_saved(cls, settings: JsonObject, files: Mapping[str, bytes]) -> dict[str, object]:
+        """Turn what `_settings` and `_files` gave back into the constructor's arguments."""
+        return settings | {name: json.loads(content) for name, content in files.items()}
+
 
 def engine_of(tokenizer: BaseTokenizer) -> Engine:
-    """The engine behind one of our tokenizers, with the added tokens that it has now."""
+    """Get the engine behind one of our tokenizers, with the added tokens that it has now."""
     return tokenizer._engine
 
 
-def template_of(tokenizer: BaseTokenizer, pair: bool) -> Template:
-    """The special tokens that one of our tokenizers puts around a text or a pair."""
-    return tokenizer._template(pair)
-
-
 def recognized_by(tokenizer: BaseTokenizer) -> Recognize:
-    """Which added tokens one of our tokenizers finds in a text, unless a call says otherwise."""
+    """Tell which added tokens one of our tokenizers finds in a text, unless a call says otherwise."""
     return Recognize.for_option(tokenizer.split_special_tokens)
 
 
-def _as_int(number: object) -> object:
-    """Some configurations on the Hub write "no limit" as 1e30."""
-    return int(number) if isinstance(number, float) and number.is_integer() else number
+def _insert_token(tokens: dict[int, AddedToken], index: int, token: AddedToken) -> None:
+    """Give a token a free id, and keep the highest id last in the dict, where an engine finds it without a search."""
+    if index in tokens:
+        raise ValueError(f"Cannot add {token.content!r}: its id, {index}, belongs to {tokens[index].content!r}.")
+    highest = next(reversed(tokens), index)
+    tokens[index] = token
+    if highest > index:
+        tokens[highest] = tokens.pop(highest)

@@ -1,4 +1,4 @@
-"""One id a byte of UTF-8."""
+"""One id for each byte of UTF-8."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,7 +7,7 @@ from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.subword.model import SubwordModel
 from hf_tokplug.engines.subword.rust.model import RustModel
 from hf_tokplug.engines.subword.tokenizer_json.variants import single_bytes
-from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
+from hf_tokplug.hf.own_tokens import DEFAULT_OPTIONS, DEFAULT_TOKENS
 from hf_tokplug.hf.subword import SubwordTokenizer
 
 
@@ -32,7 +32,7 @@ class ByteTokenizer(SubwordTokenizer):
         if "model" not in kwargs:  # loading passes the saved one
             special_tokens = list(dict.fromkeys(DEFAULT_TOKENS.values()))
             kwargs["model"] = RustModel(single_bytes(special_tokens))
-        defaults: JsonObject = {**DEFAULT_TOKENS, "special_tokens_pattern": "cls_sep", "space_before_words": True}
+        defaults: JsonObject = {**DEFAULT_TOKENS, **DEFAULT_OPTIONS, "space_before_words": True}
         super().__init__(**defaults | kwargs)
 
     @classmethod

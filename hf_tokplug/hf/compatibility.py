@@ -3,10 +3,9 @@
 from dataclasses import fields
 from functools import cache
 from pkgutil import resolve_name
-from typing import Any
 
 from transformers import __version__
-from transformers.tokenization_python import PreTrainedTokenizer
+from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from transformers.utils import chat_template_utils
 
 # By the class that has them: the private methods that we call or override. A test checks that each is still there.
@@ -58,42 +57,24 @@ if CAN_SANITIZE_CHATS:
     PRIVATE_METHODS["transformers.tokenization_python.PreTrainedTokenizer"] += ("_encode_without_added_tokens",)
 
 
-class BridgedTokenizer(PreTrainedTokenizer):
-    """A `PreTrainedTokenizer` that has the newest version's options under every version."""
-
+def check_can_sanitize() -> None:
     if not CAN_SANITIZE_CHATS:
-
-        def __init__(self, **kwargs: Any) -> None:
-            # They are kept, so that a folder passes through an older transformers whole.
-            self.chat_control_tokens = kwargs.pop("chat_control_tokens", None)
-            self.sanitize_control_tokens = kwargs.pop("sanitize_control_tokens", False)
-            super().__init__(**kwargs)
-
-        def apply_chat_template(self, *args: Any, sanitize_control_tokens: bool | None = None, **kwargs: Any) -> Any:
-            """The stock method would ignore the request, and let a message spell a control token."""
-            if self.sanitize_control_tokens if sanitize_control_tokens is None else sanitize_control_tokens:
-                raise _cannot_sanitize()
-            return super().apply_chat_template(*args, **kwargs)
+        raise ValueError(f"transformers {__version__} cannot sanitize control tokens. Upgrade it, or switch that off.")
 
 
-def encode_marked_chat(tokenizer: PreTrainedTokenizer, chat: str) -> list[int]:
-    """The ids of a chat in which transformers has marked the template's own control tokens."""
-    if not CAN_SANITIZE_CHATS:
-        raise _cannot_sanitize()
+def encode_marked_chat(tokenizer: PreTrainedTokenizerBase, chat: str) -> list[int]:
+    """Encode a chat in which transformers has marked the template's own control tokens."""
+    check_can_sanitize()
     return chat_template_utils.encode_marked_chat(tokenizer, chat)
 
 
 @cache
 def cache_argument() -> str:
-    """What models call their key-value cache, as an argument and in their output. The first call imports torch."""
+    """Tell what models call their key-value cache, in arguments and outputs. The first call imports torch."""
     output = resolve_name("transformers.modeling_outputs:BaseModelOutputWithPast")
     return "cache" if "cache" in [field.name for field in fields(output)] else "past_key_values"
 
 
 def pipeline_class(registered: type | str) -> type:
-    """The class that the task registry holds for a task. Newer versions hold its dotted name."""
+    """Get the class that the task registry holds for a task. Newer versions hold its dotted name."""
     return resolve_name(registered) if isinstance(registered, str) else registered
-
-
-def _cannot_sanitize() -> ValueError:
-    return ValueError(f"transformers {__version__} cannot sanitize control tokens. Upgrade it, or switch that off.")

@@ -1,6 +1,7 @@
-"""`add_bos_token` and `add_eos_token` on loading, as a choice of `special_tokens_pattern`."""
+"""`add_bos_token` and `add_eos_token` in `from_pretrained`, translated into a `special_tokens_pattern`."""
 
 from collections.abc import Mapping
+from enum import Enum, auto
 
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
@@ -11,43 +12,45 @@ EDGE_OPTIONS = {"add_bos_token": "bos_token", "add_eos_token": "eos_token"}
 PATTERN_BY_EDGES = {(True, True): "bos_eos", (True, False): "bos", (False, True): "eos", (False, False): "none"}
 
 
-def pattern_for(tokenizer: PreTrainedTokenizerBase, template: Template, options: Mapping[str, object]) -> str | None:
-    """The pattern that does what the options ask, and keeps an edge of `template` that they do not change."""
-    place_of_text = [part.sequence for part in template].index(0)
-    edges = (template[:place_of_text], template[place_of_text + 1 :])
-    present = []
-    wanted = []
-    for (option, role), edge in zip(EDGE_OPTIONS.items(), edges, strict=True):
-        has_token = _holds_only(edge, getattr(tokenizer, f"{role}_id"))
-        present.append(has_token)
-        wanted.append(_after_option(tokenizer, option, options.get(option), has_token))
+class _Edge(Enum):
+    """What a template puts before a text, or after it."""
+
+    NOTHING = auto()
+    ITS_TOKEN = auto()  # `bos_token` before the text, or `eos_token` after it
+    OTHER_TOKENS = auto()
+
+
+def choose_pattern(tokenizer: PreTrainedTokenizerBase, template: Template, options: Mapping[str, object]) -> str | None:
+    """Choose the pattern that does what the options ask, and keeps the side of the template that they leave alone."""
+    text_index = [part.sequence for part in template].index(0)
+    present = {
+        "add_bos_token": _classify(template[:text_index], tokenizer.bos_token_id),
+        "add_eos_token": _classify(template[text_index + 1 :], tokenizer.eos_token_id),
+    }
+    wanted = {option: _apply(tokenizer, option, options.get(option), edge) for option, edge in present.items()}
     if wanted == present:
         return tokenizer.special_tokens_pattern
-    opens, closes = wanted
-    if opens is None or closes is None:
+    if _Edge.OTHER_TOKENS in wanted.values():
         raise ValueError(
             "add_bos_token and add_eos_token cannot change a tokenizer that puts other tokens around a text. "
             'Choose them all with special_tokens_pattern, such as "bos", "bos_eos" or "none".'
         )
-    return PATTERN_BY_EDGES[opens, closes]
+    return PATTERN_BY_EDGES[wanted["add_bos_token"] is _Edge.ITS_TOKEN, wanted["add_eos_token"] is _Edge.ITS_TOKEN]
 
 
-def _holds_only(edge: Template, token_id: int | None) -> bool | None:
-    """True if the edge is just this token, False if it is empty, and None if other tokens stand there."""
-    if not edge:
-        return False
-    return True if [part.token_id for part in edge] == [token_id] else None
+def _classify(parts: Template, token_id: int | None) -> _Edge:
+    if not parts:
+        return _Edge.NOTHING
+    return _Edge.ITS_TOKEN if [part.token_id for part in parts] == [token_id] else _Edge.OTHER_TOKENS
 
 
-def _after_option(
-    tokenizer: PreTrainedTokenizerBase, option: str, value: object, has_token: bool | None
-) -> bool | None:
-    """What `_holds_only` is to say of an edge once the option has this value."""
+def _apply(tokenizer: PreTrainedTokenizerBase, option: str, value: object, edge: _Edge) -> _Edge:
+    """Tell what stands on one side of a text once the option has this value."""
     # A stock RoBERTa or T5 reports False for a token that it adds, and keeps the token when it is given False.
     reported = getattr(tokenizer, option, None)
-    if value is None or bool(value) in (bool(has_token), reported):
-        return has_token
+    if value is None or bool(value) in (edge is _Edge.ITS_TOKEN, reported):
+        return edge
     role = EDGE_OPTIONS[option]
     if value and getattr(tokenizer, role) is None:
         raise ValueError(f"{option}=True needs a {role}, and this tokenizer has none.")
-    return bool(value)
+    return _Edge.ITS_TOKEN if value else _Edge.NOTHING

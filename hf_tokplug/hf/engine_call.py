@@ -1,4 +1,4 @@
-"""One call of a tokenizer of the suite: what its engine has to encode, given transformers' keywords."""
+"""One call of one of our tokenizers: what its engine has to encode, given transformers' keywords."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,6 +17,7 @@ from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.base import Engine
 from hf_tokplug.hf.call import Content, Options, is_one_plain_text, lay_out, lay_out_one
 from hf_tokplug.hf.compatibility import encode_marked_chat
+from hf_tokplug.hf.labels import encode_sparing_chats, find_assistant_headers
 
 
 def call_engine(
@@ -48,7 +49,8 @@ def _prepare_encoding(
     if options.get("sanitize_control_tokens"):
         return partial(_encode_chats, tokenizer, inputs.texts)
     if options.get("is_split_into_words"):
-        encode = _choose_encoding(tokenizer, engine.for_split_words(), options)
+        # A word alone does not show whether it is a name, code or foreign, so its spelling is not corrected.
+        encode = _choose_encoding(tokenizer, engine.without_correction(), options)
         return partial(encode_split_words, list(map(list, inputs.texts)), engine.word_space, encode)
     encode = _choose_encoding(tokenizer, engine, options)
     return lambda: encode(TextBatch.of(inputs.texts))
@@ -62,7 +64,11 @@ def _choose_encoding(
         split_special_tokens = tokenizer.split_special_tokens
     # Whoever passes split words is after word ids.
     aligned = bool(options.get("is_split_into_words") or options.get("return_offsets_mapping"))
-    encode = partial(engine.encode, recognize=Recognize.for_option(split_special_tokens), aligned=aligned)
+    recognize = Recognize.for_option(split_special_tokens)
+    encode = partial(engine.encode, recognize=recognize, aligned=aligned)
+    if tokenizer.chat_template and engine.corrects_spelling:
+        encode_chats = partial(engine.without_correction().encode, recognize=recognize, aligned=aligned)
+        encode = partial(encode_sparing_chats, encode, encode_chats, find_assistant_headers(tokenizer))
     return partial(encode_trimmed, encode) if tokenizer.trim_offsets else encode
 
 

@@ -1,4 +1,4 @@
-"""One id a character, hashed into a small table by the model, as in CANINE (Clark et al., 2022)."""
+"""One id a character, which the model hashes into buckets, as in CANINE (Clark et al., 2022)."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,7 +13,7 @@ from hf_tokplug.engines.hashed.characters import CharacterEngine
 from hf_tokplug.engines.hashed.hashes.character_hash import CharacterHash
 from hf_tokplug.engines.hashed.ids.layouts import check_spelling
 from hf_tokplug.hf.hashed import MODEL_CONFIG, REPLACEMENT, HashedTokenizer, JoinedText
-from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
+from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS, add_defaults
 from hf_tokplug.serialization.folder import Schema
 
 _CANINE_TOKENS = {
@@ -28,20 +28,20 @@ _CANINE_OPTIONS = {"model_max_length": 2048, "model_input_names": ["input_ids", 
 
 
 class HashCharTokenizer(HashedTokenizer):
-    """Ids spell each character, so nothing is fitted to a corpus and decoding is exact.
+    """Ids encode each character, so nothing is fitted to a corpus and decoding is exact.
 
     Args:
-        num_buckets: The height of a model's table.
-        num_hashes: How many slices that table has. A character reads one row of each.
+        num_buckets: The number of rows in a model's embedding matrix.
+        num_hashes: How many slices that matrix has. A character reads one row of each.
         scheme: "independent", or "canine" for CANINE's ids and hash, so that a CANINE checkpoint runs on it. There
-            NUL, U+E000, U+E001 and U+E003 are the special tokens, and text can always spell them.
+            NUL, U+E000, U+E001 and U+E003 are the special tokens, and any text can contain them.
         spelling: "packed" gives a character one id, its code point plus 1,024. "bytes" gives it an id for each of its
             UTF-8 bytes, out of 1,536 ids in all, so that a language model can write any character.
         **kwargs: The options of any tokenizer, such as `model_max_length`.
 
     Raises:
         TypeError: If a setting is unknown.
-        ValueError: If a setting is out of range, or "canine" is asked to spell in bytes.
+        ValueError: If a setting is out of range, or "canine" comes with `spelling="bytes"`.
 
     Examples:
         >>> tokenizer = HashCharTokenizer()
@@ -70,9 +70,9 @@ class HashCharTokenizer(HashedTokenizer):
         engine_class = ByteCharacterEngine if check_spelling(spelling) == "bytes" else CharacterEngine
         engine = engine_class(hashes=CharacterHash(num_buckets, num_hashes, scheme))
         if scheme == "canine":
-            super().__init__(engine, _CANINE_TOKENS, **_CANINE_OPTIONS | kwargs)
+            super().__init__(engine, **add_defaults(_CANINE_OPTIONS | kwargs, engine, _CANINE_TOKENS))
         else:
-            super().__init__(engine, DEFAULT_TOKENS, **kwargs)
+            super().__init__(engine, **add_defaults(kwargs, engine, DEFAULT_TOKENS))
 
     def buckets(self, text: str) -> Ints:
         """Hash the characters of a text.
@@ -81,7 +81,7 @@ class HashCharTokenizer(HashedTokenizer):
             text: Any string. Special tokens in it are hashed character by character.
 
         Returns:
-            [characters, num_hashes]: each character's row in each slice of the table.
+            [characters, num_hashes]: each character's row in each slice of the embedding matrix.
         """
         return self._engine.hashes.of_codes(TextBatch.of([text]).codes.astype(np.int64))
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from hf_tokplug.engines.hashed.base import HashedEngine
 from hf_tokplug.engines.hashed.ids.byte_ids import is_byte
-from hf_tokplug.hf.own_tokens import OwnTokensTokenizer
+from hf_tokplug.hf.base import BaseTokenizer
 from hf_tokplug.serialization.model_match import check_saved_model
 
 # Listed among a tokenizer's files, so that transformers fetches it too. It is only read, never written.
@@ -36,12 +36,14 @@ class JoinedText(str):
         return str, (str(self),)
 
 
-class HashedTokenizer(OwnTokensTokenizer):
+class HashedTokenizer(BaseTokenizer):
+    """A tokenizer whose ids encode the text itself, and which a model hashes into buckets."""
+
     _engine: HashedEngine
 
     @property
     def num_buckets(self) -> int:
-        """The height of a model's table."""
+        """The number of rows in a model's embedding matrix."""
         return int(self._engine.hashes.num_buckets)
 
     @property
@@ -56,11 +58,11 @@ class HashedTokenizer(OwnTokensTokenizer):
 
     @property
     def spelling(self) -> str:
-        """How ids spell the text: "packed" or "bytes"."""
+        """How ids encode the text: "packed" or "bytes"."""
         return self._engine.spelling
 
     def _join_bytes(self, tokens: Iterable[str]) -> list[tuple[str, bool]]:
-        """The tokens, with each run of bytes turned into its text. The flag is set on such texts."""
+        """Turn each run of byte tokens into its text, and pair each string with whether it is such a text."""
         parts = []
         unjoined = [part for token in tokens for part in getattr(token, "tokens", None) or [token]]
         for is_run, group in groupby(unjoined, self._is_byte_token):
@@ -78,16 +80,16 @@ class HashedTokenizer(OwnTokensTokenizer):
 
     @classmethod
     def _from_pretrained(cls, resolved_files: dict[str, str | None], source: str, *args: Any, **kwargs: Any) -> Self:
-        """Also checks the tokenizer against a hashed model in the same folder."""
+        """Also check the tokenizer against a hashed model in the same folder."""
         tokenizer = super()._from_pretrained(resolved_files, source, *args, **kwargs)
         model_config = resolved_files.get("model_config")
-        if model_config and cls._is_as_saved(kwargs):
+        if model_config and kwargs.keys().isdisjoint(cls._list_arguments()):
             check_saved_model(tokenizer._engine, Path(model_config))
         return tokenizer
 
 
 def hashed_engine_of(tokenizer: object) -> HashedEngine:
-    """The engine of a tokenizer that is meant for a hashed model, or a ValueError if it does not hash."""
+    """Get the engine of a tokenizer that is meant for a hashed model. Raise a ValueError if it does not hash."""
     if not isinstance(tokenizer, HashedTokenizer):
         raise ValueError(
             f"A hashed model reads a HashCharTokenizer or a TrigramTokenizer, not a {type(tokenizer).__name__}. "

@@ -1,129 +1,86 @@
-"""`from_pretrained`, which opens the tokenizer that was saved, or says why it cannot."""
+"""What `from_pretrained` does once the files are at hand: it builds the tokenizer that was saved, or says why not."""
 
-import json
-from collections.abc import Mapping
-from difflib import get_close_matches
-from os import PathLike
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hf_tokplug.core.files import JsonObject
-from hf_tokplug.hf.options import NOT_IN_LOADING, REBUILDING_OPTIONS, advice_for, is_stock_option
-from hf_tokplug.hf.saving import SavingTokenizer
+from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS, choose_pattern
+from hf_tokplug.hf.options import check_loading_options, is_stock_option
+from hf_tokplug.hf.saving import encode_canary
 from hf_tokplug.serialization import canary, chat_templates, folder
-from hf_tokplug.serialization.folder import CONFIG_FILE
+
+if TYPE_CHECKING:
+    from hf_tokplug.hf.base import BaseTokenizer
+
+Tokenizer = TypeVar("Tokenizer", bound="BaseTokenizer")
 
 
-class LoadingTokenizer(SavingTokenizer):
-    """Checks a folder and the caller's keywords, and then lets transformers build the tokenizer."""
+def load_saved(
+    cls: type[Tokenizer],
+    stock_load: Callable[..., Tokenizer],
+    resolved_files: Mapping[str, str | None],
+    source: str,
+    check_ids: bool,
+    is_pipeline: bool,
+    options: Mapping[str, Any],
+) -> Tokenizer:
+    """Check a folder and the caller's options, and then let transformers build the tokenizer.
 
-    @classmethod
-    def _read_files(cls, files: Mapping[str, bytes]) -> dict[str, object]:
-        """The constructor's arguments from `_files`."""
-        return {name: json.loads(content) for name, content in files.items()}
+    Args:
+        cls: The class to build.
+        stock_load: transformers' `_from_pretrained`, which takes the stock files and the constructor's keywords.
+        resolved_files: The local path of each file, by its key in `vocab_files_names`.
+        source: The folder or Hub name, for error messages.
+        check_ids: Whether to refuse a tokenizer that gives other ids than when it was saved.
+        is_pipeline: Whether the options include those of a pipeline's model.
+        options: The caller's keywords, which replace the saved ones.
+    """
+    schema = cls._schema
+    config = folder.read_config(resolved_files.get("tokenizer_config_file"), schema, source)
+    settings = config["tokplug"]["settings"]
+    edge_options = {name: options[name] for name in EDGE_OPTIONS if name in options}
+    options = {name: value for name, value in options.items() if name not in EDGE_OPTIONS}
+    source_options = settings.get("source_options", {})
+    check_loading_options(options, schema.class_name, cls._list_arguments(), source_options, is_pipeline)
 
-    @classmethod
-    def _argument_names(cls) -> list[str]:
-        return [*cls._schema.setting_names, *cls._schema.required_files, "model"]
+    saved = cls._read_saved(settings, folder.read_files(resolved_files, config, schema, source))
+    config_path = Path(str(resolved_files["tokenizer_config_file"]))
+    if "chat_template" not in options:
+        chat_templates.check(config_path.parent, config["tokplug"]["chat_templates"], source)
+    stock_files = {"tokenizer_config_file": str(config_path), **_find_template_files(config_path.parent)}
+    plain_roles = _find_roles_of_plain_tokens(config, cls.SPECIAL_TOKENS_ATTRIBUTES)
 
-    @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: str | PathLike[str], *args: Any, **kwargs: Any) -> Self:
-        """Open a saved tokenizer, of this release or an earlier one.
-
-        Args:
-            pretrained_model_name_or_path: A folder or a Hub name.
-            *args: As in transformers.
-            **kwargs: Those of transformers, such as `revision`, and settings that replace the saved ones. With
-                `check_ids=False` a tokenizer opens even if it gives other ids than when it was saved.
-
-        Returns:
-            The tokenizer.
-
-        Raises:
-            OSError: There is no such folder or repository, or it holds no saved tokenizer.
-            TypeError: A keyword is a misspelled setting, or one that loading cannot apply.
-            ValueError: The folder is damaged, holds another class or a newer format, or the tokenizer gives other ids
-                than when it was saved. The message names the cause.
-
-        Examples:
-            >>> from tempfile import TemporaryDirectory
-            >>> from hf_tokplug import ByteTokenizer
-            >>> with TemporaryDirectory() as saved:
-            ...     files = ByteTokenizer().save_pretrained(saved)
-            ...     ByteTokenizer.from_pretrained(saved, model_max_length=64).model_max_length
-            64
-        """
-        try:
-            return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
-        except json.JSONDecodeError as error:  # the other files have checksums
-            raise folder.damaged(pretrained_model_name_or_path, f"{CONFIG_FILE} is not valid JSON ({error})") from None
-
-    @classmethod
-    def _from_pretrained(
-        cls, resolved_files: dict[str, str | None], source: str, *args: Any, check_ids: bool = True, **kwargs: Any
-    ) -> Self:
-        """Called once transformers has found or downloaded the files."""
-        config = folder.read_config(resolved_files.get("tokenizer_config_file"), cls._schema, source)
-        settings = config["tokplug"]["settings"]
-        cls._check_overrides(kwargs, settings.get("source_options", {}))
-        saved = settings | cls._read_files(folder.read_files(resolved_files, config, cls._schema, source))
-        config_path = Path(str(resolved_files["tokenizer_config_file"]))
-        if "chat_template" not in kwargs:
-            chat_templates.check(config_path.parent, config["tokplug"]["chat_templates"], source)
-        stock_files = {"tokenizer_config_file": str(config_path), **_template_files(config_path.parent)}
-        stock_loader = super()._from_pretrained
-
-        def build(overrides: Mapping[str, object]) -> Any:  # `Self`, which a type checker cannot bind here
-            # A name given to a token that was never added must not add it now: that would change ids.
-            only_named = {
-                name: text for name, text in cls._named_but_not_added(config).items() if name not in overrides
-            }
-            arguments = {**saved, **dict.fromkeys(only_named), **overrides}
-            tokenizer = stock_loader(dict(stock_files), source, *args, **arguments)
-            for name, content in only_named.items():
-                setattr(tokenizer, name, content)
-            return tokenizer
-
-        tokenizer = build(kwargs)
-        recorded = config["tokplug"]["probe"]
-        if check_ids and recorded and cls._is_as_saved(kwargs) and canary.has_moved(recorded, tokenizer._probe_ids):
-            # An option such as pad_token="!" moves ids too, and the caller asked for that.
-            without_options = build({name: value for name, value in kwargs.items() if not is_stock_option(name)})
-            if canary.has_moved(recorded, without_options._probe_ids):
-                raise canary.refusal(recorded, cls.__name__, source)
+    def build(overrides: Mapping[str, object]) -> Tokenizer:
+        # The constructor would add these tokens, which would change ids. So they get their roles afterwards.
+        later = {role: token for role, token in plain_roles.items() if role not in overrides}
+        tokenizer = stock_load(dict(stock_files), **{**saved, **dict.fromkeys(later), **overrides})
+        for role, token in later.items():
+            setattr(tokenizer, role, token)
         return tokenizer
 
-    @classmethod
-    def _is_as_saved(cls, overrides: Mapping[str, object]) -> bool:
-        return overrides.keys().isdisjoint(cls._argument_names())
-
-    @classmethod
-    def _named_but_not_added(cls, config: JsonObject) -> dict[str, str]:
-        added = {token["content"] for token in config["added_tokens_decoder"].values()}
-        named = {name: config.get(name) for name in cls.SPECIAL_TOKENS_ATTRIBUTES}
-        return {name: content for name, content in named.items() if content and content not in added}
-
-    @classmethod
-    def _check_overrides(cls, overrides: Mapping[str, object], source_options: JsonObject) -> None:
-        """Refuse what `convert_to_native_format` would drop although the caller meant it."""
-        ours = cls._argument_names()
-        for name, value in overrides.items():
-            if name in REBUILDING_OPTIONS and bool(value) != bool(source_options.get(name)):
-                raise ValueError(f"{name} cannot change a saved tokenizer. {advice_for(name, cls._schema.class_name)}")
-            if name in NOT_IN_LOADING and name not in ours and (value or name == "add_special_tokens"):
-                raise TypeError(f"{name} is no option of from_pretrained. {advice_for(name, cls._schema.class_name)}")
-            if name not in ours and (meant := get_close_matches(name, ours, n=1, cutoff=0.85)):
-                raise TypeError(f"{cls.__name__} has no setting {name!r}. Did you mean {meant[0]!r}?")
-
-    @classmethod
-    def convert_to_native_format(cls, **kwargs: object) -> dict[str, object]:
-        # The last step of loading. Pipelines pass their model's options here too, so drop what is not ours.
-        ours = cls._argument_names()
-        return {name: value for name, value in kwargs.items() if name in ours or is_stock_option(name)}
+    tokenizer = build(options)
+    recorded = config["tokplug"]["probe"]
+    is_checked = check_ids and recorded and options.keys().isdisjoint(cls._list_arguments())
+    if is_checked and canary.has_moved(recorded, partial(encode_canary, tokenizer)):
+        # An option such as pad_token="!" moves ids too, and the caller asked for that.
+        as_saved = build({name: value for name, value in options.items() if not is_stock_option(name)})
+        if canary.has_moved(recorded, partial(encode_canary, as_saved)):
+            raise canary.refusal(recorded, cls.__name__, source)
+    if edge_options:
+        tokenizer.special_tokens_pattern = choose_pattern(tokenizer, tokenizer._template(pair=False), edge_options)
+    return tokenizer
 
 
-def _template_files(saved_folder: Path) -> dict[str, str]:
-    """By transformers' keys. Its own search misses the further templates of a `subfolder`."""
+def _find_roles_of_plain_tokens(config: JsonObject, roles: list[str]) -> dict[str, str]:
+    """Find the roles, such as `pad_token`, that an ordinary token of the vocabulary has, and no added token."""
+    added = {token["content"] for token in config["added_tokens_decoder"].values()}
+    return {role: config[role] for role in roles if config.get(role) and config[role] not in added}
+
+
+def _find_template_files(saved_folder: Path) -> dict[str, str]:
+    """List the chat templates by transformers' keys. Its own search misses the further templates of a `subfolder`."""
     files = {}
     for path in chat_templates.find(saved_folder):
         name = "file" if path.parent == saved_folder else path.stem

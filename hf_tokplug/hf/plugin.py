@@ -4,11 +4,12 @@ from typing import Any
 
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.plugin import Plugin, PluginEngine
-from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS, OwnTokensTokenizer
+from hf_tokplug.hf.base import BaseTokenizer
+from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS, add_defaults
 from hf_tokplug.serialization.folder import Schema
 
 
-class PluginTokenizer(OwnTokensTokenizer):
+class PluginTokenizer(BaseTokenizer):
     """Adds special tokens, pairs, truncation, padding, offsets and saving to an engine of your own.
 
     Args:
@@ -25,7 +26,7 @@ class PluginTokenizer(OwnTokensTokenizer):
         >>> class Ascii:
         ...     vocab_size = 128
         ...     def encode(self, text):
-        ...         return [(ord(character), place, place + 1) for place, character in enumerate(text)]
+        ...         return [(ord(character), index, index + 1) for index, character in enumerate(text)]
         ...     def decode(self, ids):
         ...         return "".join(map(chr, ids))
         >>> PluginTokenizer(Ascii())("hi")["input_ids"]
@@ -37,7 +38,7 @@ class PluginTokenizer(OwnTokensTokenizer):
 
     def __init__(self, engine: Plugin | JsonObject, **kwargs: Any) -> None:
         adapter = PluginEngine.from_dict(engine) if isinstance(engine, dict) else PluginEngine(plugin=engine)
-        super().__init__(adapter, DEFAULT_TOKENS, **kwargs)
+        super().__init__(adapter, **add_defaults(kwargs, adapter, DEFAULT_TOKENS))
 
     @property
     def engine(self) -> Plugin:

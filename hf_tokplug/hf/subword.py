@@ -4,13 +4,14 @@ import copy
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import wraps
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from tokenizers import AddedToken
+from tokenizers import AddedToken, Tokenizer, decoders
 
-from hf_tokplug.batching.added_tokens import as_added_token
+from hf_tokplug.batching.added_tokens import Recognize, as_added_token
 from hf_tokplug.core.files import JsonObject, write_whole
 from hf_tokplug.core.text_batch import TextBatch, without_surrogates
 from hf_tokplug.core.validation import whole_number
@@ -22,13 +23,14 @@ from hf_tokplug.engines.subword.rust.longest_match import LongestMatchModel
 from hf_tokplug.engines.subword.rust.model import RustModel
 from hf_tokplug.engines.subword.sampling import sampling_setting, with_sampling_setting
 from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
-from hf_tokplug.hf.base import recognized_by
+from hf_tokplug.hf.base import BaseTokenizer, recognized_by
 from hf_tokplug.hf.checkpoint import check_folder_would_follow
 from hf_tokplug.hf.corrector_option import MendingOption, corrector_for
-from hf_tokplug.hf.options import REBUILDING_OPTIONS
+from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS
+from hf_tokplug.hf.labels import correct_user_messages
+from hf_tokplug.hf.options import REBUILDING_OPTIONS, check_source_options
 from hf_tokplug.hf.pretrained import HUB_OPTIONS
 from hf_tokplug.hf.sources.dispatch import Source, options_of, read_source
-from hf_tokplug.hf.stock_attributes import StockAttributes
 from hf_tokplug.normalizers.repair import Repairer
 from hf_tokplug.normalizers.spelling.word_counts import WordCounts
 from hf_tokplug.pretokenizers.base import PreTokenizer
@@ -44,6 +46,8 @@ _FILES = {
     LongestMatchModel.file_key: "subwords_longest_match.json",
     SentencePieceModel.file_key: "subwords.spm",
 }
+# It is saved, but is no public keyword: only a folder of format 1 turns it off.
+_FORMAT_1_SETTING = "added_tokens_are_words"
 _SETTINGS = (
     "repair_text",
     "space_before_words",
@@ -51,19 +55,22 @@ _SETTINGS = (
     "dropout",
     "sampling_alpha",
     "pad_token_type_id",
-    "added_tokens_are_words",
+    _FORMAT_1_SETTING,
     "mend_typos",
 )
 
 
-class SubwordTokenizer(StockAttributes):
+class SubwordTokenizer(BaseTokenizer):
     """A BPE, WordPiece or SentencePiece model, behind a pre-tokenizer that is saved with it.
 
     Make one with `wrap` or `train_tokenizer`.
     """
 
     _schema = Schema("SubwordTokenizer", _SETTINGS, file_names=_FILES, required_files=("pre_tokenizer",))
+    _adds_tokens_with_roles = False
+    _engine: SubwordEngine
     vocab_files_names = _FILES
+    can_save_slow_tokenizer = False
 
     def __init__(
         self,
@@ -76,8 +83,8 @@ class SubwordTokenizer(StockAttributes):
         dropout: float | None = None,
         sampling_alpha: float | None = None,
         pad_token_type_id: int = 0,
-        added_tokens_are_words: bool = True,
         mend_typos: MendingOption = False,
+        _added_tokens_are_words: bool = True,
         **kwargs: Any,
     ) -> None:
         if not isinstance(model, RustModel | SentencePieceModel):
@@ -91,7 +98,7 @@ class SubwordTokenizer(StockAttributes):
             repairer=Repairer.from_option(repair_text),
             corrector=corrector_for(mend_typos, model),
             space_before_words=bool(space_before_words),
-            added_tokens_are_words=bool(added_tokens_are_words),
+            added_tokens_are_words=bool(_added_tokens_are_words),
         )
         self.source_options = dict(source_options or {})
         self._type_id_of_padding = whole_number("pad_token_type_id", pad_token_type_id, 0)
@@ -121,7 +128,7 @@ class SubwordTokenizer(StockAttributes):
             FileNotFoundError: The source is a path, and a file is missing.
             ImportError: The pre-tokenizer, `repair_text` or `mend_typos` needs a package that is not installed.
             TypeError: The source is of no such kind, or an option is unknown or does not go with it.
-            ValueError: The source cannot be read or wrapped, or an option has a wrong value.
+            ValueError: The source cannot be read or wrapped, or an option has a wrong value or would have no effect.
 
         Examples:
             Any Hub name will do as the source, such as "google-bert/bert-base-cased". This one needs no download:
@@ -141,12 +148,15 @@ class SubwordTokenizer(StockAttributes):
         inherited["clean_up_tokenization_spaces"] = False  # that clean-up takes out spaces that the text had
         tokenizer = cls._around(model, inherited, options)
         tokenizer.tokenize("a")  # a model that cannot take a pre-tokenizer says so now
-        tokenizer._warn_of_ignored(source_options)
+        # Programs pass add_prefix_space=True to every model, and one that drops spaces needs none.
+        marks_spaces = not {"Ġ", "▁"}.isdisjoint("".join(tokenizer.tokenize("a a")))
+        relevant = [name for name in source_options if marks_spaces or name != "add_prefix_space"]
+        check_source_options(source_options, {name: tokenizer._detect(name) for name in relevant})
         return tokenizer
 
     @classmethod
     def _around(cls, model: SubwordModel, inherited: JsonObject, overrides: JsonObject) -> "SubwordTokenizer":
-        # A source may pad with an ordinary entry. The constructor would make that a special token, and change ids.
+        # A source may pad with an ordinary token. The constructor would make that a special token, and change ids.
         added = {token.content for token in model.added_tokens.values()}
         roles = {role: inherited.get(role) for role in cls.SPECIAL_TOKENS_ATTRIBUTES if role not in overrides}
         only_named = {
@@ -265,6 +275,22 @@ class SubwordTokenizer(StockAttributes):
         """
         return self._engine.rewrite(TextBatch.of([text]), recognized_by(self)).joined
 
+    @wraps(BaseTokenizer.apply_chat_template)
+    def apply_chat_template(self, conversation: Any, *args: Any, **kwargs: Any) -> Any:
+        if not self.mend_typos:
+            return super().apply_chat_template(conversation, *args, **kwargs)
+        twin = copy.copy(self)
+        twin._stop_correcting()
+        corrected = correct_user_messages(conversation, self._correct_message)
+        return BaseTokenizer.apply_chat_template(twin, corrected, *args, **kwargs)
+
+    def _correct_message(self, text: str) -> str:
+        """Correct the spelling of a chat's message, unless that would write a control token into it."""
+        original = TextBatch.of([text])
+        corrected = replace(self._engine, repairer=None).rewrite(original, Recognize.ALL)
+        before, after = (self._engine.model.find_added_tokens(one, Recognize.ALL).ids for one in (original, corrected))
+        return corrected.joined if len(after) == len(before) else text
+
     @property
     def repair_text(self) -> JsonObject | bool:
         """The settings with which ftfy repairs a text before the model reads it, or False if it does not."""
@@ -291,14 +317,71 @@ class SubwordTokenizer(StockAttributes):
         return self._engine.space_before_words
 
     @property
-    def added_tokens_are_words(self) -> bool:
-        """Whether a model that drops spaces decodes one beside an added token. Format 1 did not."""
-        return self._engine.added_tokens_are_words
-
-    @property
     def pad_token_type_id(self) -> int:
         """The token type id of padding."""
         return self._type_id_of_padding
+
+    # The attributes that programs read from a Rust-backed tokenizer of transformers. An option has the value that a
+    # stock source reported, or else tells what the model does.
+
+    @property
+    def backend_tokenizer(self) -> Tokenizer | None:
+        """The `tokenizers.Tokenizer`, without our pre-tokenizer and sampling. None for a SentencePiece model."""
+        model = self._engine.model
+        return model.lend() if isinstance(model, RustModel) else None
+
+    @property
+    def _tokenizer(self) -> Tokenizer | None:
+        """The token-classification pipeline reads the subword prefix here."""
+        model = self._engine.model
+        return model.tokenizer if isinstance(model, RustModel) else None
+
+    @property
+    def decoder(self) -> decoders.Decoder | None:
+        """A copy of the Rust decoder, if the model has one."""
+        return None if self._tokenizer is None else copy.deepcopy(self._tokenizer.decoder)
+
+    @property
+    def do_lower_case(self) -> bool:
+        """Whether text is put into lower case."""
+        return self.source_options.get("do_lower_case", self._detect("do_lower_case"))
+
+    @property
+    def strip_accents(self) -> bool | None:
+        """Whether letters lose their accents. BERT's None means that they do if `do_lower_case` is set."""
+        return self.source_options.get("strip_accents", self._detect("strip_accents"))
+
+    @property
+    def add_prefix_space(self) -> bool:
+        """Whether a text's first word gets a `Ġ` or `▁`, like the later ones."""
+        if "add_prefix_space" in self.source_options:
+            return self.source_options["add_prefix_space"]
+        return self._detect("add_prefix_space")
+
+    @property
+    def add_bos_token(self) -> bool:
+        """Whether `bos_token` is put before a text."""
+        return self._report_edge("add_bos_token")
+
+    @property
+    def add_eos_token(self) -> bool:
+        """Whether `eos_token` is put after a text."""
+        return self._report_edge("add_eos_token")
+
+    def _report_edge(self, option: str) -> bool:
+        has_source_template = self.special_tokens_pattern is None
+        return self.source_options.get(option, self._detect(option)) if has_source_template else self._detect(option)
+
+    def _detect(self, option: str) -> bool:
+        """Find out whether the tokenizer does what the option stands for, whatever its source reported."""
+        if option == "do_lower_case":
+            return "a" in self._engine.model.normalize("A")
+        if option == "strip_accents":
+            return self._engine.model.normalize("é").endswith("e")
+        if option == "add_prefix_space":
+            return "".join(self.tokenize("a")).startswith(("Ġ", "▁"))
+        edge = self._template(pair=False)[0 if option == "add_bos_token" else -1]
+        return edge.sequence is None and edge.token_id == getattr(self, f"{EDGE_OPTIONS[option]}_id")
 
     # Tokens.
 
@@ -346,12 +429,9 @@ class SubwordTokenizer(StockAttributes):
             plain.model.dropout = self.dropout
         write_whole(path, plain.to_str())
 
-    def _record_probe(self) -> JsonObject | None:
-        """A sample would not come again, so the ids that loading checks are those without sampling."""
-        return self.without_sampling()._record_probe() if self._engine.is_random else super()._record_probe()
-
-    def _probe_ids(self, text: str) -> list[int]:
-        return self.without_sampling()._probe_ids(text) if self._engine.is_random else super()._probe_ids(text)
+    def _settings(self) -> JsonObject:
+        public = {name: getattr(self, name) for name in self._schema.setting_names if name != _FORMAT_1_SETTING}
+        return public | {_FORMAT_1_SETTING: self._engine.added_tokens_are_words}
 
     def _files(self) -> dict[str, bytes]:
         model = self._engine.model
@@ -362,10 +442,17 @@ class SubwordTokenizer(StockAttributes):
         return files
 
     @classmethod
-    def _read_files(cls, files: Mapping[str, bytes]) -> dict[str, object]:
+    def _list_arguments(cls) -> list[str]:
+        public = [name for name in super()._list_arguments() if name != _FORMAT_1_SETTING]
+        return [*public, "model", f"_{_FORMAT_1_SETTING}"]
+
+    @classmethod
+    def _read_saved(cls, settings: JsonObject, files: Mapping[str, bytes]) -> dict[str, object]:
+        arguments = {f"_{name}" if name == _FORMAT_1_SETTING else name: value for name, value in settings.items()}
         counts = WordCounts.from_dict(json.loads(files["word_counts"])) if "word_counts" in files else False
         for kind in (RustModel, LongestMatchModel, SentencePieceModel):
             if kind.file_key in files:
                 model = kind.from_bytes(files[kind.file_key])
-                return {"model": model, "pre_tokenizer": json.loads(files["pre_tokenizer"]), "mend_typos": counts}
+                pre_tokenizer = json.loads(files["pre_tokenizer"])
+                return arguments | {"model": model, "pre_tokenizer": pre_tokenizer, "mend_typos": counts}
         raise ValueError("The saved tokenizer is damaged: its configuration lists no subword model.")

@@ -20,7 +20,7 @@ from hf_tokplug.engines.hashed.lexicon import Lexicon, split_entry
 from hf_tokplug.engines.hashed.trigrams import TrigramEngine
 from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.hashed import MODEL_CONFIG, REPLACEMENT, HashedTokenizer, JoinedText
-from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
+from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS, add_defaults
 from hf_tokplug.pretokenizers.base import PreTokenizer
 from hf_tokplug.pretokenizers.registry import PreTokenizerSpec, get_pre_tokenizer
 from hf_tokplug.serialization.folder import Schema, to_json_bytes
@@ -31,10 +31,10 @@ _FILES = {"pre_tokenizer": "pre_tokenizer.json", "lexicon": "lexicon.json"}
 
 
 class TrigramTokenizer(HashedTokenizer):
-    """Ids spell each word, so nothing is fitted to a corpus and decoding is exact.
+    """Ids encode each word's characters, so nothing is fitted to a corpus and decoding is exact.
 
     Args:
-        num_buckets: The height of a model's table.
+        num_buckets: The number of rows in a model's embedding matrix.
         scheme: "independent" or "polynomial". A count below that is None takes the scheme's own: 2, 1, 1 or 1, 0, 0.
         pre_tokenizer: What finds the words: anything that `get_pre_tokenizer` takes.
         max_word_length: A longer word is cut into several.
@@ -42,13 +42,13 @@ class TrigramTokenizer(HashedTokenizer):
         lowercase_hashes: How many of those hashes read the trigram in lower case.
         word_hashes: How many further hashes read the whole word.
         lexicon: Words, each with its leading space, that get one small id each, which a model can predict.
-        spelling: How any other word is spelled. "packed" gives the fewest ids: one large int64 or a few. "bytes" gives
+        spelling: How any other word is encoded. "packed" gives the fewest ids: one large int64 or a few. "bytes" gives
             an id for each UTF-8 byte, all below `len(tokenizer)`, as language models and most other libraries need.
         **kwargs: The options of any tokenizer, such as `model_max_length`.
 
     Raises:
         TypeError: If a setting is unknown, or the lexicon is not a list of words.
-        ValueError: If a setting is out of range, or the lexicon has an empty, repeated or overlong entry.
+        ValueError: If a setting is out of range, or the lexicon has an empty, repeated or overlong word.
 
     Examples:
         >>> tokenizer = TrigramTokenizer()
@@ -92,7 +92,7 @@ class TrigramTokenizer(HashedTokenizer):
             lexicon=Lexicon(() if lexicon is None else lexicon, spelling),
         )
         mask = AddedToken(DEFAULT_TOKENS["mask_token"], lstrip=True, special=True, normalized=False)
-        super().__init__(engine, {**DEFAULT_TOKENS, "mask_token": mask}, **kwargs)
+        super().__init__(engine, **add_defaults(kwargs, engine, {**DEFAULT_TOKENS, "mask_token": mask}))
 
     @property
     def lowercase_hashes(self) -> int:
@@ -140,7 +140,7 @@ class TrigramTokenizer(HashedTokenizer):
             A tokenizer with the same hashes, special tokens and options.
 
         Raises:
-            ValueError: If an entry is empty, repeated, too long, or an added token.
+            ValueError: If a word is empty, repeated, too long, or an added token.
         """
         twin = copy.deepcopy(self)
         twin._engine = replace(twin._engine, lexicon=Lexicon(() if lexicon is None else lexicon, self.spelling))
@@ -167,7 +167,7 @@ class TrigramTokenizer(HashedTokenizer):
             word: A string that is hashed as one word, whatever it holds.
 
         Returns:
-            The rows of the table that the word sums.
+            The rows of the embedding matrix that the word sums.
 
         Examples:
             >>> sorted(TrigramTokenizer(scheme="polynomial").fingerprint("cat"))
@@ -247,11 +247,11 @@ class TrigramTokenizer(HashedTokenizer):
 
 
 def _without_space(text: str) -> JoinedText:
-    """The text of a run of bytes. A pipeline may pass a word's implied space alone."""
+    """Take the implied space off the text of a run of bytes. A pipeline may pass that space alone."""
     after_space = text == " " or split_entry(text)[0]
     return JoinedText(text[after_space:], after_space)
 
 
 def trigram_engine_of(tokenizer: TrigramTokenizer) -> TrigramEngine:
-    """The engine behind a trigram tokenizer."""
+    """Get the engine behind a trigram tokenizer."""
     return tokenizer._engine

@@ -71,8 +71,9 @@ def test_round_trip_is_exact(name, texts):
 
 @given(strategies.texts)
 @pytest.mark.parametrize("name", ["hash-char", "trigram", "trigram-lexicon", "trigram-spacy"])
-def test_offsets_of_hashed_ids_are_what_they_spell(name, text):
-    tokenizer = suite.shared(name)
+def test_untrimmed_offsets_of_hashed_ids_are_their_text(name, text):
+    tokenizer = copy.copy(suite.shared(name))
+    tokenizer.trim_offsets = False
     encoding = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
     for index, (start, end) in zip(encoding["input_ids"], encoding["offset_mapping"], strict=True):
         assert tokenizer.decode(index) in (text[start:end], " " + text[start:end])
@@ -169,8 +170,8 @@ def test_an_added_token_is_one_id_and_moves_no_other(tokenizer):
     before = tokenizer(TEXTS)["input_ids"]
     assert (tokenizer.add_tokens(["<x>"]), tokenizer.add_tokens(["<x>"])) == (1, 0)
     encoding = tokenizer("one<x>two", return_offsets_mapping=True)
-    place = encoding["input_ids"].index(tokenizer.convert_tokens_to_ids("<x>"))
-    assert (encoding["offset_mapping"][place], encoding.word_ids()[place]) == ((3, 6), 1)
+    index = encoding["input_ids"].index(tokenizer.convert_tokens_to_ids("<x>"))
+    assert (encoding["offset_mapping"][index], encoding.word_ids()[index]) == ((3, 6), 1)
     assert tokenizer(TEXTS)["input_ids"] == before
     assert tokenizer.convert_tokens_to_ids("<x>") < len(tokenizer)
 

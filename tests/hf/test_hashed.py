@@ -60,6 +60,14 @@ def test_reserved_ids(tokenizer):
 
 
 @both
+def test_an_unused_ids_name_cannot_displace_the_token_that_took_it(tokenizer):
+    tokenizer.add_tokens(["<x>"])
+    with pytest.raises(ValueError, match="its id, 5, belongs to '<x>'"):
+        tokenizer.add_tokens(["[unused5]"])
+    assert plain_ids(tokenizer, "<x>") == [5]
+
+
+@both
 def test_a_token_that_is_given_a_role_is_added(tokenizer):
     tokenizer.pad_token = "<pad>"
     padded = tokenizer(["a", "a b c"], padding=True)["input_ids"]

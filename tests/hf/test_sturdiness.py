@@ -12,9 +12,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.utils.data import DataLoader
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerFast
 
-from hf_tokplug import ByteTokenizer, TrigramTokenizer, load_tokenizer
+from hf_tokplug import ByteTokenizer, SubwordTokenizer, TrigramTokenizer, load_tokenizer
+from hf_tokplug.hf.base import engine_of
 from tests import strategies, suite
 from tests.processes import python
 
@@ -125,6 +126,60 @@ def test_a_refused_save_leaves_the_old_folder(tmp_path):
     assert load_tokenizer(tmp_path)(TEXTS).data == ByteTokenizer()(TEXTS).data
 
 
+class CountsBytes(str):
+    def __len__(self):
+        return len(self.encode())
+
+
+class LooksEmpty(str):
+    def __len__(self):
+        return 0
+
+    def __getitem__(self, index):
+        return ""
+
+
+@pytest.mark.parametrize("kind", [CountsBytes, LooksEmpty])
+@pytest.mark.parametrize("name", [*suite.ONE_PER_ENGINE, "byte-bpe", "trained-wordpiece"])
+def test_a_subclass_of_str_gets_the_ids_of_its_characters(name, kind):
+    encode = partial(suite.shared(name), return_offsets_mapping=True)
+    texts = ["世界 é" * 2000, "the end"]
+    odd = list(map(kind, texts))
+    assert suite.shared(name)(odd[0]).data == suite.shared(name)(texts[0]).data
+    assert encode(odd).data == encode(texts).data
+    assert encode(*odd).data == encode(*texts).data
+    assert encode(odd, is_split_into_words=True).data == encode(texts, is_split_into_words=True).data
+
+
+@pytest.mark.parametrize("kind", [CountsBytes, LooksEmpty])
+def test_a_subclass_of_str_gets_the_buckets_of_its_characters(kind):
+    tokenizer = suite.shared("trigram")
+    assert tokenizer.fingerprint(kind("世界")) == tokenizer.fingerprint("世界")
+    assert tokenizer.words(kind("né à 世界")) == tokenizer.words("né à 世界")
+    assert TrigramTokenizer(lexicon=[kind("né")]).encode("né") == [2, 1024, 3]
+
+
+def test_many_added_tokens_get_the_ids_of_transformers():
+    source = PreTrainedTokenizerFast(tokenizer_object=suite.wordpiece())
+    tokenizer = SubwordTokenizer.wrap(source)
+    known = sorted(source.get_vocab().keys() & set(suite.ASCII))
+    tokens = [token for number in range(5000) for token in (f"<{number}>", known[number % len(known)])]
+    source.add_tokens(tokens)
+    tokenizer.add_tokens(tokens)
+    assert tokenizer.get_vocab() == source.get_vocab()
+
+
+@pytest.mark.parametrize("name", ["byte-bpe", "sentencepiece", "plugin"])
+def test_a_new_id_is_found_without_a_search_that_would_make_adding_quadratic(name):
+    class NotToBeSearched(dict):
+        def __iter__(self):
+            pytest.fail("The engine went through all added tokens.")
+
+    tokenizer = suite.shared(name)
+    engine = engine_of(tokenizer)
+    assert engine.id_for_new_token("<new>", NotToBeSearched(engine.added_tokens)) == len(tokenizer)
+
+
 def test_an_id_beyond_int64_is_named_as_it_was_given():
     with pytest.raises(ValueError, match=f"^{2**63} is not an id"):
         TrigramTokenizer().decode([2**63])
@@ -141,7 +196,7 @@ def test_offsets_of_a_repaired_text_hold_beyond_the_window_of_comparison():
     encoding = ByteTokenizer(repair_text=True, special_tokens_pattern="none")(text, return_offsets_mapping=True)
     spans = zip(encoding["input_ids"], encoding["offset_mapping"], strict=True)
     assert [start for index, (start, _) in spans if index == ord("w") + 5] == [
-        place for place, character in enumerate(text) if character == "w"
+        index for index, character in enumerate(text) if character == "w"
     ]
 
 
