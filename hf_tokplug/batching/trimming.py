@@ -1,11 +1,14 @@
-"""Offsets that leave out the white space at either end of a token, as RoBERTa's do."""
+"""Offsets that leave out the white space at either end of a token, as RoBERTa's do. Compiled."""
 
 from collections.abc import Callable
+from functools import partial
 
+import cython
 import numpy as np
+from cython import Py_ssize_t, longlong, uchar
 
 from hf_tokplug.batching.encoded import Alignment, Encoded
-from hf_tokplug.core.ragged import rows_of
+from hf_tokplug.core.loops import view
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.core.unicode_tables import are_visible
 
@@ -13,16 +16,31 @@ from hf_tokplug.core.unicode_tables import are_visible
 def encode_trimmed(encode: Callable[[TextBatch], Encoded], batch: TextBatch) -> Encoded:
     """Encode a batch, and trim its offsets. A token of white space alone gets the empty span at its end."""
     encoded = encode(batch)
+    return Encoded(encoded.ids, encoded.bounds, partial(_trim, encoded, batch))
 
-    def align() -> Alignment:
-        origins = batch.bounds[rows_of(encoded.bounds)]
-        starts = encoded.alignment.starts + origins
-        ends = encoded.alignment.ends + origins
-        visible = np.flatnonzero(are_visible(batch.codes))
-        next_visible = np.append(visible, len(batch.joined))[visible.searchsorted(starts)]
-        after_last_visible = np.append(0, visible + 1)[visible.searchsorted(ends)]
-        starts = np.minimum(next_visible, ends)
-        ends = np.maximum(after_last_visible, starts)
-        return Alignment(starts - origins, ends - origins, encoded.alignment.words)
 
-    return Encoded(encoded.ids, encoded.bounds, align)
+def _trim(encoded: Encoded, batch: TextBatch) -> Alignment:
+    untrimmed = encoded.alignment
+    trimmed = Alignment(np.array(untrimmed.starts, np.int64), np.array(untrimmed.ends, np.int64), untrimmed.words)
+    starts: longlong[::1] = view(trimmed.starts)
+    ends: longlong[::1] = view(trimmed.ends)
+    id_bounds: cython.const[longlong][::1] = view(np.ascontiguousarray(encoded.bounds, np.int64))
+    text_bounds: cython.const[longlong][::1] = view(np.ascontiguousarray(batch.bounds, np.int64))
+    is_visible: cython.const[uchar][::1] = view(are_visible(batch.codes).view(np.uint8))
+
+    text: Py_ssize_t
+    token: Py_ssize_t
+    for text in range(len(text_bounds) - 1):
+        origin: Py_ssize_t = text_bounds[text]
+        for token in range(id_bounds[text], id_bounds[text + 1]):
+            start: Py_ssize_t = origin + starts[token]
+            end: Py_ssize_t = origin + ends[token]
+            if start < 0 or end > len(is_visible):
+                raise IndexError("A token's offsets lie outside its text.")
+            while start < end and not is_visible[start]:
+                start += 1
+            while start < end and not is_visible[end - 1]:
+                end -= 1
+            starts[token] = start - origin
+            ends[token] = end - origin
+    return trimmed
