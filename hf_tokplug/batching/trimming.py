@@ -32,14 +32,13 @@ def _trim(encoded: Encoded, batch: TextBatch) -> Alignment:
     token: Py_ssize_t
     for text in range(len(text_bounds) - 1):
         origin: Py_ssize_t = text_bounds[text]
+        text_end: Py_ssize_t = text_bounds[text + 1]
         for token in range(id_bounds[text], id_bounds[text + 1]):
             start: Py_ssize_t = origin + starts[token]
             end: Py_ssize_t = origin + ends[token]
-            if start < 0 or end > len(is_visible):
-                raise IndexError("A token's offsets lie outside its text.")
-            while start < end and not is_visible[start]:
+            while 0 <= start < end <= text_end and not is_visible[start]:
                 start += 1
-            while start < end and not is_visible[end - 1]:
+            while 0 <= start < end <= text_end and not is_visible[end - 1]:
                 end -= 1
             starts[token] = start - origin
             ends[token] = end - origin
