@@ -21,7 +21,7 @@ def read_inputs(text: Given, text_pair: Given, is_split_into_words: bool) -> Inp
     """Accept one text or a batch, with pairs as a second argument or as two-item lists."""
     is_one_text = _is_list_of_words if is_split_into_words else _is_not_list
     if is_one_text(text):
-        if text_pair is None or (isinstance(text_pair, str | list | tuple) and not text_pair):
+        if text_pair is None or (isinstance(text_pair, str | list | tuple) and text_pair in ("", [], ())):
             return Inputs([text], None, is_batch=False)
         is_one_text(text_pair)  # it refuses a string where words are due
         return Inputs([text, text_pair], np.array([2], np.int64), is_batch=False)

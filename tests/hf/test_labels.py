@@ -19,7 +19,7 @@ BRACKETS = (
 @pytest.fixture(scope="module")
 def correcting():
     tokenizer = ByteTokenizer(mend_typos=True, special_tokens_pattern="none")
-    tokenizer.add_special_tokens({"extra_special_tokens": ["<|im_start|>", "<|im_end|>", "<| received |>"]})
+    tokenizer.add_special_tokens({"extra_special_tokens": ["<|im_start|>", "<|im_end|>", "received today"]})
     assert tokenizer.mend(TYPO) == CORRECT
     return tokenizer
 
@@ -77,7 +77,7 @@ def test_a_message_in_parts_is_corrected(correcting):
 
 
 def test_correcting_a_message_writes_no_control_token(correcting):
-    text = "The parcel was <| recieved |> today."
-    assert "<| received |>" in correcting.mend(text)
+    text = "The parcel was recieved today."
+    assert "received today" in correcting.mend(text)
     ids = with_template(correcting, CHATML).apply_chat_template(chat(text, "ok"))["input_ids"]
-    assert correcting.convert_tokens_to_ids("<| received |>") not in ids
+    assert correcting.convert_tokens_to_ids("received today") not in ids
