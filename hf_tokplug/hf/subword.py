@@ -13,6 +13,7 @@ from tokenizers import AddedToken, Tokenizer, decoders
 
 from hf_tokplug.batching.added_tokens import Recognize, as_added_token
 from hf_tokplug.core.files import JsonObject, write_whole
+from hf_tokplug.core.rare_strings import MIN_TEXTS
 from hf_tokplug.core.text_batch import TextBatch, without_surrogates
 from hf_tokplug.core.validation import whole_number
 from hf_tokplug.engines.subword.engine import SubwordEngine
@@ -25,7 +26,7 @@ from hf_tokplug.engines.subword.sampling import sampling_setting, with_sampling_
 from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.hf.base import BaseTokenizer, recognized_by
 from hf_tokplug.hf.checkpoint import check_folder_would_follow
-from hf_tokplug.hf.corrector_option import MendingOption, corrector_for
+from hf_tokplug.hf.corrector_option import CorrectorOption, build_corrector
 from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS
 from hf_tokplug.hf.labels import correct_user_messages
 from hf_tokplug.hf.options import REBUILDING_OPTIONS, check_source_options
@@ -83,7 +84,8 @@ class SubwordTokenizer(BaseTokenizer):
         dropout: float | None = None,
         sampling_alpha: float | None = None,
         pad_token_type_id: int = 0,
-        mend_typos: MendingOption = False,
+        mend_typos: CorrectorOption = False,
+        min_texts: int = MIN_TEXTS,
         _added_tokens_are_words: bool = True,
         **kwargs: Any,
     ) -> None:
@@ -92,11 +94,13 @@ class SubwordTokenizer(BaseTokenizer):
         for name, value in (("dropout", dropout), ("sampling_alpha", sampling_alpha)):
             if value is not None:  # None leaves the model as it came
                 model = with_sampling_setting(model, name, value)
+        if min_texts != MIN_TEXTS and isinstance(mend_typos, bool | WordCounts):
+            raise TypeError("min_texts applies to the texts that mend_typos is given, and it is given none.")
         engine = SubwordEngine(
             model=model,
             pre_tokenizer=None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer),
             repairer=Repairer.from_option(repair_text),
-            corrector=corrector_for(mend_typos, model),
+            corrector=build_corrector(mend_typos, model, min_texts),
             space_before_words=bool(space_before_words),
             added_tokens_are_words=bool(_added_tokens_are_words),
         )
@@ -117,9 +121,10 @@ class SubwordTokenizer(BaseTokenizer):
             pre_tokenizer: Anything that `get_pre_tokenizer` takes. No token then crosses the edge of its words.
             **options: Settings that override the source's, such as `pad_token`, `repair_text`, `dropout` for BPE or
                 `sampling_alpha` for Unigram. `mend_typos` corrects English spelling before the model reads a text: give
-                it texts like yours, in any form that `read_corpus` takes, or True for general English alone. A Hub name
-                or a folder also takes the options that its class reads, such as `add_prefix_space`, and `revision`,
-                `token`, `cache_dir`, `subfolder` and `local_files_only`.
+                it texts like yours, in any form that `read_corpus` takes, or True for general English alone. A saved
+                folder then holds counts of the words and word pairs that `min_texts` distinct texts have, 3 by default.
+                A Hub name or a folder also takes the options that its class reads, such as `add_prefix_space`, and
+                `revision`, `token`, `cache_dir`, `subfolder` and `local_files_only`.
 
         Returns:
             The tokenizer. Without a pre-tokenizer it gives the ids of its source.
@@ -444,7 +449,7 @@ class SubwordTokenizer(BaseTokenizer):
     @classmethod
     def _list_arguments(cls) -> list[str]:
         public = [name for name in super()._list_arguments() if name != _FORMAT_1_SETTING]
-        return [*public, "model", f"_{_FORMAT_1_SETTING}"]
+        return [*public, "model", "min_texts", f"_{_FORMAT_1_SETTING}"]
 
     @classmethod
     def _read_saved(cls, settings: JsonObject, files: Mapping[str, bytes]) -> dict[str, object]:
