@@ -4,11 +4,11 @@ Importing this package teaches the Auto classes to open its saved folders. `__in
 of which loads on first use.
 """
 
-from importlib import import_module
 from importlib.util import find_spec
 
 from lazy_loader import attach_stub
-from wrapt import register_post_import_hook
+
+from hf_tokplug.integrations import install_hooks
 
 __version__ = "0.2.0"
 
@@ -34,14 +34,4 @@ def __dir__() -> list[str]:
     return list(__all__)
 
 
-def _register_after(theirs: str, ours: str) -> None:
-    """Importing an Auto class takes seconds and loads torch, so wait until the program does it."""
-    register_post_import_hook(lambda _: import_module(f"{__name__}.{ours}"), f"transformers.{theirs}")
-
-
-_register_after("models.auto.tokenization_auto", "integrations.auto_tokenizer")
-_register_after("models.auto.configuration_auto", "models.config")
-if _HAS_TORCH:
-    _register_after("models.auto.modeling_auto", "integrations.auto_model")
-    _register_after("pipelines", "integrations.pipelines")
-    register_post_import_hook(lambda _: import_module(f"{__name__}.integrations.peft_targets"), "peft.utils.constants")
+install_hooks(with_models=_HAS_TORCH)
