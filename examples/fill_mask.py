@@ -17,7 +17,7 @@ from hf_tokplug import HashedConfig, TrigramTokenizer, build_lexicon
 TEXTS = ["the library opens at nine", "my sister bought three apples", "it rained all night long"]
 
 set_seed(0)
-tokenizer = TrigramTokenizer(num_buckets=1024, lexicon=build_lexicon(TEXTS, size=1000))
+tokenizer = TrigramTokenizer(num_buckets=1024, lexicon=build_lexicon(TEXTS, size=1000, min_texts=1))
 backbone = BertConfig(hidden_size=64, num_hidden_layers=1, num_attention_heads=2, intermediate_size=128)
 model = AutoModelForMaskedLM.from_config(HashedConfig.for_tokenizer(tokenizer, backbone))
 with TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""Train a causal language model, generate from it, then swap its lexicon without training again."""
+"""Train a causal language model with a closed lexicon, generate from it, and swap the lexicon without retraining."""
 
 from tempfile import TemporaryDirectory
 
@@ -18,9 +18,9 @@ TEXTS = ["the harbour is colourful", "my sister bought three apples"]
 
 set_seed(0)
 # "bos" leaves a prompt open. The training texts get their end-of-text token by hand.
-tokenizer = TrigramTokenizer(special_tokens_pattern="bos", lexicon=build_lexicon(TEXTS, size=1000))
+tokenizer = TrigramTokenizer(special_tokens_pattern="bos", lexicon=build_lexicon(TEXTS, size=1000, min_texts=1))
 backbone = LlamaConfig(hidden_size=64, num_hidden_layers=1, num_attention_heads=2, intermediate_size=128)
-model = AutoModelForCausalLM.from_config(HashedConfig.for_tokenizer(tokenizer, backbone))
+model = AutoModelForCausalLM.from_config(HashedConfig.for_tokenizer(tokenizer, backbone, closed_lexicon=True))
 with TemporaryDirectory() as folder:
     arguments = TrainingArguments(folder, max_steps=80, learning_rate=3e-3, save_strategy="no")
     rows = [tokenizer(text + tokenizer.eos_token) for text in TEXTS]

@@ -14,6 +14,8 @@ _HOOKS = {
 _MODEL_HOOKS = {
     "transformers.models.auto.modeling_auto": "integrations.auto_model",
     "transformers.pipelines": "integrations.pipelines",
+    "transformers.trainer": "integrations.trainer",
+    "sentence_transformers": "integrations.sentence_pooling",
     "peft.utils.constants": "integrations.peft_targets",
 }
 

@@ -1,16 +1,15 @@
-"""The configuration of a hashed model. Importing this module teaches it to `AutoConfig`."""
+"""The configuration of a hashed model."""
 
 import copy
-import os
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import field, fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from transformers.configuration_utils import PreTrainedConfig
 from transformers.models.auto.configuration_auto import AutoConfig
 
-from hf_tokplug.core.files import JsonObject
+from hf_tokplug.core.files import JsonObject, StrPath
 from hf_tokplug.core.mixing import RESERVED_IDS
 from hf_tokplug.core.text_batch import CODE_POINTS
 from hf_tokplug.core.validation import one_of, whole_number
@@ -19,6 +18,7 @@ from hf_tokplug.engines.hashed.ids.layouts import check_spelling
 from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
 from hf_tokplug.serialization.migrations import FORMAT, upgrade_model
 from hf_tokplug.serialization.model_match import MODEL_TYPE, check_match, describe
+from hf_tokplug.serialization.staging import saving_to
 
 AUTO_CLASSES = {
     "AutoModel": "HashedModel",
@@ -31,6 +31,7 @@ AUTO_CLASSES = {
     "AutoModelForSeq2SeqLM": "HashedForSeq2SeqLM",
 }
 _SHIM = "modeling_tokplug"
+_LAST_OF_LATIN_1 = 0xFF
 _TOKEN_IDS = ("pad_token_id", "unk_token_id", "bos_token_id", "eos_token_id", "mask_token_id")
 # Other libraries read these from any model's configuration, or from its dictionary. They follow from the rest.
 _SIZES = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads")
@@ -47,12 +48,16 @@ class HashedConfig(PreTrainedConfig):
         lexicon: The words that a trigram model predicts as one id each.
         scaling: How a word's sum of rows is scaled: "sum", "sqrt" or "mean".
         pooling: What a sequence classifier reads: "mean", "first" or "last".
-        table_width: The width of the hashed table, if it is narrower than the backbone and projected to its width.
-        speller_layers: The depth of the speller, which a model that writes in bytes has beside its backbone.
+        table_width: The width of the embedding matrix, if it is narrower than the backbone and projected to its width.
+        speller_layers: The depth of the byte decoder, which a model that writes in bytes has beside its backbone.
+        closed_lexicon: Whether a generative model may be built on packed trigram ids, and so write only its lexicon.
         lm_loss: "softmax" over the ids, or for packed trigram ids T-FREE's "multi-label" over buckets.
         backbone_head: The Auto class whose head the backbone brings along, as a retrofitted model's does.
-        max_code_point: The last character that a character model with packed ids can predict.
+        max_code_point: The last character that a character model with packed ids can predict. A generative model
+            needs it. Without it, a masked model predicts Latin-1 and refuses other labels.
         classifier_dropout: The dropout before a classifier.
+        pool_words: Whether sentence-transformers pools one vector for each word, or else one for each id.
+        tokenizer_appends_eos: Whether the tokenizer ends each text with a special token, which a causal model refuses.
         pad_token_id: The id of the tokenizer's padding token.
         unk_token_id: The id of its unknown token.
         bos_token_id: The id that starts a text.
@@ -60,6 +65,7 @@ class HashedConfig(PreTrainedConfig):
         mask_token_id: The id of its mask token.
         added_token_ids: The reserved ids that `generate` may give: the tokenizer's added tokens, and any that the
             model has since been trained on, or shown by a tokenizer. None allows all 1,024.
+        added_tokens: The id of each added token that a tokenizer has shown the model, by the token's text.
     """
 
     model_type = MODEL_TYPE
@@ -75,16 +81,20 @@ class HashedConfig(PreTrainedConfig):
     pooling: str = "mean"
     table_width: int | None = None
     speller_layers: int = 2
+    closed_lexicon: bool = False
     lm_loss: str = "softmax"
     backbone_head: str | None = None
-    max_code_point: int = 255
+    max_code_point: int | None = None
     classifier_dropout: float = 0.1
+    pool_words: bool = True
+    tokenizer_appends_eos: bool = False
     pad_token_id: int | None = None
     unk_token_id: int | None = None
     bos_token_id: int | None = None
     eos_token_id: int | list[int] | None = None
     mask_token_id: int | None = None
     added_token_ids: list[int] | None = None
+    added_tokens: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.backbone_config, dict):
@@ -116,7 +126,7 @@ class HashedConfig(PreTrainedConfig):
         """
         if not isinstance(backbone, PreTrainedConfig) or isinstance(backbone, cls):
             raise TypeError(f"The backbone must be a configuration such as BertConfig(), not {backbone!r:.60}.")
-        unknown = kwargs.keys() - _field_names(cls) - {*_STOCK_OPTIONS}
+        unknown = kwargs.keys() - _list_fields(cls) - {*_STOCK_OPTIONS}
         if unknown:
             raise TypeError(
                 f"HashedConfig has no setting {min(unknown)!r}. Those of the backbone go in its own config."
@@ -124,13 +134,15 @@ class HashedConfig(PreTrainedConfig):
         settings = describe(hashed_engine_of(tokenizer))
         settings |= {name: getattr(tokenizer, name) for name in _TOKEN_IDS}
         settings["added_token_ids"] = sorted(tokenizer.added_tokens_decoder)
+        settings["added_tokens"] = tokenizer.get_added_vocab().copy()
+        settings["tokenizer_appends_eos"] = appends_eos(tokenizer)
         if backbone.is_encoder_decoder:
             settings |= {"is_encoder_decoder": True, "decoder_start_token_id": tokenizer.pad_token_id or 0}
         if "num_labels" not in kwargs and "id2label" not in kwargs:
             settings |= {"id2label": dict(backbone.id2label), "label2id": dict(backbone.label2id or {})}
         elif "id2label" in kwargs:
             settings["label2id"] = {label: int(index) for index, label in kwargs["id2label"].items()}
-        config = cls(backbone_config=_without_vocabulary(backbone), **settings | kwargs)
+        config = cls(backbone_config=_copy_without_vocabulary(backbone), **settings | kwargs)
         config._check_settings()
         return config
 
@@ -147,7 +159,8 @@ class HashedConfig(PreTrainedConfig):
         one_of("lm_loss", self.lm_loss, losses)
         if self.backbone_head is not None:
             one_of("backbone_head", self.backbone_head, [name for name in AUTO_CLASSES if "Classification" in name])
-        whole_number("max_code_point", self.max_code_point, 0, CODE_POINTS - 1)
+        if self.max_code_point is not None:
+            whole_number("max_code_point", self.max_code_point, 0, CODE_POINTS - 1)
 
     def check_tokenizer(self, tokenizer: HashedTokenizer) -> None:
         """Check that this model was made for such a tokenizer.
@@ -157,12 +170,27 @@ class HashedConfig(PreTrainedConfig):
 
         Raises:
             ValueError: If its class, hash settings, spelling, pre-tokenizer's name, `max_word_length` or lexicon
-                differs. The message names the difference.
+                differs, or an added token has another id. The message names the difference.
         """
         check_match(hashed_engine_of(tokenizer), self.__dict__)
 
-    def _allow_tokens(self, ids: Iterable[int]) -> None:
-        """Let `generate` give these reserved ids, which tokens now have."""
+    def add_tokens_of(self, tokenizer: HashedTokenizer) -> None:
+        """Check the tokenizer and record its added tokens, which `generate` may then give.
+
+        `Trainer`, `pipeline` and `generate(tokenizer=...)` call this.
+
+        Args:
+            tokenizer: The model's tokenizer, to which tokens may have been added since the model was made.
+
+        Raises:
+            ValueError: As `check_tokenizer` does.
+        """
+        self.check_tokenizer(tokenizer)
+        self.added_tokens = self.added_tokens | tokenizer.get_added_vocab()
+        self.added_token_ids = sorted({*(self.added_token_ids or ()), *self.added_tokens.values()})
+
+    def _allow_ids(self, ids: Iterable[int]) -> None:
+        """Let `generate` give these reserved ids too."""
         if self.added_token_ids is not None:
             self.added_token_ids = sorted({*self.added_token_ids, *ids})
 
@@ -196,8 +224,9 @@ class HashedConfig(PreTrainedConfig):
         """The width of a language model's logits, whose index is a token id."""
         if self._spelling == "bytes":
             return FIRST_LEXICON_ID + len(self.lexicon)
-        text_ids = len(self.lexicon) if self._reads_trigrams else self.max_code_point + 1
-        return self._reserved_logits + text_ids
+        if self._reads_trigrams:
+            return self._reserved_logits + len(self.lexicon)
+        return self._reserved_logits + 1 + (_LAST_OF_LATIN_1 if self.max_code_point is None else self.max_code_point)
 
     @property
     def hidden_size(self) -> int:
@@ -266,33 +295,29 @@ class HashedConfig(PreTrainedConfig):
             ValueError: If the format is newer than this release's, or a setting is missing.
         """
         config_dict = upgrade_model(config_dict)
-        missing = _field_names(HashedConfig) - _field_names(PreTrainedConfig) - config_dict.keys()
+        missing = _list_fields(HashedConfig) - _list_fields(PreTrainedConfig) - config_dict.keys()
         if missing:
             raise ValueError(f"The saved model is damaged: config.json lacks {', '.join(sorted(missing))}.")
         return super().from_dict(config_dict, **kwargs)
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+    def save_pretrained(self, save_directory: StrPath, push_to_hub: bool = False, **kwargs: Any) -> None:
         """Save config.json, and the line of code with which `trust_remote_code=True` finds the installed package.
 
         Args:
             save_directory: The folder, which is made if need be.
-            *args: As in transformers.
-            **kwargs: As in transformers. With `push_to_hub`, both files are uploaded.
+            push_to_hub: Whether to upload both files afterwards.
+            **kwargs: For the upload: `repo_id`, by default the folder's name, and the options of `push_to_hub`.
 
         Raises:
-            OSError: If the folder cannot be written.
+            OSError: If the folder cannot be written. It is then as it was.
         """
         names = {"AutoConfig": "HashedConfig", **AUTO_CLASSES}
         self.auto_map = {auto: f"{_SHIM}.{name}" for auto, name in names.items()}
-        Path(save_directory).mkdir(parents=True, exist_ok=True)
-        Path(save_directory, f"{_SHIM}.py").write_text(f"from hf_tokplug import {', '.join(names.values())}  # noqa\n")
-        super().save_pretrained(str(Path(save_directory)), *args, **kwargs)  # a push splits it as a string
-
-    def _get_files_timestamps(self, working_dir: str | os.PathLike[str]) -> dict[str, float]:
-        """A push leaves out the files listed here unless they change later, and ours is written first."""
-        timestamps = super()._get_files_timestamps(working_dir)
-        timestamps.pop(f"{_SHIM}.py", None)
-        return timestamps
+        with saving_to(save_directory) as draft:
+            (draft / f"{_SHIM}.py").write_text(f"from hf_tokplug import {', '.join(names.values())}  # noqa\n")
+            super().save_pretrained(draft)
+        if push_to_hub:
+            self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str | type = "AutoConfig") -> None:
@@ -303,12 +328,17 @@ class HashedConfig(PreTrainedConfig):
         """
 
 
-def _field_names(config_class: type) -> set[str]:
-    return {field.name for field in fields(config_class)}
+def appends_eos(tokenizer: HashedTokenizer) -> bool:
+    """Tell whether the tokenizer puts a special token after each text."""
+    return tokenizer.encode("a")[-1] != tokenizer.encode("a", add_special_tokens=False)[-1]
 
 
-def _without_vocabulary(backbone: PreTrainedConfig) -> PreTrainedConfig:
-    """A copy whose table is small, since it is built only to be thrown away."""
+def _list_fields(config_class: type) -> set[str]:
+    return {setting.name for setting in fields(config_class)}
+
+
+def _copy_without_vocabulary(backbone: PreTrainedConfig) -> PreTrainedConfig:
+    """Copy the configuration with a small vocabulary, since the embedding matrix is built only to be thrown away."""
     if not hasattr(backbone, "vocab_size"):
         raise ValueError(f"{type(backbone).__name__} cannot be the backbone: it has no vocabulary to replace.")
     backbone = copy.deepcopy(backbone)
@@ -318,6 +348,3 @@ def _without_vocabulary(backbone: PreTrainedConfig) -> PreTrainedConfig:
         if name.endswith("_token_id") and isinstance(value, int) and value >= RESERVED_IDS:
             setattr(backbone, name, 0)
     return backbone
-
-
-AutoConfig.register(MODEL_TYPE, HashedConfig, exist_ok=True)

@@ -1,27 +1,42 @@
 """The base model: a hashed embedding under a backbone."""
 
 import copy
+from contextlib import nullcontext
+from enum import Enum, auto
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
 from transformers import initialization
 from transformers.cache_utils import Cache
 from transformers.modeling_outputs import BaseModelOutputWithPast
 from transformers.modeling_utils import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
+from hf_tokplug.core.files import StrPath
 from hf_tokplug.engines.hashed.lexicon import Lexicon
 from hf_tokplug.hf.hashed import hashed_engine_of
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.models import backbone as backbones
 from hf_tokplug.models.config import HashedConfig
 from hf_tokplug.models.embeddings.bags import BagReader
-from hf_tokplug.models.embeddings.modules import HashCharEmbedding, HashedEmbedding, TrigramEmbedding, Widening
+from hf_tokplug.models.embeddings.modules import HashCharEmbedding, HashedEmbedding, Projection, TrigramEmbedding
 from hf_tokplug.models.positions import Positions
 from hf_tokplug.models.stack import CACHE, Stack, refuse_a_cache
 from hf_tokplug.models.word_layout import Words, read_words
 from hf_tokplug.serialization.model_match import check_match
+from hf_tokplug.serialization.old_files import find_weight_files
+from hf_tokplug.serialization.staging import saving_to
+
+
+class Direction(Enum):
+    """Which other words a word's state must depend on."""
+
+    AS_CONFIGURED = auto()
+    CAUSAL = auto()
+    BIDIRECTIONAL = auto()
 
 
 class HashedPreTrainedModel(PreTrainedModel):
@@ -31,7 +46,7 @@ class HashedPreTrainedModel(PreTrainedModel):
     config_class = HashedConfig
     base_model_prefix = "model"
     supports_gradient_checkpointing = True
-    # The backbone has the last word on these.
+    # The backbone checks these again, and refuses what it does not support.
     _supports_sdpa = True
     _supports_flash_attn = True
     _supports_flex_attn = True
@@ -44,17 +59,17 @@ class HashedPreTrainedModel(PreTrainedModel):
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
-        if isinstance(module, Widening):
+        if isinstance(module, Projection):
             initialization.normal_(module.weight, std=module.in_features**-0.5)
         else:
             super()._init_weights(module)
         if isinstance(module, HashedEmbedding):
-            initialization.normal_(module.weight, std=backbones.table_std(self.config.backbone_config))
+            initialization.normal_(module.weight, std=backbones.choose_embedding_std(self.config.backbone_config))
         if isinstance(module, TrigramEmbedding):
             initialization.zeros_(module.space)
 
     def get_input_embeddings(self) -> HashedEmbedding:
-        """Get the module that stands where a vocabulary's table would.
+        """Get the module that takes the place of a vocabulary's embedding matrix.
 
         Returns:
             The hashed embedding.
@@ -62,7 +77,7 @@ class HashedPreTrainedModel(PreTrainedModel):
         return self.base_model.embeddings
 
     def resize_token_embeddings(self, *args: object, **kwargs: object) -> HashedEmbedding:
-        """Do nothing: added tokens have reserved ids, which the table already serves.
+        """Do nothing: added tokens have reserved ids, which the embedding already hashes.
 
         Args:
             *args: Ignored.
@@ -81,18 +96,59 @@ class HashedPreTrainedModel(PreTrainedModel):
 
         Raises:
             ValueError: If the tokenizer differs in more than its lexicon, if the model reads characters, or if it is a
-                language model that spells in bytes, whose head has a row for each word.
+                language model whose ids are bytes, whose head has a row for each word.
         """
         check_match(hashed_engine_of(tokenizer), self.config.__dict__, ignore_lexicon=True)
         if not self.config._reads_trigrams:
             raise ValueError("A character model has no lexicon.")
         if self.config._spelling == "bytes" and hasattr(self, "lm_head"):
-            raise ValueError('With spelling="bytes" a language model keeps its lexicon, and spells any other word.')
+            raise ValueError(
+                'With spelling="bytes" a language model keeps its lexicon, and writes other words in bytes.'
+            )
         embeddings = self.get_input_embeddings()
         embeddings._reader = BagReader(embeddings._reader.hashes, Lexicon(tokenizer.lexicon, tokenizer.spelling))
         self.config = copy.copy(self.config)  # other models may share it
         self.config.lexicon = list(tokenizer.lexicon)
         self.base_model.config = self.config
+
+    def save_pretrained(
+        self,
+        save_directory: StrPath,
+        is_main_process: bool = True,
+        state_dict: dict[str, Tensor] | None = None,
+        push_to_hub: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        """Save the model as transformers does, but so that an interruption never leaves a mixture of two models.
+
+        The folder's older weights are deleted, in whatever format. A tokenizer and any other files stay.
+
+        Args:
+            save_directory: The folder, which is made if need be.
+            is_main_process: As in transformers.
+            state_dict: As in transformers.
+            push_to_hub: Whether to upload the model afterwards. If that fails, the folder is still saved.
+            **kwargs: As in transformers.
+
+        Raises:
+            OSError: If the folder cannot be written. It is then as it was.
+        """
+        save = super().save_pretrained
+        if kwargs.get("distributed_checkpoint"):  # every process writes its own shard, so there is no one draft
+            save(save_directory, is_main_process, state_dict, push_to_hub, **kwargs)
+            return
+
+        # Every process must call the stock method, which may gather the weights, but only one writes.
+        rank = distributed.get_rank() if distributed.is_available() and distributed.is_initialized() else 0
+        writes = is_main_process and rank == 0
+        adds_to_old_weights = kwargs.get("variant") or getattr(self, "_hf_peft_config_loaded", False)
+        old_files = None if adds_to_old_weights else find_weight_files
+        with saving_to(save_directory, old_files) if writes else nullcontext(save_directory) as draft:
+            save(draft, writes, copy.copy(state_dict), **kwargs)  # the stock method empties the dict
+        if push_to_hub:
+            kwargs.setdefault("repo_id", Path(save_directory).name)
+            with TemporaryDirectory() as upload:
+                save(upload, writes, state_dict, push_to_hub=True, **kwargs)
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str | type = "AutoModel") -> None:
@@ -122,7 +178,7 @@ class HashedModel(HashedPreTrainedModel):
         ValueError: If the backbone cannot be wrapped.
     """
 
-    _causal: ClassVar[bool | None] = None  # a language model's backbone must be causal, or must not be
+    _direction: ClassVar[Direction] = Direction.AS_CONFIGURED
     _is_encoder_decoder: ClassVar[bool] = False
 
     def __init__(self, config: HashedConfig) -> None:
@@ -136,14 +192,15 @@ class HashedModel(HashedPreTrainedModel):
         self.backbone, width = backbones.build_backbone(config.backbone_config, config.backbone_head or "AutoModel")
         self.embeddings = _build_embedding(config, width)
         lacks_causal_mode = not config.is_encoder_decoder and not backbones.can_be_causal(config.backbone_config)
-        self._stack = Stack(self._layers, needs_causal_mask=bool(self._causal) and lacks_causal_mode)
+        self._stack = Stack(self._layers, needs_causal_mask=self._direction is Direction.CAUSAL and lacks_causal_mode)
         self._add_parts(config)
         self.post_init()
-        self._try_backbone()
+        self._check_backbone()
 
     def _add_parts(self, config: HashedConfig) -> None:
+        """Set up what differs between an encoder and a decoder, before the weights are initialised."""
         if config._spelling == "bytes":
-            self.embeddings._notes_at = "all but the last id"
+            self.embeddings._marked_ids = "all but the last id"
 
     @property
     def _layers(self) -> nn.Module:
@@ -183,12 +240,12 @@ class HashedModel(HashedPreTrainedModel):
         return self._encode(words, token_type_ids, **kwargs)
 
     def _encode(self, words: Words, token_type_ids: Tensor | None = None, **kwargs: Any) -> BaseModelOutputWithPast:
-        """What the heads call."""
+        """Do the work of `forward`, for a head that has found the words already."""
         refuse_a_cache(kwargs)
         positions = Positions(words)
         vectors = positions.compact(self._embed(words), at=words.ends)
-        history = positions.mask if kwargs.get("use_cache") and self._stack.can_cache else None
-        output = self._run_layers(vectors, positions, token_type_ids, history=history, **kwargs)
+        cached_mask = positions.mask if kwargs.get("use_cache") and self._stack.can_cache else None
+        output = self._run_layers(vectors, positions, token_type_ids, cached_mask=cached_mask, **kwargs)
         return BaseModelOutputWithPast(
             positions.spread(output.last_hidden_state),
             output.get(CACHE),
@@ -197,8 +254,8 @@ class HashedModel(HashedPreTrainedModel):
         )
 
     def _embed(self, words: Words) -> Tensor:
-        """[batch, ids, width], with each word's vector at least at its last id."""
-        return self.embeddings(words.ids, _starts=words.cuts) if words.vectors is None else words.vectors
+        """Give [batch, ids, width] vectors, in which each word's vector stands at least at its last id."""
+        return self.embeddings(words.ids, _starts=words.boundaries) if words.vectors is None else words.vectors
 
     def _run_layers(
         self,
@@ -206,30 +263,31 @@ class HashedModel(HashedPreTrainedModel):
         positions: Positions,
         token_type_ids: Tensor | None,
         cache: Cache | None = None,
-        history: Tensor | None = None,
+        cached_mask: Tensor | None = None,
         **kwargs: Any,
     ) -> ModelOutput:
-        inputs = self._stack.inputs(vectors, positions, token_type_ids, cache, history)
-        return self._layers(**inputs, **self._layer_options(kwargs))
+        inputs = self._stack.build_inputs(vectors, positions, token_type_ids, cache, cached_mask)
+        return self._layers(**inputs, **self._select_layer_options(kwargs))
 
-    def _layer_options(self, options: dict[str, Any]) -> dict[str, object]:
-        """Those of a call's other arguments that the backbone gets. Any more would count ids, not positions."""
-        return {name: self._option(name, options) for name in ("output_hidden_states", "output_attentions")}
+    def _select_layer_options(self, options: dict[str, Any]) -> dict[str, object]:
+        """Select the keyword arguments that the backbone gets. Others, such as sequence lengths, count ids."""
+        return {name: self._get_option(name, options) for name in ("output_hidden_states", "output_attentions")}
 
-    def _option(self, name: str, options: dict[str, Any]) -> bool:
+    def _get_option(self, name: str, options: dict[str, Any]) -> bool:
         return getattr(self.config, name) if options.get(name) is None else options[name]
 
     @torch.no_grad()
-    def _try_backbone(self) -> None:
-        """Find out now, on two short texts, what would otherwise fail or leak later."""
+    def _check_backbone(self) -> None:
+        """Run the backbone once, so that one which would fail or leak later words is refused before any training."""
         if any(weight.is_meta for weight in self.parameters()):  # while a checkpoint loads
             return
         was_training = self.training
         self.eval()
-        self._probe()
+        self._run_sanity_check()
         self.train(was_training)
 
-    def _probe(self) -> None:
+    def _run_sanity_check(self) -> None:
+        """Encode two texts that differ only in their last word, and see which states change."""
         config = self.config.backbone_config
         ids = torch.tensor([[5, 6, 7, 8], [5, 6, 7, 9]], device=self.device)
         try:
@@ -242,9 +300,10 @@ class HashedModel(HashedPreTrainedModel):
         in_earlier_words = change[:-1].max()
         in_last_word = change[-1].max()
         rounding = max(1e-4, torch.finfo(self.dtype).eps)
-        if self._causal and in_earlier_words > rounding * in_last_word:
+        if self._direction is Direction.CAUSAL and in_earlier_words > rounding * in_last_word:
             raise backbones.cannot_wrap(config, "it cannot be kept from reading later words")
-        if self._causal is False and self.dtype == torch.float32 and in_earlier_words == 0 < in_last_word:
+        ignores_later_words = self.dtype == torch.float32 and in_earlier_words == 0 < in_last_word
+        if self._direction is Direction.BIDIRECTIONAL and ignores_later_words:
             raise backbones.cannot_wrap(config, "it cannot read later words, which a masked model needs")
 
 

@@ -8,9 +8,11 @@ from hf_tokplug.models.word_layout import Words
 
 
 class Positions:
-    """Each row's words move to its left end, whichever side the caller had the padding on.
+    """Maps tensors with a value for each id to tensors with a value for each word, and back.
 
-    `mask` is [rows, positions], and true where there is a word.
+    For the ids `[PAD] An ▁unforget ##table ▁day`, `compact` gives three positions and `spread` copies the second to two
+    ids. Each row's words move to its left end, whichever side the caller had the padding on. `mask` is
+    [rows, positions], and true where there is a word.
 
     Args:
         words: The batch.
@@ -53,13 +55,13 @@ class Positions:
         return self.compact(self._number)
 
     def compact(self, by_id: Tensor, at: Tensor | None = None) -> Tensor:
-        """[batch, ids, ...] to [rows, positions, ...]: the value at each word's anchor, or at its flag in `at`."""
+        """Turn [batch, ids, ...] into [rows, positions, ...], by taking each word's value at its anchor or `at`."""
         chosen = index_by_slot(self._slot_of_id, self.anchors if at is None else at, self.mask.numel())
         by_position = by_id.flatten(0, 1).index_select(0, chosen).view(*self.mask.shape, *by_id.shape[2:])
         return by_position * self.mask.view(*self.mask.shape, *[1] * (by_id.ndim - 2))
 
     def spread(self, by_position: Tensor, at_padding: bool = False) -> Tensor:
-        """[rows, positions, width] to [batch, ids, width], with zeros at padding and before the first anchor.
+        """Turn [rows, positions, width] into [batch, ids, width], with zeros at padding and before the first anchor.
 
         With `at_padding` nothing is set to zero, so padding reads the word before it.
         """
@@ -68,7 +70,7 @@ class Positions:
         return by_id if at_padding else by_id.masked_fill(~self._has_word[..., None], 0)
 
     def spread_layers(self, layers: tuple[Tensor, ...] | None) -> tuple[Tensor, ...] | None:
-        """`spread` for each layer's hidden states, if a backbone has returned them."""
+        """Spread each layer's hidden states, if a backbone has returned them."""
         return None if layers is None else tuple(map(self.spread, layers))
 
 
@@ -82,7 +84,7 @@ def _count_columns(column: Tensor) -> int:
 
 
 def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
-    """[batch, length, width] to [batch, width]: the mean where `mask` is true, or zeros if it never is."""
+    """Average [batch, length, width] states over the length where `mask` is true, or give zeros if it never is."""
     wide = torch.promote_types(states.dtype, torch.float32)  # a long sum overflows half precision
     totals = (states * mask[..., None]).sum(1, dtype=wide)
     counts = mask.sum(1, keepdim=True).clamp(min=1)

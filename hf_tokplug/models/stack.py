@@ -15,13 +15,15 @@ CACHE = cache_argument()
 
 
 def refuse_a_cache(arguments: Mapping[str, object]) -> None:
-    """For a model that would otherwise answer as if it had read the cached text."""
+    """Refuse a cache that was passed to a model which would ignore it, and so answer without the cached text."""
     if any(arguments.get(name) is not None for name in ("cache", "past_key_values")):
         raise ValueError("Only a hashed model that generates can go on from a cache. Give this one the whole text.")
 
 
 class Stack:
-    """Knows what the layers accept, and holds no module: others replace, wrap and copy those.
+    """Knows which arguments the layers accept, and builds them.
+
+    It keeps no reference to the layers, because PEFT and accelerate replace, wrap and copy modules.
 
     Args:
         layers: A base model, or the encoder or decoder of one.
@@ -30,7 +32,7 @@ class Stack:
 
     def __init__(self, layers: nn.Module, needs_causal_mask: bool = False) -> None:
         self._accepted = frozenset(inspect.signature(layers.forward).parameters)
-        self._learned_positions = backbones.learned_positions(layers)
+        self._learned_positions = backbones.find_learned_positions(layers)
         self._needs_causal_mask = needs_causal_mask
         # GPT-2 would look token types up in its vocabulary.
         self._has_token_types = getattr(layers.config, "type_vocab_size", 0) > 1
@@ -39,42 +41,42 @@ class Stack:
         has_relative_positions = hasattr(layers.config, "relative_attention_num_buckets")
         self.can_cache = CACHE in self._accepted and (self.takes_positions or has_relative_positions)
 
-    def inputs(
+    def build_inputs(
         self,
         vectors: Tensor,
         positions: Positions,
         token_type_ids: Tensor | None = None,
         cache: Cache | None = None,
-        history: Tensor | None = None,
+        cached_mask: Tensor | None = None,
     ) -> dict[str, object]:
-        """The arguments of the layers, for [rows, positions, width] vectors.
+        """Build the arguments of the layers for [rows, positions, width] vectors.
 
-        A `history` asks for a cache. It is the mask of the cached positions, followed by that of the new ones.
+        To use a cache, give `cached_mask`: the mask of the cached positions, followed by that of the new ones.
         """
-        mask = positions.mask if history is None else history
+        mask = positions.mask if cached_mask is None else cached_mask
         inputs: dict[str, object] = {"inputs_embeds": vectors, "return_dict": True}
         if positions.is_packed:  # transformers finds the sequences by their positions, unless it is given a mask
-            inputs["position_ids"] = self._position_ids(positions.numbers)
+            inputs["position_ids"] = self._to_position_ids(positions.numbers)
         else:
             words_before = (mask.cumsum(1) - 1).clamp(min=0)
-            position_ids = self._position_ids(words_before[:, -vectors.shape[1] :])
-            if history is not None and self.takes_positions:
+            position_ids = self._to_position_ids(words_before[:, -vectors.shape[1] :])
+            if cached_mask is not None and self.takes_positions:
                 inputs["position_ids"] = position_ids
             is_masked = self._needs_causal_mask
-            inputs["attention_mask"] = backbones.causal_mask(mask, vectors.dtype) if is_masked else mask.long()
+            inputs["attention_mask"] = backbones.make_causal_mask(mask, vectors.dtype) if is_masked else mask.long()
         if token_type_ids is not None and self._has_token_types:
             inputs["token_type_ids"] = positions.compact(token_type_ids)
         if "use_cache" in self._accepted:
-            inputs["use_cache"] = history is not None
-        if history is not None:
+            inputs["use_cache"] = cached_mask is not None
+        if cached_mask is not None:
             inputs[CACHE] = cache
         return inputs
 
-    def _position_ids(self, numbers: Tensor) -> Tensor:
-        """The rows of the position table for these word numbers, or a ValueError if it has too few."""
-        table = self._learned_positions
-        if table is None:
+    def _to_position_ids(self, numbers: Tensor) -> Tensor:
+        """Turn the words' numbers into rows of the learned position embeddings, if there are enough of those."""
+        rows = self._learned_positions
+        if rows is None:
             return numbers
-        if not torch.compiler.is_compiling() and (words := int(numbers.max()) + 1) > len(table):
-            raise ValueError(f"A text takes {words} positions, and the backbone has {len(table)}. Truncate it.")
-        return table.start + numbers
+        if not torch.compiler.is_compiling() and (words := int(numbers.max()) + 1) > len(rows):
+            raise ValueError(f"A text takes {words} positions, and the backbone has {len(rows)}. Truncate it.")
+        return rows.start + numbers

@@ -35,7 +35,7 @@ def _model_1_to_2(config: JsonObject) -> None:
         config["tokenizer_settings"]["spelling"] = "packed"
     config["added_token_ids"] = None  # it was not recorded which reserved ids are in use
     config["table_width"] = None
-    # Only a model that spells in bytes reads these two.
+    # Only a model whose ids are bytes reads these two.
     config["speller_layers"] = 2
     config["mask_token_id"] = None
 
@@ -48,6 +48,8 @@ def _model_2_to_3(config: JsonObject) -> None:
     # A language model on packed ids used to get a closed vocabulary without asking for one.
     is_language_model = all(name.endswith("LM") for name in config.get("architectures") or ())
     config["closed_lexicon"] = is_language_model
+    if not is_language_model:
+        config["max_code_point"] = None
     config["tokenizer_appends_eos"] = False  # it was not recorded, and saved causal models must open
     config["added_tokens"] = {}  # their texts were not recorded, so there are none to check
     config["pool_words"] = False  # sentence-transformers averaged over ids, and saved vectors must stay comparable

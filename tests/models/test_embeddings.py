@@ -149,7 +149,7 @@ def test_canine_weights_give_canines_vectors():
 @pytest.mark.parametrize(
     ("num_buckets", "values"), [(256, 196_608), (16384, 12_582_912), (262_144, 201_326_592), (1_114_112, 855_638_016)]
 )
-def test_table_sizes_at_width_768(num_buckets, values):
+def test_embedding_parameters_at_width_768(num_buckets, values):
     with torch.device("meta"):
         assert HashCharEmbedding(768, num_buckets=num_buckets).weight.numel() == values
 

@@ -6,7 +6,8 @@ from transformers import StopStringCriteria, pipeline
 
 from hf_tokplug import build_lexicon
 from hf_tokplug.hf.compatibility import cache_argument
-from hf_tokplug.models.generation.generate import StopStrings, WithSpareScores
+from hf_tokplug.models.generation.generate import StopStrings
+from hf_tokplug.models.generation.packed_lm import WithSpareScores
 from tests.models import tiny
 
 every_backbone = pytest.mark.parametrize("backbone", tiny.BACKBONES)
@@ -96,7 +97,7 @@ def test_a_hand_written_loop_gets_a_cache(argument):
 def parrot(request):
     """A model that has learned two sentences by heart."""
     texts = ["the cat sat there[SEP]", "a cat is unforgettable[SEP]"]
-    tokenizer = TOKENIZER.with_lexicon(build_lexicon(texts, 50))
+    tokenizer = TOKENIZER.with_lexicon(build_lexicon(texts, 50, min_texts=1))
     model, batch = tiny.model("causal", "llama", tokenizer, lm_loss=request.param), tiny.encode(tokenizer, texts)
     tiny.train(model, {**batch, "labels": batch["input_ids"]}, steps=150, rate=1e-2)
     return model, tokenizer
@@ -192,6 +193,28 @@ def test_a_token_added_later_can_be_generated_once_it_is_trained_on(kind, with_l
     model(ids, labels=ids if with_labels else None)
     model.save_pretrained(tmp_path)
     assert possible_reserved_ids(tiny.HEADS["causal"].from_pretrained(tmp_path), tokenizer)[-1] == added
+
+
+def test_a_token_that_the_model_learned_unnoticed_is_generated_too():
+    """As under torch.compile, where training cannot record the ids that it sees."""
+    tokenizer = tiny.tokenizer(spelling="bytes", **FOR_GENERATION)
+    model = tiny.model("causal", "gpt2", tokenizer)
+    model.lm_head.bias.data[[5, 6]] = torch.tensor([12.0, 9.0])
+    assert possible_reserved_ids(model, tokenizer) == [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("spelling", ["packed", "bytes"])
+@pytest.mark.parametrize("option", [{"token_healing": True}, {"assistant_early_exit": 1}])
+@pytest.mark.parametrize("is_saved_option", [False, True])
+def test_token_healing_and_early_exit_are_refused(spelling, option, is_saved_option):
+    tokenizer = tiny.tokenizer(spelling=spelling, **FOR_GENERATION)
+    model = tiny.model("causal", "llama", tokenizer)
+    [name] = option
+    if is_saved_option:
+        model.generation_config.update(**option)
+        option = {}
+    with pytest.raises(ValueError, match=f"cannot use {name}"):
+        model.generate(**tiny.encode(tokenizer, "the ca"), tokenizer=tokenizer, max_new_tokens=2, **option)
 
 
 def test_a_canine_model_can_generate_every_code_point():

@@ -11,6 +11,7 @@ from tests.models import tiny
 every_backbone = pytest.mark.parametrize("backbone", tiny.BACKBONES)
 every_head = pytest.mark.parametrize("head", tiny.HEADS)
 both_kinds = pytest.mark.parametrize("kind", ["trigram", "hash-char"])
+OPEN_ENDED = tiny.tokenizer(special_tokens_pattern="bos")
 
 
 def check_batch_equals_texts(model, tokenizer):
@@ -79,11 +80,12 @@ def test_the_loss_falls_and_reaches_every_weight(kind, head, lm_loss, backbone):
 
 
 @every_backbone
-def test_no_vocabulary_table_is_left_and_the_callers_config_is_untouched(backbone):
+def test_no_vocabulary_matrix_is_left_and_the_callers_config_is_untouched(backbone):
     config = tiny.backbone(backbone)
     before = config.to_dict()
     for head in ("causal", "masked", "base"):
-        model = tiny.HEADS[head].from_config(hashed := HashedConfig.for_tokenizer(tiny.tokenizer(), config))
+        hashed = HashedConfig.for_tokenizer(OPEN_ENDED, config, closed_lexicon=True)
+        model = tiny.HEADS[head].from_config(hashed)
         assert max(max(weight.shape) for weight in model.parameters()) <= 513
         assert hashed.backbone_config.to_dict().get("is_decoder") == before.get("is_decoder")
     assert config.to_dict() == before
@@ -217,13 +219,13 @@ def test_an_added_token_needs_no_resize():
         (transformers.ViTConfig(), "no vocabulary to replace"),
         (transformers.CLIPTextConfig(), "does not take inputs_embeds"),
         (tiny.backbone("fnet"), "cannot be kept from reading later words"),
-        (tiny.backbone("ibert"), "its input table is a QuantEmbedding"),
+        (tiny.backbone("ibert"), "its input embedding is a QuantEmbedding"),
         ("bert", "must be a configuration"),
     ],
 )
 def test_a_backbone_that_cannot_be_wrapped_says_why(backbone, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        tiny.HEADS["causal"].from_config(HashedConfig.for_tokenizer(tiny.tokenizer(), backbone))
+        tiny.HEADS["causal"].from_config(HashedConfig.for_tokenizer(OPEN_ENDED, backbone, closed_lexicon=True))
 
 
 def test_the_direction_is_checked_for_every_backbone_and_after_loading(tmp_path):
@@ -233,14 +235,14 @@ def test_the_direction_is_checked_for_every_backbone_and_after_loading(tmp_path)
     assert not torch.equal(first, second)
     with pytest.raises(ValueError, match="cannot read later words"):
         tiny.model("masked", "mamba", tokenizer)
-    tiny.model("masked", "fnet", tokenizer).save_pretrained(tmp_path)
+    tiny.model("masked", "fnet", OPEN_ENDED, closed_lexicon=True).save_pretrained(tmp_path)
     with pytest.raises(ValueError, match="cannot be kept from reading later words"):
         tiny.HEADS["causal"].from_pretrained(tmp_path)
 
 
 def test_labels_that_cannot_be_predicted_get_a_warning(monkeypatch):
     tokenizer, warnings = tiny.tokenizer("hash-char"), []
-    monkeypatch.setattr("hf_tokplug.models.heads.language_models.logger.warning_once", warnings.append)
+    monkeypatch.setattr("hf_tokplug.models.generation.packed_lm.logger.warning_once", warnings.append)
     ids = tiny.encode(tokenizer, "Приветмиркакдела")["input_ids"]
     for max_code_point in (0x4FF, 255):
         tiny.model("causal", "gpt2", tokenizer, max_code_point=max_code_point)(ids, labels=ids)

@@ -1,4 +1,7 @@
+import errno
+import itertools
 import json
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -124,7 +127,7 @@ def test_a_folder_with_another_tokenizer_is_refused(other, message, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda config: config.update(tokplug_format=3), "has format 3"),
+        (lambda config: config.update(tokplug_format=99), "has format 99"),
         (lambda config: config.pop("scaling"), "lacks scaling"),
     ],
 )
@@ -165,6 +168,58 @@ def test_weights_offloaded_to_disk_give_the_same_logits(kind, lm_loss, head, tmp
         torch.testing.assert_close(offloaded(**batch).logits, model(**batch).logits)
 
 
+def read_folder(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")], ids=repr)
+def test_a_save_that_is_cut_off_at_any_move_leaves_the_old_model(error, tmp_path, monkeypatch):
+    tiny.model("causal", "gpt2", tiny.tokenizer()).save_pretrained(tmp_path)
+    old = read_folder(tmp_path)
+    model = tiny.enliven(tiny.model("causal", "gpt2", tiny.tokenizer(), {"num_hidden_layers": 1}, scaling="mean"))
+    replace = os.replace
+    for failing_move in itertools.count():
+        moves = itertools.count()
+
+        def replace_or_fail(source, target, moves=moves, failing_move=failing_move):
+            if Path(target).parent == tmp_path and next(moves) == failing_move:
+                raise error
+            replace(source, target)
+
+        monkeypatch.setattr(os, "replace", replace_or_fail)
+        try:
+            model.save_pretrained(tmp_path)
+            break
+        except type(error):
+            assert read_folder(tmp_path) == old
+    assert failing_move >= len(old)
+    ids = torch.tensor([[2, 1030]])
+    assert torch.equal(AutoModelForCausalLM.from_pretrained(tmp_path)(ids).logits, model(ids).logits)
+
+
+def test_a_save_deletes_older_weights_and_nothing_else(tmp_path):
+    tokenizer = tiny.tokenizer()
+    model = tiny.model("base", "bert", tokenizer)
+    model.save_pretrained(tmp_path)
+    model.save_pretrained(tmp_path, variant="fp16")
+    assert (tmp_path / "model.safetensors").exists()
+    tokenizer.save_pretrained(tmp_path)
+    model.save_pretrained(tmp_path / "checkpoint-1")
+    kept = read_folder(tmp_path).keys() - {"model.safetensors"}
+    (tmp_path / "pytorch_model.bin").write_bytes(b"older weights")
+
+    model.save_pretrained(tmp_path, max_shard_size="50KB")
+    shards = json.loads((tmp_path / "model.safetensors.index.json").read_text())["weight_map"].values()
+    assert read_folder(tmp_path).keys() == {*kept, *shards, "model.safetensors.index.json"}
+
+
+def test_a_process_that_is_not_the_main_one_leaves_the_folder_alone(tmp_path):
+    tiny.model("base", "bert", tiny.tokenizer()).save_pretrained(tmp_path)
+    old = read_folder(tmp_path)
+    tiny.model("base", "gpt2", tiny.tokenizer()).save_pretrained(tmp_path, is_main_process=False)
+    assert read_folder(tmp_path) == old
+
+
 @pytest.fixture
 def uploaded(monkeypatch):
     """The files that pushes send, by name. Nothing leaves this process."""
@@ -194,6 +249,17 @@ def test_a_push_gives_what_a_local_save_gives(part, way, uploaded, tmp_path):
     uploaded.pop("README.md", None)
     assert "modeling_tokplug.py" in local
     assert uploaded == local
+
+
+@pytest.mark.usefixtures("uploaded")
+def test_a_push_that_fails_leaves_the_saved_folder(tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub.HfApi, "create_commit", fail)
+    with pytest.raises(ConnectionError):
+        tiny.model("base", "bert", tiny.tokenizer()).save_pretrained(tmp_path, push_to_hub=True)
+    assert AutoModel.from_pretrained(tmp_path).config.backbone_config.model_type == "bert"
 
 
 @pytest.mark.slow

@@ -63,7 +63,6 @@ def test_entities_come_back_whole_with_exact_offsets(tagger):
     assert entities(tag(["we", "saw", "Copenhagen", "today"], is_split_into_words=True)[0])[0][1:] == (7, 17)
 
 
-@pytest.mark.filterwarnings("ignore:Tokenizer does not support real words")
 @both_kinds
 @pytest.mark.parametrize("strategy", ["simple", "first", "max", "average"])
 @pytest.mark.parametrize("spelling", ["packed", "bytes"])
@@ -126,7 +125,8 @@ def test_text_generation(kind):
     ("head", "backbone"), [("sequence", "roberta"), ("token", "bert"), ("masked", "modernbert"), ("causal", "gpt2")]
 )
 def test_trainer_resumes_from_a_checkpoint_with_the_same_result(head, backbone, tmp_path):
-    tokenizer = tiny.tokenizer(lexicon=build_lexicon(tiny.TEXTS, 8))
+    pattern = "bos" if head == "causal" else "cls_sep"
+    tokenizer = tiny.tokenizer(lexicon=build_lexicon(tiny.TEXTS, 8, min_texts=1), special_tokens_pattern=pattern)
     rows = [dict(tokenizer(text)) for text in tiny.TEXTS * 4]
     for number, row in enumerate(rows):
         row |= {"sequence": {"label": number % 3 // 2}, "token": {"labels": [i % 2 for i in row["input_ids"]]}}.get(

@@ -48,11 +48,14 @@ def tokenizer(kind="trigram", **options):
     if kind == "hash-char":
         return HashCharTokenizer(num_buckets=64, **options)
     # Some long words stay outside the lexicon, so that they take several ids.
-    lexicon = [word for word in build_lexicon(TEXTS, 100) if len(word) < 9 or word == " unforgettable"]
+    lexicon = [word for word in build_lexicon(TEXTS, 100, min_texts=1) if len(word) < 9 or word == " unforgettable"]
     return TrigramTokenizer(**{"num_buckets": 512, "lexicon": lexicon} | options)
 
 
 def model(head, name, tokenizer, backbone_options=None, **options):
+    """A generative model asks for a closed vocabulary, and takes any tokenizer. test_defaults.py tests the refusals."""
+    if head in ("causal", "seq2seq"):
+        options = {"closed_lexicon": True, "max_code_point": 255, "tokenizer_appends_eos": False} | options
     torch.manual_seed(0)
     config = HashedConfig.for_tokenizer(tokenizer, backbone(name, **backbone_options or {}), **options)
     return (HEADS | MORE_HEADS)[head].from_config(config).eval()

@@ -20,7 +20,7 @@ def make_tokenizer(kind, causal=False, **options):
     if kind == "hash-char":
         return HashCharTokenizer(num_buckets=64, spelling=spelling, **pattern, **options)
     if kind != "stock":
-        lexicon = build_lexicon(SENTENCES, 30 if kind == "packed" else 6)
+        lexicon = build_lexicon(SENTENCES, 30 if kind == "packed" else 6, min_texts=1)
         return TrigramTokenizer(num_buckets=512, spelling=spelling, lexicon=lexicon, **pattern, **options)
     stock = Tokenizer(models.BPE())
     stock.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)

@@ -39,8 +39,22 @@ def generate(kind, prompts=PROMPTS, backbone="llama", steps=60, **options):
 def test_cached_equals_uncached(kind, backbone, options):
     cached = generate(kind, backbone=backbone, **options)
     assert cached == generate(kind, backbone=backbone, use_cache=False, **options)
-    if options:
-        assert cached != generate(kind, backbone=backbone) or "num_beams" in options
+    if options and "num_beams" not in options:  # the best beam may be the greedy text; the next test checks beams
+        assert cached != generate(kind, backbone=backbone)
+
+
+def test_beams_differ_and_have_the_scores_of_a_plain_forward_pass(kind):
+    """A cache that did not follow the reordering of the beams would give other scores."""
+    model, tokenizer = trained(kind)
+    prompt = tokenizer("the", return_tensors="pt", return_token_type_ids=False)
+    beams = {"num_beams": 3, "num_return_sequences": 3, "length_penalty": 0.0}
+    found = model.generate(**prompt, **LENGTH, **beams, output_scores=True, return_dict_in_generate=True)
+    assert len(found.sequences.unique(dim=0)) == 3
+
+    new = LENGTH["max_new_tokens"]
+    log_probabilities = model(found.sequences[:, :-1], use_cache=False).logits[:, -new:].log_softmax(-1)
+    expected = log_probabilities.gather(-1, found.sequences[:, -new:, None]).sum((1, 2))
+    torch.testing.assert_close(found.sequences_scores, expected, atol=1e-3, rtol=1e-4)
 
 
 def test_a_left_padded_batch_equals_its_rows(kind):

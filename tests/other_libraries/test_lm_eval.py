@@ -32,3 +32,12 @@ def test_any_text_gets_the_models_own_likelihood(kind, tmp_path):
 
     until = {"until": ["Oslo", "Copenhagen", "Kraków", "Rome"], "max_gen_toks": 30}
     assert wrapped.generate_until([request("generate_until", "the cat went", until)]) == [" to "]
+
+
+@pytest.mark.parametrize("ending", [" xqzv jk", " ЖЖЖЖ"])
+def test_a_word_outside_a_closed_lexicon_gets_no_score(ending):
+    from lm_eval.models.huggingface import HFLM
+
+    model, tokenizer = parts.language_model("packed")
+    with pytest.raises(RuntimeError, match="out of bounds"):
+        HFLM(model, tokenizer=tokenizer, device="cpu").loglikelihood([request("loglikelihood", "the cat", ending)])

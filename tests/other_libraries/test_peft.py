@@ -3,7 +3,6 @@
 import pytest
 import torch
 
-from hf_tokplug.models.generation import generate
 from tests.models import tiny
 from tests.other_libraries import parts
 
@@ -51,7 +50,7 @@ def test_lora_trains_saves_and_merges(kind, head, targets, tmp_path):
     torch.testing.assert_close(merged(**batch).logits, logits, atol=1e-4, rtol=1e-4)
 
 
-def test_all_linear_adapts_the_speller():
+def test_all_linear_adapts_the_byte_decoder():
     from peft import LoraConfig, get_peft_model
 
     model, _ = parts.language_model("trigram")
@@ -83,22 +82,33 @@ def test_every_vector_of_a_prompt_that_starts_from_a_text_learns(kind, tmp_path)
     assert adapted.prompt_encoder["default"].embedding.weight.grad.norm(dim=1).all()
 
 
-def test_a_reloaded_adapter_writes_the_token_that_it_learned(tmp_path, monkeypatch):
-    from peft import LoraConfig, PeftModel, get_peft_model
+@pytest.mark.parametrize("method", ["lora", "lora with the head", "prompt tuning"])
+def test_a_reloaded_adapter_writes_the_token_that_it_learned(method, tmp_path):
+    """The adapter is saved without the model's list of added tokens, and the token may be far from certain."""
+    from peft import LoraConfig, PeftModel, PromptTuningConfig, get_peft_model
 
+    config = {
+        "lora": LoraConfig(task_type="CAUSAL_LM", target_modules="all-linear"),
+        "lora with the head": LoraConfig(task_type="CAUSAL_LM", modules_to_save=["lm_head"]),
+        "prompt tuning": PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=4),
+    }[method]
     base, tokenizer = parts.language_model("trigram")
     tokenizer.add_tokens(["<tool>"])
-    adapted = get_peft_model(base, LoraConfig(task_type="CAUSAL_LM", modules_to_save=["lm_head"]))
-    tiny.train(adapted, parts.with_labels(tokenizer, ["the<tool>"]), steps=60, rate=1e-2)
+    tiny.enliven(base).save_pretrained(tmp_path / "base")  # or a prompt could not sway it
+    adapted = get_peft_model(base, config)
+    batch = parts.with_labels(tokenizer, ["go<tool>"])
+    batch["labels"][:, :-1] = -100
+    tiny.train(adapted, batch, steps=60, rate=3e-2)
     adapted.save_pretrained(tmp_path)
 
-    warnings = []
-    monkeypatch.setattr(generate.logger, "warning_once", warnings.append)
-    model = PeftModel.from_pretrained(parts.language_model("trigram")[0], tmp_path)
-    prompt = {**tokenizer("the", return_tensors="pt"), "max_new_tokens": 1}
-    model.generate(**prompt)
-    assert "tokenizer=tokenizer" in warnings[0]
-    assert tokenizer.decode(model.generate(**prompt, tokenizer=tokenizer)[0, -1:]) == "<tool>"
+    def complete(model):
+        return tokenizer.decode(model.generate(**tokenizer("go", return_tensors="pt"), max_new_tokens=1)[0])
+
+    reloaded = PeftModel.from_pretrained(tiny.HEADS["causal"].from_pretrained(tmp_path / "base"), tmp_path)
+    assert complete(adapted) == complete(reloaded) == "[CLS]go<tool>"
+    if method != "prompt tuning":
+        reloaded.merge_and_unload().save_pretrained(tmp_path / "merged")
+        assert complete(tiny.HEADS["causal"].from_pretrained(tmp_path / "merged")) == "[CLS]go<tool>"
 
 
 def test_prompt_tuning_on_packed_ids_is_refused_with_the_remedy(tmp_path):

@@ -49,13 +49,14 @@ def rows_for(head, tokenizer):
         starts = starts_word(batch["input_ids"], tokenizer.spelling)
         batch["labels"] = batch["labels"].clamp(max=1).masked_fill(~starts, -100)
     if head == "masked":
-        batch["labels"][:, ::2] = -100
+        word_of_id = starts_word(batch["input_ids"], tokenizer.spelling).cumsum(1)
+        batch["labels"][word_of_id % 2 == 1] = -100
     return datasets.Dataset.from_dict(batch)
 
 
 @pytest.mark.parametrize(("kind", "head"), [*product(["trigram", "hash-char", "packed"], HEADS), ("stock", "causal")])
 def test_accumulation_gives_the_loss_and_step_of_one_large_batch(kind, head, tmp_path):
-    tokenizer = parts.make_tokenizer(kind)
+    tokenizer = parts.make_tokenizer(kind, causal=head == "causal")
     backbone = "t5" if head == "seq2seq" else "llama"
     results = []
     for size in (8, 2):

@@ -1,4 +1,4 @@
-"""TRL's trainers, which multiply the base model's states by the output table themselves."""
+"""TRL's trainers, which multiply the base model's states by the output matrix themselves."""
 
 import datasets
 import pytest
@@ -74,6 +74,13 @@ def test_dpo_comes_to_prefer_the_chosen_answers(kind, tmp_path):
     losses = parts.losses(trainer)
     assert losses[0] == pytest.approx(0.693, abs=1e-3)  # log 2, while the two models are the same
     assert losses[-1] < 0.35
+
+
+def test_a_tokenizer_that_would_end_each_text_twice_is_refused(tmp_path):
+    model, tokenizer = chat_model("trigram")
+    tokenizer.special_tokens_pattern = "cls_sep"
+    with pytest.raises(ValueError, match='special_tokens_pattern="bos"'):
+        sft_trainer(model, tokenizer, tmp_path, max_steps=1)
 
 
 def test_packed_ids_are_refused_with_the_remedy(tmp_path):

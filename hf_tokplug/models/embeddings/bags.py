@@ -1,4 +1,4 @@
-"""From trigram ids to bags of table rows, and to their sums."""
+"""From trigram ids to each word's bag of buckets, and to the sum of those rows of the embedding matrix."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from hf_tokplug.engines.hashed.lexicon import Lexicon
 from hf_tokplug.models.embeddings.code_points import read_bytes, read_packed
 from hf_tokplug.models.embeddings.row_sums import RowSums
 from hf_tokplug.models.embeddings.trigram_hash import Terms, hash_terms
-from hf_tokplug.models.scattering import starts_run
+from hf_tokplug.models.scattering import flag_changes
 
 SCALINGS = {"sum": 0.0, "sqrt": 0.5, "mean": 1.0}  # the power of its size that a bag is divided by
 
@@ -29,16 +29,19 @@ class Bags(NamedTuple):
     after_space: Tensor  # [words]
     is_used: Tensor | None = None  # [buckets], where a compiled graph has spare ones to keep its shapes fixed
 
-    def sum(self, table: Tensor, scaling: str) -> Tensor:
-        """[words, width]: each word's rows of the table, added up and scaled."""
-        sums = self._add_up_in_graph(table) if torch.compiler.is_compiling() else self._add_up(table)
+    def sum(self, matrix: Tensor, scaling: str) -> Tensor:
+        """Add up each word's rows of the matrix, and scale the sum. The result is [words, width]."""
+        if torch.compiler.is_compiling():
+            sums = self._add_up_in_graph(matrix)
+        else:
+            sums = RowSums(self.buckets, self.sizes).of(matrix)
         if scaling == "sum":
             return sums
         scales = self.sizes.clamp(min=1).float() ** -SCALINGS[scaling]
         return sums.mul_(scales.to(sums.dtype)[:, None])
 
     def select(self, words: Tensor) -> "Bags":
-        """The bags of these words."""
+        """Select the bags of these words."""
         sizes = self.sizes[words]
         word_of_bucket = torch.repeat_interleave(sizes)
         moves = self.sizes.cumsum(0)[words] - sizes.cumsum(0)
@@ -46,23 +49,20 @@ class Bags(NamedTuple):
         return Bags(self.buckets[chosen], word_of_bucket, sizes, self.after_space[words])
 
     def to(self, device: torch.device) -> "Bags":
-        """The same bags on another device."""
+        """Copy the bags to another device."""
         return Bags(*[part.to(device) for part in self if part is not None])
 
-    def _add_up(self, table: Tensor) -> Tensor:
-        return RowSums(self.buckets, self.sizes).of(table)
-
-    def _add_up_in_graph(self, table: Tensor) -> Tensor:
-        """A compiler fuses these steps, and ONNX would run `embedding_bag` as a loop."""
-        rows = torch.nn.functional.embedding(self.buckets, table)
+    def _add_up_in_graph(self, matrix: Tensor) -> Tensor:
+        """Add up without `embedding_bag`, which ONNX would run as a loop. A compiler fuses these steps."""
+        rows = torch.nn.functional.embedding(self.buckets, matrix)
         if self.is_used is not None:
             rows = rows * self.is_used[:, None]
         words = self.words[:, None].expand_as(rows)
-        return rows.new_zeros(self.sizes.shape[0], table.shape[1]).scatter_add(0, words, rows)
+        return rows.new_zeros(self.sizes.shape[0], matrix.shape[1]).scatter_add(0, words, rows)
 
 
 class _Tables(NamedTuple):
-    small_bags: Bags
+    vocabulary_bags: Bags
     lower_case_shifts: Tensor
     implies_space: Tensor
 
@@ -71,19 +71,25 @@ class _Tables(NamedTuple):
 
 
 class BagReader:
-    """Not a module: transformers leaves garbage in a buffer that a checkpoint does not hold."""
+    """Hashes the words that ids encode.
+
+    It holds lookup tables, yet it is not a module with buffers. When transformers loads a model, it leaves
+    uninitialised memory in any buffer that the checkpoint does not hold.
+    """
 
     def __init__(self, hashes: TrigramHash, lexicon: Lexicon) -> None:
         self.hashes = hashes
         self.lexicon = lexicon
         with torch.inference_mode(False):  # or training could not use a model that was loaded for evaluation
             buckets, bounds = hash_words(lexicon.symbols, hashes)
-            small_bags = _as_bags(buckets, bounds, lexicon.has_space)
-            self._on_cpu = _Tables(small_bags, *map(torch.from_numpy, (lower_case_shifts(), byte_ids.implies_space())))
+            vocabulary_bags = _as_bags(buckets, bounds, lexicon.has_space)
+            self._on_cpu = _Tables(
+                vocabulary_bags, *map(torch.from_numpy, (lower_case_shifts(), byte_ids.implies_space()))
+            )
         self._on_devices: dict[torch.device, _Tables] = {}
 
     def read(self, ids: Tensor, starts_word: Tensor) -> Bags:
-        """The bag of each word, from the compiled loops. Both arguments are flat."""
+        """Hash each word with the compiled loops. Both arguments are flat."""
         flat_ids = ids.cpu().numpy()
         bounds = packed_ids.word_bounds(starts_word.cpu().numpy())
         first_ids = flat_ids[bounds[:-1]]
@@ -96,21 +102,24 @@ class BagReader:
         return _as_bags(*hash_words(words, self.hashes), after_space).to(ids.device)
 
     def read_spelled(self, ids: Tensor, starts_word: Tensor) -> Bags:
-        """`read` in torch, on the ids' own device. There are as many bags as ids, and a small id's is empty."""
-        tables = self._tables(ids.device)
+        """Hash each word in torch, on the ids' own device.
+
+        To keep the shape fixed there are as many bags as ids. Those of reserved ids and of the lexicon are empty.
+        """
+        tables = self._get_tables(ids.device)
         is_packed = self.lexicon.spelling == "packed"
         slots = read_packed(ids) if is_packed else read_bytes(ids, starts_word, tables.implies_space)
         word_of_id = starts_word.cumsum(0) - 1
         terms = hash_terms(slots, word_of_id, self.hashes, tables.lower_case_shifts)
         sizes = torch.zeros_like(ids).scatter_add(0, terms.words, terms.is_used.long())
         spaces = torch.zeros_like(ids).scatter_add(0, word_of_id, slots.is_space.long())
-        return _without_spare_terms(terms, sizes, spaces > 0)
+        return _drop_spare_terms(terms, sizes, spaces > 0)
 
-    def of_small_ids(self, device: torch.device) -> Bags:
-        """The bags of all ids below the lexicon's `vocab_size`. A byte's is empty."""
-        return self._tables(device).small_bags
+    def get_vocabulary_bags(self, device: torch.device) -> Bags:
+        """Get the bags of all ids below the lexicon's `vocab_size`. A byte's is empty."""
+        return self._get_tables(device).vocabulary_bags
 
-    def _tables(self, device: torch.device) -> _Tables:
+    def _get_tables(self, device: torch.device) -> _Tables:
         if device in self._on_devices:
             return self._on_devices[device]
         if torch.compiler.is_compiling():  # what a trace makes cannot be kept
@@ -123,19 +132,23 @@ def _as_bags(buckets: Ints, bounds: Ints, after_space: Flags) -> Bags:
     return Bags(*map(torch.from_numpy, (buckets, rows_of(bounds), lengths_of(bounds), after_space)))
 
 
-def _without_spare_terms(terms: Terms, sizes: Tensor, after_space: Tensor) -> Bags:
-    """Most terms are spare. Only `torch.compile` needs them, since it cannot follow a shape that depends on values."""
+def _drop_spare_terms(terms: Terms, sizes: Tensor, after_space: Tensor) -> Bags:
+    """Drop the unused terms, except under `torch.compile`, which cannot follow a shape that depends on values."""
     if torch.compiler.is_compiling() and not torch.compiler.is_exporting():
         return Bags(terms.buckets, terms.words, sizes, after_space, terms.is_used)
     return Bags(terms.buckets[terms.is_used], terms.words[terms.is_used], sizes, after_space)
 
 
-def distinct_words(ids: Tensor, starts_word: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Flat ids without the repeats of words that take one id: the ids left, their word starts, and each id's word."""
+def deduplicate_words(ids: Tensor, starts_word: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Drop the repeats of words that take one id, so that each is hashed and summed only once.
+
+    Returns the flat ids that are left, the flags on their words' first ids, and for each given id the index of its word
+    among those.
+    """
     is_whole = starts_word & starts_word.roll(-1)
     # Not torch.unique, whose inverse has been wrong for large int64 on Apple's MPS.
     ordered, order = ids[is_whole].sort()
-    is_new = starts_run(ordered)
+    is_new = flag_changes(ordered)
     distinct = ordered[is_new]
     word_of_whole = torch.empty_like(order)
     word_of_whole[order] = is_new.cumsum(0) - 1

@@ -1,4 +1,4 @@
-"""From spelled ids to characters in torch, with shapes that depend on no value, so that it compiles and exports."""
+"""Decoding ids to characters in torch. No shape depends on a value, so that a model compiles and exports."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from hf_tokplug.core.text_batch import CODE_POINTS
 from hf_tokplug.engines.hashed.ids import byte_ids, packed_ids
 from hf_tokplug.engines.hashed.ids.byte_loops import REPLACEMENT
 
-_MOST_FOLLOWERS = 3  # the bytes of a character after its first
+_MOST_FOLLOWERS = 3  # UTF-8's continuation bytes after a character's first
 
 
 class Slots(NamedTuple):
@@ -21,11 +21,11 @@ class Slots(NamedTuple):
 
 
 def read_packed(ids: Tensor) -> Slots:
-    """The characters of flat packed ids. A small id has none."""
-    is_spelled = ids >= packed_ids.SPELLED
+    """Decode flat packed ids. A reserved id, or one of the lexicon, has no characters."""
+    is_packed = ids >= packed_ids.SPELLED
     slots = torch.arange(packed_ids.SLOTS_PER_ID, device=ids.device)
     counts = packed_ids.count_slots(ids)[:, None]
-    is_used = is_spelled[:, None] & (slots < counts)
+    is_used = is_packed[:, None] & (slots < counts)
     # ONNX export translates these functions, and not their operators.
     width = torch.floor_divide(torch.full_like(counts, packed_ids.PAYLOAD_BITS), counts)
     mask = torch.bitwise_left_shift(torch.ones_like(width), width) - 1
@@ -34,15 +34,19 @@ def read_packed(ids: Tensor) -> Slots:
 
 
 def read_bytes(ids: Tensor, starts_word: Tensor, implies_space: Tensor) -> Slots:
-    """The characters of flat byte ids, each at its first byte, and without the implied spaces."""
+    """Decode flat byte ids. Each character stands at its first byte, and a word's implied space is left out."""
     codes, is_first = decode_utf8(ids, starts_word)
     may_follow_space = is_first & ~starts_word & implies_space[codes]
-    is_space = starts_word & is_first & (codes == ord(" ")) & _ahead(may_follow_space, 1)
+    is_space = starts_word & is_first & (codes == ord(" ")) & _look_ahead(may_follow_space, 1)
     return Slots(codes[:, None], (is_first & ~is_space)[:, None], is_space)
 
 
 def decode_utf8(ids: Tensor, starts_word: Tensor) -> tuple[Tensor, Tensor]:
-    """For flat byte ids: the code point that starts at each, and whether one does. `hashing/utf8.py` has the rule."""
+    """For each of these flat byte ids, give the code point that starts at it, and whether one does.
+
+    A model may write bytes that are not UTF-8. A first byte with too few or too many continuation bytes reads as one
+    U+FFFD, as it does in the compiled loops.
+    """
     is_byte = byte_ids.is_byte(ids)
     values = byte_ids.byte_of(ids)
     is_continuation = (values >= 0x80) & (values < 0xC0)
@@ -53,13 +57,13 @@ def decode_utf8(ids: Tensor, starts_word: Tensor) -> tuple[Tensor, Tensor]:
     found = torch.zeros_like(announced)
     goes_on = is_byte
     for distance in range(1, _MOST_FOLLOWERS + 2):  # one more, to notice a follower too many
-        goes_on = goes_on & _ahead(is_follower, distance)
+        goes_on = goes_on & _look_ahead(is_follower, distance)
         found = found + goes_on.long()
-        codes = torch.where(goes_on, codes * 64 + _ahead(values, distance) % 64, codes)
+        codes = torch.where(goes_on, codes * 64 + _look_ahead(values, distance) % 64, codes)
     is_valid = (found == announced) & ~is_continuation & (codes < CODE_POINTS)
     return torch.where(is_valid, codes, REPLACEMENT), is_byte & ~is_follower
 
 
-def _ahead(values: Tensor, distance: int) -> Tensor:
-    """The value that many places later, or zero beyond the end."""
+def _look_ahead(values: Tensor, distance: int) -> Tensor:
+    """Give each element the value that many elements later, or zero beyond the end."""
     return nn.functional.pad(values, (0, distance))[distance:]

@@ -5,10 +5,11 @@ from torch import Tensor, nn
 from hf_tokplug.engines.hashed.ids.layouts import starts_word
 
 
-class PromptTable(nn.Module):
+class PromptEmbedding(nn.Module):
     """PEFT embeds a batch with this, and also the single row of ids that gives a prompt its first vectors.
 
-    Those vectors become weights, so none of them may be a note (see `notes.py`), which could not learn.
+    Those vectors become weights. None of them may be a marker (see `marker_vectors.py`), since the model would read it
+    as a byte and give it no gradient.
     """
 
     def __init__(self, embedding: nn.Module) -> None:
@@ -17,7 +18,7 @@ class PromptTable(nn.Module):
 
     @property
     def weight(self) -> Tensor:
-        """The table, from which PEFT takes the device."""
+        """The embedding matrix, from which PEFT takes the device."""
         return self.embedding.weight
 
     def forward(self, input_ids: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The trigram hash in torch: for a GPU, `torch.compile` and ONNX. Otherwise the loops of `hashing` give the same."""
+"""The trigram hash in torch: for a GPU, `torch.compile` and ONNX. On a CPU the engine's loops give the same."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from hf_tokplug.core.mixing import bucket_of, mix
 from hf_tokplug.engines.hashed.hashes.trigram_settings import FIRST_WORD_SEED, SYMBOL_BITS, TrigramHash, polynomial_base
 from hf_tokplug.models.embeddings.code_points import Slots
-from hf_tokplug.models.scattering import first_of_run, index_by_slot, starts_run
+from hf_tokplug.models.scattering import find_run_starts, flag_changes, index_by_slot
 
 _BUCKET_BITS = 31
 
@@ -32,11 +32,11 @@ class _Characters(NamedTuple):
 
 
 def hash_terms(slots: Slots, word_of_id: Tensor, hashes: TrigramHash, lower_case_shifts: Tensor) -> Terms:
-    """The buckets of each word that has characters. `word_of_id` is flat, and never falls."""
-    characters = _close_up(slots, word_of_id)
+    """Hash each word that has characters. `word_of_id` is flat, and never falls."""
+    characters = _compact_characters(slots, word_of_id)
     shifts = lower_case_shifts[characters.codes.clamp(max=lower_case_shifts.shape[0] - 1)]
-    cased = _trigrams(characters.codes, characters, hashes)
-    lowered = _trigrams(characters.codes + shifts, characters, hashes)
+    cased = _make_trigrams(characters.codes, characters, hashes)
+    lowered = _make_trigrams(characters.codes + shifts, characters, hashes)
 
     # Each pair of a word and a bucket is one integer, so that one sort orders them all. Spare ones are -1.
     word_bits = characters.word << _BUCKET_BITS
@@ -44,31 +44,31 @@ def hash_terms(slots: Slots, word_of_id: Tensor, hashes: TrigramHash, lower_case
     for seed in range(hashes.num_hashes):
         buckets = _trigram_buckets(cased if seed < hashes.cased_hashes else lowered, seed, hashes)
         pairs.append(torch.where(characters.is_used, word_bits + buckets, -1))
-    keys = _word_keys(cased if hashes.cased_hashes else lowered, characters)
+    keys = _compute_word_keys(cased if hashes.cased_hashes else lowered, characters)
     for seed in range(FIRST_WORD_SEED, FIRST_WORD_SEED + hashes.word_hashes):
         buckets = bucket_of(keys, seed, hashes.num_buckets)
         pairs.append(torch.where(characters.is_used & characters.is_last, word_bits + buckets, -1))
 
     ordered = torch.cat(pairs).sort().values
-    is_used = starts_run(ordered) & (ordered >= 0)
+    is_used = flag_changes(ordered) & (ordered >= 0)
     ordered = ordered.clamp(min=0)
     return Terms(ordered >> _BUCKET_BITS, ordered & (1 << _BUCKET_BITS) - 1, is_used)
 
 
-def _close_up(slots: Slots, word_of_id: Tensor) -> _Characters:
+def _compact_characters(slots: Slots, word_of_id: Tensor) -> _Characters:
     """Move the used slots to the front, so that a character's neighbours are beside it."""
     in_use = slots.is_used.flatten()
     size = in_use.shape[0]
     chosen = index_by_slot(in_use.cumsum(0) - 1, in_use, size)
     is_used = torch.arange(size, device=in_use.device) < in_use.sum()
     word = torch.where(is_used, word_of_id[chosen // slots.codes.shape[1]], -1)
-    is_first = starts_run(word)
+    is_first = flag_changes(word)
     is_last = torch.cat([is_first[1:], is_first[:1]])
     return _Characters(slots.codes.flatten()[chosen] * is_used, word, is_used, is_first, is_last)
 
 
-def _trigrams(codes: Tensor, characters: _Characters, hashes: TrigramHash) -> Tensor:
-    """Each character between its two neighbours."""
+def _make_trigrams(codes: Tensor, characters: _Characters, hashes: TrigramHash) -> Tensor:
+    """Pack each character and its two neighbours into one integer."""
     padded = nn.functional.pad(codes, (1, 1))
     before = padded[:-2].masked_fill(characters.is_first, hashes.edge_symbol)
     after = padded[2:].masked_fill(characters.is_last, hashes.edge_symbol)
@@ -86,10 +86,10 @@ def _trigram_buckets(trigrams: Tensor, seed: int, hashes: TrigramHash) -> Tensor
     return ((before * base + middle) * base + after) % hashes.num_buckets
 
 
-def _word_keys(trigrams: Tensor, characters: _Characters) -> Tensor:
-    """At each word's last character, the word's key: the sum of its trigrams, each mixed with its place."""
-    first = first_of_run(characters.is_first)
-    place = torch.arange(first.shape[0], device=first.device) - first
-    terms = mix(trigrams + mix(place, 0), 0)
+def _compute_word_keys(trigrams: Tensor, characters: _Characters) -> Tensor:
+    """Compute each word's key at its last character: the sum of its trigrams, each mixed with its index."""
+    first = find_run_starts(characters.is_first)
+    index_in_word = torch.arange(first.shape[0], device=first.device) - first
+    terms = mix(trigrams + mix(index_in_word, 0), 0)
     totals = terms.cumsum(0)
     return totals - (totals - terms)[first]

@@ -10,9 +10,10 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from hf_tokplug.engines.hashed.ids import byte_ids
 from hf_tokplug.models.config import HashedConfig
-from hf_tokplug.models.generation.byte_decoder import Speller
+from hf_tokplug.models.generation.byte_decoder import ByteDecoder
+from hf_tokplug.models.generation.packed_lm import extend_cached_mask
 from hf_tokplug.models.generation.word_cache import WordCache
-from hf_tokplug.models.model import HashedModel
+from hf_tokplug.models.model import Direction, HashedModel
 from hf_tokplug.models.positions import Positions
 from hf_tokplug.models.stack import CACHE
 from hf_tokplug.models.word_layout import Words, read_words
@@ -21,18 +22,21 @@ _LAYERS_WITH_KEYS = {"full_attention", "sliding_attention", "chunked_attention"}
 
 
 class HashedDecoder(HashedModel):
-    """With packed ids, each id of a word has the word's state. With bytes, only its last has, and the speller gives
-    the states before that. An unfinished word has no position, since it is not yet known what it will be.
+    """A causal base model, which returns a state for each id as TRL and PEFT assume.
+
+    With packed ids, each id of a word has the word's state. With bytes, only the word's last id has it, and the byte
+    decoder computes the states before that. An unfinished word has no position in the backbone, since it is not yet
+    known what the word will be.
     """
 
-    _causal = True
+    _direction = Direction.CAUSAL
 
     def _add_parts(self, config: HashedConfig) -> None:
         self._can_cache = self._stack.can_cache
         self._keeps_sequences_apart = False
         if config._spelling == "bytes":
-            self.speller = Speller(config.hidden_size, config.speller_layers)
-            self.embeddings._notes_at = "inner bytes"
+            self.speller = ByteDecoder(config.hidden_size, config.speller_layers)  # its name in saved weights
+            self.embeddings._marked_ids = "inner bytes"
             # `WordCache` moves keys and values, and cannot do that to a recurrent layer's state.
             self._can_cache &= _has_only_attention(config)
 
@@ -48,13 +52,13 @@ class HashedDecoder(HashedModel):
         use_cache: bool | None = None,
         **kwargs: Any,
     ) -> DecoderOutput:
-        """A state for each id. `HashedForCausalLM.forward` describes the arguments."""
+        """Compute a state for each id. `HashedForCausalLM.forward` describes the arguments."""
         if cache is None:
             cache = kwargs.pop("past_key_values", None)
-        words = self.read(input_ids, attention_mask, position_ids, inputs_embeds, cache)
-        return self._states_of(words, token_type_ids, cache, bool(use_cache), **kwargs)
+        words = self.read_new_words(input_ids, attention_mask, position_ids, inputs_embeds, cache)
+        return self._decode(words, token_type_ids, cache, bool(use_cache), **kwargs)
 
-    def read(
+    def read_new_words(
         self,
         input_ids: Tensor | None,
         attention_mask: Tensor | None,
@@ -62,17 +66,18 @@ class HashedDecoder(HashedModel):
         inputs_embeds: Tensor | None,
         cache: Cache | None,
     ) -> Words:
-        """`read_words`, where the mask may also cover the ids that a cache has seen."""
+        """Find the words as `read_words` does, where the mask may also cover the ids that a cache has seen."""
         given = inputs_embeds if input_ids is None else input_ids
         if cache is not None and attention_mask is not None and given is not None:
             attention_mask = attention_mask[:, -given.shape[1] :]
         return read_words(self.config, input_ids, attention_mask, position_ids, inputs_embeds)
 
-    def _states_of(
+    def _decode(
         self, words: Words, token_type_ids: Tensor | None, cache: Cache | None, use_cache: bool, **kwargs: Any
     ) -> DecoderOutput:
         if torch.is_grad_enabled() and not torch.compiler.is_compiling():
-            self._note_added_tokens(words.ids[words.is_real])
+            # A token may be added after the model is made. Once the model is trained on it, it may generate it.
+            self.config._allow_ids(words.ids[words.is_real & (words.ids < self.config._reserved_logits)].tolist())
         if cache is not None and not self._can_cache:
             raise ValueError("This backbone cannot go on from a cache. Give it the whole text.")
         use_cache = self._can_cache and (use_cache or cache is not None)
@@ -90,73 +95,64 @@ class HashedDecoder(HashedModel):
         return self._continue_packed(words, token_type_ids, cache, **kwargs)
 
     def _decode_at_once(self, words: Words, token_type_ids: Tensor | None, **kwargs: Any) -> DecoderOutput:
-        spells = self.config._spelling == "bytes"
+        in_bytes = self.config._spelling == "bytes"
         is_inner = byte_ids.is_inner_byte(words.ids)
-        anchors = words.is_real & ~is_inner if spells else words.starts
+        anchors = words.is_real & ~is_inner if in_bytes else words.starts
         positions = Positions(words, anchors, share_rows=self._keeps_sequences_apart)
         output = self._run_layers(positions.compact(self._embed(words)), positions, token_type_ids, **kwargs)
         states = positions.spread(output.last_hidden_state)
-        if spells:
-            states = self.speller(states, words.ids, words.places, is_inner)
-        return _output(states, output, positions, cache=None)
+        if in_bytes:
+            states = self.speller(states, words.ids, words.indices_in_word, is_inner)
+        return _make_output(states, output, positions, cache=None)
 
     def _continue_packed(
         self, words: Words, token_type_ids: Tensor | None, cache: Cache | None, **kwargs: Any
     ) -> DecoderOutput:
         positions = Positions(words, for_cache=True)
-        history = _packed_history(cache, positions.mask)
+        cached_mask = extend_cached_mask(cache, positions.mask)
         vectors = positions.compact(self._embed(words))
-        output = self._run_layers(vectors, positions, token_type_ids, cache, history, **kwargs)
+        output = self._run_layers(vectors, positions, token_type_ids, cache, cached_mask, **kwargs)
         cache = output[CACHE]
-        cache.word_mask = history
-        return _output(positions.spread(output.last_hidden_state), output, positions, cache)
+        cache.word_mask = cached_mask
+        return _make_output(positions.spread(output.last_hidden_state), output, positions, cache)
 
     def _continue_bytes(
         self, words: Words, token_type_ids: Tensor | None, cache: Cache | None, **kwargs: Any
     ) -> DecoderOutput:
-        cache, past = WordCache.within(cache, self.config.is_encoder_decoder)
-        past.check_rows(len(words.ids))
-        whole = _with_unfinished_words(words, past, self.config)
+        cache, past = WordCache.install(cache, self.config.is_encoder_decoder)
+        past.match_batch_size(len(words.ids))
+        whole = _prepend_unfinished_words(words, past, self.config)
         new = slice(-words.ids.shape[1], None)
         is_inner = byte_ids.is_inner_byte(words.ids)
         ends = words.is_real & ~is_inner
         positions = Positions(words, ends)
 
-        states = past.last_states()
+        states = past.get_last_states()
         if states is None:
             states = self.embeddings.weight.new_zeros(len(words.ids), 1, self.config.hidden_size, device=ends.device)
         output = None
         if ends.any():
             vectors = positions.compact(self._embed(whole)[:, new])
-            history = past.history(positions.mask)
-            output = self._run_layers(vectors, positions, token_type_ids, past.backbone_cache, history, **kwargs)
+            cached_mask = past.extend_mask(positions.mask)
+            output = self._run_layers(vectors, positions, token_type_ids, past.backbone_cache, cached_mask, **kwargs)
             latest = positions.spread(output.last_hidden_state, at_padding=True)
             states = torch.where(ends.cumsum(1)[..., None] > 0, latest, states)
         states = states.expand(-1, words.ids.shape[1], -1)
         past.add(words.ids, ends, states)
 
         if is_inner.any():
-            states = self.speller(states, whole.ids, whole.places[:, new], is_inner)
+            states = self.speller(states, whole.ids, whole.indices_in_word[:, new], is_inner)
         states = states * words.is_real[..., None]
         if output is None:
-            layers = self._repeat_for_layers(states, kwargs)
-            return DecoderOutput(states, cache, layers)
-        return _output(states, output, positions, cache)
-
-    def _repeat_for_layers(self, states: Tensor, options: dict[str, Any]) -> tuple[Tensor, ...] | None:
-        """The hidden states of a step in which no word ended, so that the backbone did not run."""
-        if not self._option("output_hidden_states", options):
-            return None
-        return (states,) * (self.config.get_text_config().num_hidden_layers + 1)
-
-    def _note_added_tokens(self, ids: Tensor) -> None:
-        """A token may be added after the model is made. Once the model is trained on it, it may generate it."""
-        self.config._allow_tokens(ids[ids < self.config._reserved_logits].tolist())
+            # No word has ended, so the backbone did not run. A caller who wants each layer's states gets these.
+            layers = (states,) * (self.config.get_text_config().num_hidden_layers + 1)
+            return DecoderOutput(states, cache, layers if self._get_option("output_hidden_states", kwargs) else None)
+        return _make_output(states, output, positions, cache)
 
     @torch.no_grad()
-    def _probe(self) -> None:
+    def _run_sanity_check(self) -> None:
         """Also find out whether the layers keep packed sequences apart, which saves padding each to a row."""
-        super()._probe()
+        super()._run_sanity_check()
         # In half precision, rounding can hide what a recurrent layer leaks.
         self._keeps_sequences_apart = self._stack.takes_positions and _has_only_attention(self.config)
         ids = torch.tensor([[5, 6, 7, 8], [9, 10, 7, 8]], device=self.device)
@@ -170,32 +166,19 @@ def _has_only_attention(config: HashedConfig) -> bool:
     return set(layer_types) <= _LAYERS_WITH_KEYS
 
 
-def _output(states: Tensor, layers: ModelOutput, positions: Positions, cache: Cache | None) -> DecoderOutput:
-    """As in a stock model, the last of the hidden states is the one that the head reads."""
+def _make_output(states: Tensor, layers: ModelOutput, positions: Positions, cache: Cache | None) -> DecoderOutput:
+    """Assemble the output. As in a stock model, the last of the hidden states is the one that the head reads."""
     hidden_states = positions.spread_layers(layers.hidden_states)
     if hidden_states is not None:
         hidden_states = (*hidden_states[:-1], states)
     return DecoderOutput(states, cache, hidden_states, layers.get("attentions"), layers.get("cross_attentions"))
 
 
-def _with_unfinished_words(words: Words, past: WordCache, config: HashedConfig) -> Words:
-    """The new ids, after the earlier bytes of the words that they go on with."""
-    earlier = past.unfinished_ids()
+def _prepend_unfinished_words(words: Words, past: WordCache, config: HashedConfig) -> Words:
+    """Put the cached bytes of unfinished words before the new ids, so that those words can be hashed whole."""
+    earlier = past.get_unfinished_ids()
     if earlier is None:
         return words
     if words.vectors is not None:
         raise ValueError("inputs_embeds cannot go on with a word that the cache has begun. Give input_ids.")
     return read_words(config, torch.cat([earlier, words.ids], 1))
-
-
-def _packed_history(cache: Cache | None, new_mask: Tensor) -> Tensor:
-    """Which cached positions hold a word, and which new ones. The ids alone do not tell, so the cache remembers."""
-    length = 0 if cache is None else int(cache.get_seq_length())  # assisted generation crops the cache
-    if not length:
-        return new_mask
-    word_mask = getattr(cache, "word_mask", None)
-    if word_mask is None or len(new_mask) % len(word_mask):
-        raise ValueError("This cache was not filled by a hashed model on this batch.")
-    beams = len(new_mask) // len(word_mask)
-    earlier = word_mask[:, :length].repeat_interleave(beams, 0)
-    return torch.cat([earlier, new_mask], 1)

@@ -5,17 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from transformers.cache_utils import Cache
 from transformers.generation import (
-    EncoderNoRepeatNGramLogitsProcessor,
-    EncoderRepetitionPenaltyLogitsProcessor,
     GenerationConfig,
     GenerationMixin,
     LogitsProcessor,
     LogitsProcessorList,
-    NoRepeatNGramLogitsProcessor,
-    RepetitionPenaltyLogitsProcessor,
     StoppingCriteria,
     StoppingCriteriaList,
 )
@@ -23,11 +19,19 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from transformers.utils import ModelOutput, logging
 
 from hf_tokplug.models.config import HashedConfig
+from hf_tokplug.models.generation import packed_lm
 from hf_tokplug.models.generation.decoder import HashedDecoder
 from hf_tokplug.models.stack import CACHE
 
 logger = logging.get_logger(__name__)
-_READ_THE_PROMPT = (EncoderNoRepeatNGramLogitsProcessor, EncoderRepetitionPenaltyLogitsProcessor)
+
+# The options of `generate` that no hashed model takes, each with its reason and remedy.
+_UNSUPPORTED_OPTIONS = {
+    "token_healing": (
+        "it looks for longer token strings in a subword vocabulary. Leave it out, and end the prompt after a whole word"
+    ),
+    "assistant_early_exit": "it cannot stop the backbone early. Pass a smaller hashed model as assistant_model",
+}
 
 
 class StopStrings(StoppingCriteria):
@@ -43,36 +47,23 @@ class StopStrings(StoppingCriteria):
             raise ValueError("stop_strings must hold at least one string, and no empty one.")
 
     def __call__(self, input_ids: Tensor, scores: Tensor | None, **kwargs: object) -> Tensor:
-        most_ids = max(len(string.encode()) for string in self._strings)  # an id spells at least one byte
+        most_ids = max(len(string.encode()) for string in self._strings)  # an id holds at least one byte
         tails = self._tokenizer.batch_decode(input_ids[:, -most_ids:], clean_up_tokenization_spaces=False)
         last_tokens = self._tokenizer.batch_decode(input_ids[:, -1:], clean_up_tokenization_spaces=False)
         is_done = [self._completes(tail, token) for tail, token in zip(tails, last_tokens, strict=True)]
         return torch.tensor(is_done, device=input_ids.device)
 
     def _completes(self, tail: str, last_token: str) -> bool:
-        """A match must take at least one character from the last token."""
+        """Tell whether a stop string ends within the last token. One that ended earlier was part of the prompt."""
         return any(string in tail[-(len(last_token) + len(string) - 1) :] for string in self._strings)
 
 
-class WithSpareScores(LogitsProcessor):
-    """Runs a processor that indexes the scores by the ids so far, although a spelled id has no score.
+class SuppressUnusedIds(LogitsProcessor):
+    """Rules out the reserved ids that no token has, as far as the model knows.
 
-    Each such id is renumbered to a spare score, which equal ids share, so that repeats are still found.
+    An id that is likelier than all others together is let through. That happens only if the model has been trained on
+    it without noticing, as under `torch.compile`.
     """
-
-    def __init__(self, processor: LogitsProcessor) -> None:
-        self.processor = processor
-
-    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        vocab_size = scores.shape[1]
-        ranks = torch.searchsorted(input_ids.sort().values, input_ids.contiguous())
-        renumbered = torch.where(input_ids < vocab_size, input_ids, vocab_size + ranks)
-        widened = nn.functional.pad(scores, (0, input_ids.shape[1]))
-        return self.processor(renumbered, widened)[:, :vocab_size]
-
-
-class SuppressUnused(LogitsProcessor):
-    """Rules out the reserved ids that no token has. The stock processor searches its list anew at each step."""
 
     def __init__(self, ids: set[int], vocab_size: int) -> None:
         self._is_unused = torch.zeros(vocab_size, dtype=torch.bool)
@@ -80,13 +71,8 @@ class SuppressUnused(LogitsProcessor):
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         self._is_unused = self._is_unused.to(scores.device)
-        prefers_unused = self._is_unused[scores.argmax(-1)]
-        if (scores[prefers_unused].softmax(-1) > 0.5).any():
-            logger.warning_once(
-                "The model would write an added token that it does not know to be in use. If you added one after "
-                "making the model, call generate with tokenizer=tokenizer."
-            )
-        return scores.masked_fill(self._is_unused, -torch.inf)
+        was_learned = scores.softmax(-1) > 0.5
+        return scores.masked_fill(self._is_unused & ~was_learned, -torch.inf)
 
 
 class HashedGenerationMixin(GenerationMixin):
@@ -107,17 +93,11 @@ class HashedGenerationMixin(GenerationMixin):
             The ids of the prompts and their continuations, or the usual output with `return_dict_in_generate`.
 
         Raises:
-            ValueError: If the tokenizer is not the model's. With packed ids, also if a trigram model has no lexicon,
-                or for an option that cannot work on them.
+            ValueError: If the tokenizer is not the model's, if a trigram model with packed ids has no lexicon, or for
+                an option that this model cannot follow.
         """
         if kwargs.get("tokenizer") is not None:
-            self.config.check_tokenizer(kwargs["tokenizer"])
-            self.config._allow_tokens(kwargs["tokenizer"].added_tokens_decoder)
-        if self.config._scores_buckets and not self.config.lexicon:
-            raise ValueError(
-                "There are no words to generate. Give the model a lexicon with use_lexicon_of(tokenizer), or train "
-                'one whose tokenizer has spelling="bytes".'
-            )
+            self.config.add_tokens_of(kwargs["tokenizer"])
         if "cache" in kwargs:
             kwargs[CACHE] = kwargs.pop("cache")
         return super().generate(*args, **kwargs)
@@ -158,8 +138,8 @@ class HashedGenerationMixin(GenerationMixin):
 
         if is_first_iteration and input_ids.shape[1] > 1 and (input_ids[:, -1] == self.config.eos_token_id).any():
             logger.warning_once(
-                "A prompt ends with the end-of-text token. For a causal model, make the tokenizer with "
-                "special_tokens_pattern='bos'."
+                "A prompt ends with the end-of-text token, so the model starts a new text. If the tokenizer put it "
+                'there, set tokenizer.special_tokens_pattern = "bos".'
             )
         if inputs_embeds is not None and not (can_cache and kwargs.get("use_cache", True)):
             raise ValueError("Generating from inputs_embeds needs a cache, which this backbone or call does not use.")
@@ -172,8 +152,11 @@ class HashedGenerationMixin(GenerationMixin):
 
     def _prepare_generation_config(self, *args: Any, **kwargs: Any) -> tuple[GenerationConfig, dict[str, object]]:
         config, others = super()._prepare_generation_config(*args, **kwargs)  # a copy, for this call
+        for name, reason in _UNSUPPORTED_OPTIONS.items():
+            if getattr(config, name):
+                raise ValueError(f"A hashed model cannot use {name}: {reason}.")
         if self.config._spelling == "packed":
-            _fit_to_packed_ids(config, self.config.vocab_size)
+            packed_lm.fit_generation_options(config, self.config)
         if not self.model._can_cache:
             if config.prefill_chunk_size is not None:
                 raise ValueError("prefill_chunk_size needs a cache, and this backbone generates without one.")
@@ -187,18 +170,16 @@ class HashedGenerationMixin(GenerationMixin):
         logits_processor: LogitsProcessorList | None = None,
         **kwargs: Any,
     ) -> LogitsProcessorList:
-        # An assistant is given the main model's, and only by their stock types does it know that it has them already.
-        given = [one.processor if isinstance(one, WithSpareScores) else one for one in logits_processor or ()]
+        # An assistant model is handed the main model's processors, and transformers drops the duplicates by their
+        # types. So our wrappers come off here, and go on again below.
+        given = [one.processor if isinstance(one, packed_lm.WithSpareScores) else one for one in logits_processor or ()]
         stops = generation_config.eos_token_id
         unused = self.config._unused_ids - set(stops if isinstance(stops, list) else [stops])
-        extra = LogitsProcessorList([SuppressUnused(unused, self.config.vocab_size), *given])
+        extra = LogitsProcessorList([SuppressUnusedIds(unused, self.config.vocab_size), *given])
         processors = super()._get_logits_processor(generation_config, *args, logits_processor=extra, **kwargs)
         if self.config._spelling == "bytes":
             return processors
-        if any(isinstance(one, _READ_THE_PROMPT) for one in processors):
-            _check_has_logits(kwargs["encoder_input_ids"], self.config.vocab_size)
-        against_repeats = (NoRepeatNGramLogitsProcessor, RepetitionPenaltyLogitsProcessor)
-        return LogitsProcessorList(WithSpareScores(one) if type(one) in against_repeats else one for one in processors)
+        return packed_lm.fit_logits_processors(processors, kwargs.get("encoder_input_ids"), self.config.vocab_size)
 
     def _get_stopping_criteria(
         self,
@@ -213,26 +194,3 @@ class HashedGenerationMixin(GenerationMixin):
         criteria = super()._get_stopping_criteria(without_strings, stopping_criteria, tokenizer)
         criteria.append(StopStrings(tokenizer, generation_config.stop_strings))
         return criteria
-
-
-def _fit_to_packed_ids(config: GenerationConfig, vocab_size: int) -> None:
-    if config.prefill_chunk_size is not None:
-        raise _needs_bytes("prefill_chunk_size", "a chunk could end inside a word")
-    if config.prompt_lookup_num_tokens is not None:
-        raise _needs_bytes("prompt_lookup_num_tokens", "a prompt's ids may have no logit")
-    if config.bad_words_ids:  # a word outside the lexicon cannot be generated anyway
-        config.bad_words_ids = [ids for ids in config.bad_words_ids if ids[-1] < vocab_size] or None
-    biases = config.sequence_bias or []
-    biased = list(biases) if isinstance(biases, dict) else [ids for ids, _ in biases]
-    for name, phrases in (("bad_words_ids", config.bad_words_ids or []), ("sequence_bias", biased)):
-        if any(max(ids, default=0) >= vocab_size for ids in phrases):
-            raise _needs_bytes(f"this phrase in {name}", "one of its ids has no logit")
-
-
-def _check_has_logits(prompts: Tensor, vocab_size: int) -> None:
-    if (prompts >= vocab_size).any():
-        raise _needs_bytes("encoder_repetition_penalty or encoder_no_repeat_ngram_size", "a prompt's id has no logit")
-
-
-def _needs_bytes(option: str, reason: str) -> ValueError:
-    return ValueError(f'A model with packed ids cannot use {option}: {reason}. One with spelling="bytes" can.')

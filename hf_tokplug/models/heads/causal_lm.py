@@ -2,53 +2,26 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from transformers.cache_utils import Cache
 from transformers.modeling_outputs import CausalLMOutputWithPast
-from transformers.utils import can_return_tuple, logging
+from transformers.utils import can_return_tuple
 
 from hf_tokplug.models.config import HashedConfig
+from hf_tokplug.models.generation import packed_lm
 from hf_tokplug.models.generation.decoder import HashedDecoder
-from hf_tokplug.models.generation.generate import HashedGenerationMixin
-from hf_tokplug.models.heads.language_models import LanguageModel, latest_flag, restored
-from hf_tokplug.models.losses import IGNORED, cross_entropy, share_of_step
+from hf_tokplug.models.heads.language_models import GenerativeModel
+from hf_tokplug.models.losses import IGNORED, cross_entropy, scale_for_accumulation
 from hf_tokplug.models.stack import CACHE
-from hf_tokplug.models.word_layout import Words, read_words
 
-logger = logging.get_logger(__name__)
-
-
-class Writer(LanguageModel, HashedGenerationMixin):
-    """What the heads that generate share."""
-
-    model: HashedDecoder
-
-    def __init__(self, config: HashedConfig, base_class: type[HashedDecoder]) -> None:
-        super().__init__(config, base_class)
-        self.post_init()
-        if isinstance(config.eos_token_id, int) and config.eos_token_id >= config.vocab_size:
-            logger.warning_once("The end-of-text token lies beyond max_code_point, so this model can never stop.")
-        self._suppress_unknown()
-
-    def _after_loading(self) -> None:
-        super()._after_loading()
-        self._suppress_unknown()
-
-    def _suppress_unknown(self) -> None:
-        """Among packed ids it collects all words outside the lexicon, which often makes it the likeliest token."""
-        unknown = self.config.unk_token_id
-        is_wanted = self.config._spelling == "bytes" or unknown in (None, self.config.eos_token_id)
-        if self.generation_config.suppress_tokens is None and not is_wanted:
-            self.generation_config.suppress_tokens = [unknown]
-
-    def _wants_cache(self, use_cache: bool | None, labels: Tensor | None) -> bool:
-        if use_cache is not None:
-            return use_cache
-        return labels is None and not self.training and not torch.compiler.is_compiling()
+APPENDED_EOS_MESSAGE = (
+    "A causal model cannot use a tokenizer that ends each text with a special token: after a prompt, the model would "
+    'start a new text. Make the tokenizer with special_tokens_pattern="bos", and end each training text with '
+    "tokenizer.eos_token."
+)
 
 
-class HashedForCausalLM(Writer):
+class HashedForCausalLM(GenerativeModel):
     """Predicts the next id. With bytes it can write any text, and the backbone still runs once a word.
 
     With packed ids, the logits at each id of a word predict the word after it, among those that have a logit.
@@ -57,7 +30,8 @@ class HashedForCausalLM(Writer):
         config: From `HashedConfig.for_tokenizer`. The model keeps a copy.
 
     Raises:
-        ValueError: If the backbone cannot be wrapped, or cannot be kept from reading later words.
+        ValueError: If the backbone cannot be wrapped or kept from reading later words, if the tokenizer appends an end
+            token, or if its ids are packed and the configuration does not ask for a closed vocabulary.
 
     Examples:
         >>> from transformers import LlamaConfig
@@ -71,6 +45,10 @@ class HashedForCausalLM(Writer):
 
     def __init__(self, config: HashedConfig) -> None:
         super().__init__(config, HashedDecoder)
+        if config.tokenizer_appends_eos:
+            raise ValueError(
+                f"{APPENDED_EOS_MESSAGE} When you load a checkpoint, pass tokenizer_appends_eos=False too."
+            )
 
     @can_return_tuple
     def forward(
@@ -119,30 +97,19 @@ class HashedForCausalLM(Writer):
         states = output.last_hidden_state
         if labels is None:
             kept = slice(-logits_to_keep, None) if isinstance(logits_to_keep, int) else logits_to_keep
-            logits = self._logits(states[:, kept])
+            logits = self._compute_logits(states[:, kept])
             loss = None
         else:
-            logits = self._logits(states)
-            labels = self._checked_labels(labels, states.shape[:2])
+            logits = self._compute_logits(states)
+            labels = self._check_labels(labels, states.shape[:2])
             next_ids = kwargs.get("shift_labels")
             if next_ids is None:
                 next_ids = nn.functional.pad(labels[:, 1:], (0, 1), value=IGNORED)
             if self.config._spelling == "bytes":
                 loss = cross_entropy(logits, next_ids)
             else:
-                words = self.model.read(input_ids, attention_mask, position_ids, inputs_embeds, cache)
-                loss = self._packed_loss(states, logits, words, labels)
-            loss = share_of_step(loss, next_ids, num_items_in_batch)
+                words = self.model.read_new_words(input_ids, attention_mask, position_ids, inputs_embeds, cache)
+                loss = packed_lm.compute_causal_loss(self, states, logits, words, labels)
+            loss = scale_for_accumulation(loss, next_ids, num_items_in_batch)
         cache = output.get(CACHE)
         return CausalLMOutputWithPast(loss, logits, cache, output.hidden_states, output.attentions)
-
-    def _packed_loss(self, states: Tensor, logits: Tensor, words: Words, labels: Tensor) -> Tensor:
-        text = read_words(self.config, restored(words.ids, labels), words.is_real)
-        follows_a_word = words.starts.cumsum(1) > 1
-        if words.restarts is not None:
-            follows_a_word &= ~words.restarts
-        targets = words.starts & follows_a_word & (labels != IGNORED)
-        # The last id before each target predicts it, with any padding between them skipped.
-        rows, columns = targets.nonzero(as_tuple=True)
-        predictors = (rows, latest_flag(words.is_real)[rows, columns - 1])
-        return self._loss_of_words(states[predictors], logits[predictors], targets, text)

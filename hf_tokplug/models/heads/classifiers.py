@@ -9,11 +9,11 @@ from transformers.modeling_outputs import MultipleChoiceModelOutput, SequenceCla
 from transformers.utils import ModelOutput, can_return_tuple
 
 from hf_tokplug.models.config import HashedConfig
-from hf_tokplug.models.losses import IGNORED, cross_entropy, share_of_step
+from hf_tokplug.models.losses import IGNORED, cross_entropy, scale_for_accumulation
 from hf_tokplug.models.model import HashedHead, HashedModel
 from hf_tokplug.models.positions import Positions, masked_mean
 from hf_tokplug.models.stack import refuse_a_cache
-from hf_tokplug.models.word_layout import Words, as_single_texts, read_words
+from hf_tokplug.models.word_layout import Words, read_words, require_single_texts
 
 
 class _Classifier(HashedHead):
@@ -33,8 +33,8 @@ class _Classifier(HashedHead):
     ) -> ModelOutput:
         refuse_a_cache(kwargs)
         vectors = positions.compact(self.model._embed(words), at=words.ends)
-        inputs = self.model._stack.inputs(vectors, positions, token_type_ids)
-        output = self.model.backbone(**inputs, **self.model._layer_options(kwargs))
+        inputs = self.model._stack.build_inputs(vectors, positions, token_type_ids)
+        output = self.model.backbone(**inputs, **self.model._select_layer_options(kwargs))
         output.hidden_states = positions.spread_layers(output.hidden_states)
         return output
 
@@ -83,7 +83,7 @@ class HashedForSequenceClassification(_Classifier):
             ValueError: For a wrong shape, an id of another tokenizer, or a text that is too long.
         """
         words = read_words(self.config, input_ids, attention_mask, position_ids, inputs_embeds)
-        words = as_single_texts(words)
+        words = require_single_texts(words)
         if self._has_own_head:
             output = self.model._encode(words, token_type_ids, **kwargs)
             pooled = _pool(output.last_hidden_state, words.starts, self.config.pooling)
@@ -94,7 +94,7 @@ class HashedForSequenceClassification(_Classifier):
         loss = None
         if labels is not None:
             loss = ForSequenceClassificationLoss(labels, logits, self.config)
-            loss = share_of_step(loss, labels, num_items_in_batch)
+            loss = scale_for_accumulation(loss, labels, num_items_in_batch)
         return SequenceClassifierOutput(loss, logits, output.hidden_states, output.attentions)
 
 
@@ -150,11 +150,13 @@ class HashedForMultipleChoice(HashedHead):
         if texts is None or texts.ndim != 3:
             raise ValueError("input_ids must have the shape [batch, choices, length].")
         given = (input_ids, attention_mask, position_ids, inputs_embeds)
-        words = as_single_texts(read_words(self.config, *map(_one_row_a_choice, given)))
-        output = self.model._encode(words, _one_row_a_choice(token_type_ids), **kwargs)
+        words = require_single_texts(read_words(self.config, *map(_flatten_choices, given)))
+        output = self.model._encode(words, _flatten_choices(token_type_ids), **kwargs)
         pooled = _pool(output.last_hidden_state, words.starts, self.config.pooling)
         logits = self.classifier(self.dropout(pooled)).view(texts.shape[:2])
-        loss = None if labels is None else share_of_step(cross_entropy(logits, labels), labels, num_items_in_batch)
+        loss = None
+        if labels is not None:
+            loss = scale_for_accumulation(cross_entropy(logits, labels), labels, num_items_in_batch)
         return MultipleChoiceModelOutput(loss, logits, output.hidden_states, output.attentions)
 
 
@@ -212,22 +214,26 @@ class HashedForTokenClassification(_Classifier):
             logits = positions.spread(output.logits)
         loss = None
         if labels is not None:
-            loss = cross_entropy(logits, self._one_a_word(labels, words))
-            loss = share_of_step(loss, labels, num_items_in_batch)
-        logits = torch.where(words.starts[..., None], logits, self._as_continuation(logits))
+            loss = cross_entropy(logits, self._keep_one_label_per_word(labels, words))
+            loss = scale_for_accumulation(loss, labels, num_items_in_batch)
+        logits = torch.where(words.starts[..., None], logits, self._score_as_continuation(logits))
         return TokenClassifierOutput(loss, logits, output.hidden_states, output.attentions)
 
-    def _one_a_word(self, labels: Tensor, words: Words) -> Tensor:
-        """The label of each word's first id. In bytes that may be an unlabelled space, and then the next id's."""
+    def _keep_one_label_per_word(self, labels: Tensor, words: Words) -> Tensor:
+        """Ignore all labels but that of each word's first id.
+
+        In bytes, the first id may be the space before the word, which a caller who aligns by characters leaves without
+        a label. The next id's label counts then.
+        """
         if labels.shape != words.ids.shape:
             raise ValueError("labels must have the shape of input_ids: one for each id, not for each word.")
-        counts = words.starts
+        is_kept = words.starts
         if self.config._spelling == "bytes":
             lacks_label = words.starts & (labels == IGNORED)
-            counts = counts | (nn.functional.pad(lacks_label, (1, 0))[:, :-1] & ~words.cuts)
-        return labels.masked_fill(~counts, IGNORED)
+            is_kept = is_kept | (nn.functional.pad(lacks_label, (1, 0))[:, :-1] & ~words.boundaries)
+        return labels.masked_fill(~is_kept, IGNORED)
 
-    def _as_continuation(self, logits: Tensor) -> Tensor:
+    def _score_as_continuation(self, logits: Tensor) -> Tensor:
         """Give I-X the higher of the scores of B-X and I-X, so that a long word does not begin its entity twice."""
         index = {label: number for number, label in self.config.id2label.items()}
         begun = [label.removeprefix("B-") for label in index if label.startswith("B-")]
@@ -250,5 +256,5 @@ def _pool(states: Tensor, starts: Tensor, pooling: str) -> Tensor:
     return masked_mean(states, starts)
 
 
-def _one_row_a_choice(values: Tensor | None) -> Tensor | None:
+def _flatten_choices(values: Tensor | None) -> Tensor | None:
     return None if values is None else values.flatten(0, 1)

@@ -12,14 +12,15 @@ from hf_tokplug.models.losses import IGNORED, cross_entropy
 from hf_tokplug.models.model import HashedHead, HashedModel
 from hf_tokplug.models.word_layout import Words, read_words
 
-_PLACES = 8  # told apart from each end of a word
+_INDICES = 8  # how many ids are told apart, counting from each end of a word
 
 
 class HashedForQuestionAnswering(HashedHead):
     """Scores each id as the start and as the end of an answer.
 
-    A word's ids share one state. So an id's score is the sum of three that are read from it: the word's own, one for
-    the id's place from the word's start, and one for its place from the word's end.
+    A word's ids share one state, and yet an answer starts at one of them and ends at another. So the head computes
+    several scores from that state, and an id's is the sum of three: the word's own, one for the id's distance from the
+    word's start, and one for its distance from the word's end.
 
     Args:
         config: From `HashedConfig.for_tokenizer`.
@@ -31,7 +32,7 @@ class HashedForQuestionAnswering(HashedHead):
     def __init__(self, config: HashedConfig) -> None:
         super().__init__(config)
         self.model = HashedModel(config)
-        self.qa_outputs = nn.Linear(config.hidden_size, 2 * (1 + 2 * _PLACES))
+        self.qa_outputs = nn.Linear(config.hidden_size, 2 * (1 + 2 * _INDICES))
         self.post_init()
 
     @can_return_tuple
@@ -70,26 +71,26 @@ class HashedForQuestionAnswering(HashedHead):
         start_logits, end_logits = self._score_ids(output.last_hidden_state, words).unbind(-1)
         loss = None
         if start_positions is not None and end_positions is not None:
-            start_loss = cross_entropy(start_logits, _within_text(start_positions, words))
-            end_loss = cross_entropy(end_logits, _within_text(end_positions, words))
+            start_loss = cross_entropy(start_logits, _ignore_beyond_text(start_positions, words))
+            end_loss = cross_entropy(end_logits, _ignore_beyond_text(end_positions, words))
             loss = (start_loss + end_loss) / 2
         return QuestionAnsweringModelOutput(loss, start_logits, end_logits, output.hidden_states, output.attentions)
 
     def _score_ids(self, states: Tensor, words: Words) -> Tensor:
-        """[batch, ids, 2]"""
-        scores = self.qa_outputs(states).unflatten(-1, (2, 1 + 2 * _PLACES))
-        from_start = words.places
+        """Compute the start and end logits, as [batch, ids, 2]."""
+        scores = self.qa_outputs(states).unflatten(-1, (2, 1 + 2 * _INDICES))
+        from_start = words.indices_in_word
         from_end = words.count_in_word(torch.ones_like(words.is_real)) - 1 - from_start
         own = torch.zeros_like(from_start)
-        by_start = 1 + from_start.clamp(max=_PLACES - 1)
-        by_end = 1 + _PLACES + from_end.clamp(max=_PLACES - 1)
+        by_start = 1 + from_start.clamp(max=_INDICES - 1)
+        by_end = 1 + _INDICES + from_end.clamp(max=_INDICES - 1)
         chosen = torch.stack([own, by_start, by_end], -1)[:, :, None].expand(-1, -1, 2, -1)
         logits = scores.gather(-1, chosen).sum(-1)
         return logits.masked_fill(~words.is_real[..., None], -1e4)  # finite in half precision too
 
 
-def _within_text(indices: Tensor, words: Words) -> Tensor:
-    """The indices, with those ignored that truncation has left beyond the text or on its padding."""
+def _ignore_beyond_text(indices: Tensor, words: Words) -> Tensor:
+    """Ignore the indices that truncation has left beyond the text, or on its padding."""
     indices = indices.view(-1).clamp(min=0)
     length = words.ids.shape[1]
     is_real = words.is_real.gather(1, indices.clamp(max=length - 1)[:, None])[:, 0]

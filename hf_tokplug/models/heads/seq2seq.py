@@ -10,12 +10,13 @@ from transformers.utils import can_return_tuple
 
 from hf_tokplug.engines.hashed.ids.byte_ids import is_inner_byte
 from hf_tokplug.models.config import HashedConfig
+from hf_tokplug.models.generation import packed_lm
 from hf_tokplug.models.generation.decoder import HashedDecoder
-from hf_tokplug.models.heads.causal_lm import Writer
-from hf_tokplug.models.losses import IGNORED, cross_entropy, share_of_step
+from hf_tokplug.models.heads.language_models import GenerativeModel
+from hf_tokplug.models.losses import IGNORED, cross_entropy, scale_for_accumulation
 from hf_tokplug.models.positions import Positions
 from hf_tokplug.models.stack import CACHE, Stack
-from hf_tokplug.models.word_layout import Words, as_single_texts, read_words
+from hf_tokplug.models.word_layout import Words, read_words, require_single_texts
 
 
 class _EncoderDecoder(HashedDecoder):
@@ -32,32 +33,37 @@ class _EncoderDecoder(HashedDecoder):
         return self.backbone.get_decoder()
 
     def encode(self, words: Words, **kwargs: Any) -> BaseModelOutput:
-        """A word's state stands at its first id, and all other rows are zero.
+        """Run the encoder. A word's state stands at its first id, and the states at all other ids are zero.
 
-        `generate` keeps only these states and a mask over ids, and the decoder must still find one state a word.
+        The decoder must attend to each word once, however many ids it has. `generate` keeps only these states and a
+        mask over ids, so the zeros are how the decoder finds the words again.
         """
         positions = Positions(words)
         vectors = positions.compact(self._embed_source(words), at=words.ends)
-        inputs = self._encoder_stack.inputs(vectors, positions)
-        output = self.backbone.get_encoder()(**inputs, **super()._layer_options(kwargs))
+        inputs = self._encoder_stack.build_inputs(vectors, positions)
+        output = self.backbone.get_encoder()(**inputs, **super()._select_layer_options(kwargs))
         states = positions.spread(output.last_hidden_state) * words.starts[..., None]
         return BaseModelOutput(states, positions.spread_layers(output.hidden_states), output.attentions)
 
     def _embed_source(self, words: Words) -> Tensor:
-        """The shared embedding gives a word that was cut short only notes, which spell it. The encoder must read it."""
+        """Embed the source, including a word that truncation has cut short.
+
+        The embedding is shared with the decoder, so in `inputs_embeds` such a word has only markers. They hold its
+        bytes, from which it is embedded here.
+        """
         if words.vectors is None or self.config._spelling == "packed":
             return self._embed(words)
         from_ids = self._embed(words._replace(vectors=None))
         return torch.where(is_inner_byte(words.ids)[..., None], from_ids, words.vectors)
 
-    def _layer_options(self, options: dict[str, Any]) -> dict[str, object]:
+    def _select_layer_options(self, options: dict[str, Any]) -> dict[str, object]:
         states = options.get("encoder_hidden_states")
         if states is None:
-            return super()._layer_options(options)
+            return super()._select_layer_options(options)
         is_word = (states != 0).any(-1)
         positions = Positions(Words(is_word.long(), is_word, is_word, restarts=None, vectors=None))
         source = {"encoder_hidden_states": positions.compact(states), "encoder_attention_mask": positions.mask.long()}
-        return super()._layer_options(options) | source
+        return super()._select_layer_options(options) | source
 
 
 class _Encoder(nn.Module):
@@ -80,14 +86,15 @@ class _Encoder(nn.Module):
         return self.model.encode(words, **kwargs)
 
 
-class HashedForSeq2SeqLM(Writer):
+class HashedForSeq2SeqLM(GenerativeModel):
     """Reads one text and writes another. With bytes it can write any text, and with packed ids what has a logit.
 
     Args:
         config: From `HashedConfig.for_tokenizer`, with an encoder-decoder backbone. The model keeps a copy.
 
     Raises:
-        ValueError: If the backbone is no encoder-decoder, or cannot be wrapped.
+        ValueError: If the backbone is no encoder-decoder or cannot be wrapped, or if the ids are packed and the
+            configuration does not ask for a closed vocabulary.
     """
 
     model: _EncoderDecoder
@@ -114,7 +121,7 @@ class HashedForSeq2SeqLM(Writer):
             labels: [batch, ids], with -100 at padding.
 
         Returns:
-            The labels one place later, after the decoder's start token.
+            The labels shifted right by one, after the decoder's start token.
         """
         start = self.config.decoder_start_token_id
         ids = labels.masked_fill(labels == IGNORED, start)
@@ -140,7 +147,8 @@ class HashedForSeq2SeqLM(Writer):
 
         Args:
             input_ids: [batch, ids] of the source. Packed ids must be int64.
-            attention_mask: [batch, ids], 0 at the source's padding.
+            attention_mask: [batch, ids], 0 at the source's padding. With `encoder_outputs`, the decoder does not see a
+                word whose first id has a 0.
             decoder_input_ids: [batch, ids] of the output so far. By default they are made from the labels.
             decoder_attention_mask: [batch, ids], 0 at the output's padding.
             encoder_outputs: From `get_encoder()`, in place of the source.
@@ -166,11 +174,16 @@ class HashedForSeq2SeqLM(Writer):
         position_ids = kwargs.pop("position_ids", None)  # they number the source
         if encoder_outputs is None:
             source = read_words(self.config, input_ids, attention_mask, position_ids, inputs_embeds)
-            source = as_single_texts(source)
+            source = require_single_texts(source)
             encoder_outputs = self.model.encode(source, **kwargs)
         encoded: BaseModelOutput = encoder_outputs
         if isinstance(encoder_outputs, tuple):
             encoded = BaseModelOutput(*encoder_outputs)
+        source_states = encoded.last_hidden_state
+        if attention_mask is not None:
+            if attention_mask.shape != source_states.shape[:2]:
+                raise ValueError("attention_mask must have one value for each id that encoder_outputs was made from.")
+            source_states = source_states.masked_fill(attention_mask[..., None] == 0, 0)
         if decoder_input_ids is None and decoder_inputs_embeds is None:
             if labels is None:
                 raise ValueError("Give labels, decoder_input_ids or decoder_inputs_embeds.")
@@ -182,13 +195,15 @@ class HashedForSeq2SeqLM(Writer):
             inputs_embeds=decoder_inputs_embeds,
             cache=cache,
             use_cache=self._wants_cache(use_cache, labels),
-            encoder_hidden_states=encoded.last_hidden_state,
+            encoder_hidden_states=source_states,
             return_dict=True,
             **kwargs,
         )
         states = output.last_hidden_state
-        logits = self._logits(states)
-        loss = None if labels is None else share_of_step(self._loss(states, logits, labels), labels, num_items_in_batch)
+        logits = self._compute_logits(states)
+        loss = None
+        if labels is not None:
+            loss = scale_for_accumulation(self._compute_loss(states, logits, labels), labels, num_items_in_batch)
         return Seq2SeqLMOutput(
             loss,
             logits,
@@ -201,10 +216,10 @@ class HashedForSeq2SeqLM(Writer):
             encoder_attentions=encoded.attentions,
         )
 
-    def _loss(self, states: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
-        labels = self._checked_labels(labels, states.shape[:2])
+    def _compute_loss(self, states: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
+        labels = self._check_labels(labels, states.shape[:2])
         if self.config._spelling == "bytes":
             return cross_entropy(logits, labels)
         text = read_words(self.config, labels, labels != IGNORED)
         targets = text.starts
-        return self._loss_of_words(states[targets], logits[targets], targets, text)
+        return packed_lm.compute_word_loss(self, states[targets], logits[targets], targets, text)

@@ -4,6 +4,7 @@ import pytest
 import torch
 import transformers
 from torch.nn.functional import cross_entropy
+from transformers.modeling_outputs import BaseModelOutput
 
 from hf_tokplug import HashedConfig
 from tests.models import tiny
@@ -153,41 +154,42 @@ def test_inputs_embeds_stand_for_the_ids(kind, spelling, head, dtype):
 
 @both_kinds
 @pytest.mark.parametrize("shown", ["mask", "original", "random"])
-def test_the_masked_model_sees_no_byte_of_a_word_with_a_label(kind, shown):
+def test_the_masked_model_sees_no_byte_of_a_word_whose_first_id_has_a_label(kind, shown):
     tokenizer = in_bytes(kind, lexicon=None) if kind == "trigram" else in_bytes(kind)
     model = lively("masked", "bert", tokenizer)
     texts = ["a wolf sat", "a bird sat"] if kind == "trigram" else ["a 世 sat", "a क sat"]
+    word = slice(2, 7) if kind == "trigram" else slice(3, 6)
     ids = tiny.encode(tokenizer, texts)["input_ids"]
     assert not torch.allclose(*model(ids).logits)
-    for column in range(3, 7 if kind == "trigram" else 6):
+    for column in range(word.start, word.stop):
+        chosen = [word.start, column]
         labels = torch.full_like(ids, -100)
-        labels[:, column] = ids[:, column]
+        labels[:, chosen] = ids[:, chosen]
         masked = ids.clone()
         if shown != "original":
-            masked[:, column] = tokenizer.mask_token_id if shown == "mask" else 1300
+            masked[:, chosen] = tokenizer.mask_token_id if shown == "mask" else 1300
         output = model(masked, labels=labels)
         close(*output.logits)
-        close(output.loss, cross_entropy(output.logits.transpose(1, 2), labels))
+        close(output.loss, cross_entropy(output.logits[:, word].transpose(1, 2), ids[:, word]))
 
 
-def test_the_masked_model_learns_to_spell_a_hidden_word():
+def test_a_word_with_only_a_later_byte_masked_is_restored_and_not_scored():
+    tokenizer = in_bytes(lexicon=None)
+    model = lively("masked", "bert", tokenizer)
+    ids = tiny.encode(tokenizer, "a wolf sat")["input_ids"]
+    is_masked = torch.arange(ids.shape[1]) == 4
+    output = model(ids.masked_fill(is_masked, tokenizer.mask_token_id), labels=ids.masked_fill(~is_masked, -100))
+    close(output.logits, model(ids).logits)
+    assert output.loss == 0
+
+
+def test_the_masked_model_learns_to_write_a_hidden_word():
     tokenizer = in_bytes(lexicon=None)
     model = tiny.model("masked", "bert", tokenizer)
     ids = tiny.encode(tokenizer, ["one wolf", "two bird"])["input_ids"]
     labels = torch.where(torch.arange(ids.shape[1]).clamp(4, 8) == torch.arange(ids.shape[1]), ids, -100)
     tiny.train(model, {"input_ids": ids, "labels": labels}, steps=80, rate=1e-2)
     assert tokenizer.batch_decode(model(ids, labels=labels).logits.argmax(-1)[:, 4:9]) == [" wolf", " bird"]
-
-
-def test_a_mask_inside_a_word_without_labels_gets_a_warning(monkeypatch):
-    tokenizer, warnings = in_bytes(lexicon=None), []
-    monkeypatch.setattr("hf_tokplug.models.heads.masked_lm.logger.warning_once", warnings.append)
-    model = tiny.model("masked", "bert", tokenizer).train()
-    ids = tiny.encode(tokenizer, "wolf [MASK]")["input_ids"]
-    model(ids)
-    assert warnings == []
-    model(ids.index_fill(1, torch.tensor(2), tokenizer.mask_token_id))
-    assert "cannot hide" in warnings[0]
 
 
 def test_a_words_label_may_stand_after_its_space():
@@ -202,7 +204,7 @@ def test_a_words_label_may_stand_after_its_space():
 @pytest.mark.many_cases
 @both_kinds
 @pytest.mark.parametrize("head", [*tiny.HEADS, *tiny.MORE_HEADS])
-def test_every_head_reloads_with_its_narrow_table(kind, head, tmp_path):
+def test_every_head_reloads_with_its_narrow_embedding_matrix(kind, head, tmp_path):
     tokenizer = in_bytes(kind)
     model = lively(head, "t5" if head == "seq2seq" else "bert", tokenizer, table_width=8, speller_layers=1)
     assert model.get_input_embeddings().weight.numel() == tokenizer.num_buckets * 8
@@ -254,6 +256,29 @@ def test_a_source_that_is_cut_inside_a_word_may_be_given_as_vectors(kind, backbo
     expected = model(ids, mask, decoder_input_ids=ids[:, :5]).logits
     close(model(inputs_embeds=vectors, attention_mask=mask, decoder_inputs_embeds=vectors[:, :5]).logits, expected)
     close(model(ids, mask, decoder_input_ids=ids[:, :5], position_ids=torch.arange(6)[None]).logits, expected)
+
+
+@both_spellings
+@pytest.mark.parametrize("backbone", tiny.ENCODER_DECODERS)
+def test_the_decoder_does_not_see_encoder_outputs_that_the_mask_hides(spelling, backbone):
+    tokenizer = tiny.tokenizer(spelling=spelling)
+    model = lively("seq2seq", backbone, tokenizer)
+    batch = tiny.encode(tokenizer, "a cat saw hippopotamuses there")
+    kept = batch.word_to_tokens(3).start
+    states = model.get_encoder()(**batch).last_hidden_state
+    mask = (torch.arange(states.shape[1]) < kept).long()[None]
+    target = {"decoder_input_ids": batch["input_ids"][:, :4]}
+
+    masked = model(encoder_outputs=(states,), attention_mask=mask, **target).logits
+    close(masked, model(encoder_outputs=(states[:, :kept],), **target).logits)
+    assert not torch.allclose(masked, model(encoder_outputs=(states,), **target).logits, atol=1e-3)
+
+    first_step = {"max_new_tokens": 2, "output_logits": True, "return_dict_in_generate": True}
+    generated = model.generate(encoder_outputs=BaseModelOutput(states), attention_mask=mask, **first_step)
+    cut_off = model.generate(encoder_outputs=BaseModelOutput(states[:, :kept]), **first_step)
+    close(generated.logits, cut_off.logits)
+    with pytest.raises(ValueError, match="one value for each id"):
+        model(encoder_outputs=(states,), attention_mask=mask[:, :kept], **target)
 
 
 def test_bart_ends_an_output_that_is_cut_off_with_the_tokenizers_end():
