@@ -4,6 +4,7 @@ import bz2
 import lzma
 import re
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import IO, Any
 
@@ -35,7 +36,7 @@ def read_blocks(file: IO[bytes]) -> Iterator[bytes]:
         if compression in ("bz2", "xz"):
             yield from _decompress_streams(file, bz2.BZ2Decompressor if compression == "bz2" else lzma.LZMADecompressor)
         else:
-            with xopen(file, "rb", threads=0, format=compression) if compression else file as content:
+            with xopen(file, "rb", threads=0, format=compression) if compression else nullcontext(file) as content:
                 yield from iter(partial(content.read, BLOCK_BYTES), b"")
     except Exception as error:  # each decompressor raises its own kinds
         fault = f"this is not a whole {compression} file" if compression else "reading failed"

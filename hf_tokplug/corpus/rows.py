@@ -106,14 +106,19 @@ def _list_other_text_columns(columns: Iterable[str], options: ReadOptions) -> li
 
 
 def _find_text(row: Row, options: ReadOptions) -> str:
-    columns = _list_other_text_columns(row, options)
-    if not columns or find_cell(row, options.text_column) is not MISSING:
-        columns.insert(0, options.text_column)
-    for column in columns:
-        value = _decode_cell(_require_cell(row, column), options)
-        if text := _convert_to_text(value, column):
-            return text
-    return ""
+    others = _list_other_text_columns(row, options)
+    text = ""
+    if not others or find_cell(row, options.text_column) is not MISSING:
+        text = _convert_to_text(_decode_cell(_require_cell(row, options.text_column), options), options.text_column)
+        others = [name for name in others if _may_hold_text(row[name])]
+    for column in others:
+        text = text or _convert_to_text(row[column], column)
+    return text
+
+
+def _may_hold_text(value: object) -> bool:
+    """Beside a text, a column such as "tokens" often holds a count or ids."""
+    return isinstance(value, list) and all(isinstance(item, str | Mapping) for item in value)
 
 
 def _convert_to_text(value: object, column: str) -> str:
@@ -136,6 +141,9 @@ def _list_message_texts(message: Row) -> list[str]:
         raise CorpusError(f"expected a chat message with a role and content, not {message!r:.60}. {ONE_ROW_PER_VALUE}")
     content = next((message[key] for key in _CONTENT_KEYS if message.get(key) is not None), None)
     parts = content if isinstance(content, list) else [content]
+    for part in parts:
+        if isinstance(part, Mapping) and "text" not in part and part.get("type", "text") == "text":
+            raise CorpusError(f"expected a part of a message with a text or another type, not {part!r:.60}.")
     texts = (part.get("text") if isinstance(part, Mapping) else part for part in parts)
     return [str(text) for text in texts if text not in (None, "")]
 

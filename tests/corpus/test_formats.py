@@ -233,6 +233,7 @@ CHAT = [
         ({"messages": CHAT}, "messages.2.content", "A cat."),
         ({"messages": CHAT, "text": "its own"}, "text", "its own"),
         ({"text": None, "messages": CHAT}, "text", "What is this?\nA cat."),
+        ({"text": "", "tokens": 1, "messages": CHAT}, "text", "What is this?\nA cat."),
         ({"text": "", "messages": None, "tokens": ["EU"]}, "text", "EU"),
         ({"messages": [{"role": "user", "content": None, "value": "Hi"}]}, "text", "Hi"),
         ({"conversations": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]}, "text", "Hi\nHello"),
@@ -250,6 +251,29 @@ def test_a_mistyped_column_is_not_replaced_and_other_lists_are_no_chats():
     for message in ({"text": "a row of its own"}, {"role": "user", "body": "not to be lost"}):
         with pytest.raises(ValueError, match="expected a chat message"):
             list(read_corpus([{"text": [message]}]))
+
+
+@pytest.mark.parametrize("content", [{"parts": ["not to be lost"]}, [{"type": "text", "value": "not to be lost"}]])
+def test_a_message_whose_text_is_under_another_key_is_refused(content):
+    with pytest.raises(ValueError, match="expected a part of a message with a text"):
+        list(read_corpus([{"messages": [{"role": "user", "content": content}]}]))
+
+
+def test_a_blank_text_beside_token_ids_is_blank():
+    assert list(read_corpus([{"text": "", "tokens": [50256]}, {"text": None, "tokens": 0}])) == []
+
+
+def test_arrow_streams_that_were_joined_are_refused(written, tmp_path):
+    (tmp_path / "a.arrow").write_bytes((written / "a.arrow").read_bytes() * 2)
+    with pytest.raises(ValueError, match="more data follows the end"):
+        list(read_corpus(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow", "a.xlsx"])
+def test_an_empty_binary_file_is_refused(name, tmp_path):
+    (tmp_path / name).touch()
+    with pytest.raises(ValueError, match="is not a whole"):
+        list(read_corpus(tmp_path))
 
 
 def test_group_names_that_look_the_same_are_one_but_texts_stay_as_they_are():

@@ -38,6 +38,8 @@ def parse_arrow(file: IO[bytes], group: str, options: ReadOptions) -> Iterator[R
             table = batches = pyarrow.ipc.open_stream(file)
         columns = select_columns(table.schema.names, options)
         yield from make_records(_read_rows(batch.select(columns) for batch in batches), group, options, "row")
+        if batches is table and file.read(1):
+            raise CorpusError("more data follows the end of the Arrow stream. Keep each stream in a file of its own.")
 
 
 def _read_rows(batches: Iterable["pyarrow.RecordBatch"]) -> Iterator[Row]:

@@ -24,7 +24,7 @@ def parse_delimited(
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_LENGTH))
     lines = (f"{line}\n" for line in stream)
     top = list(islice(lines, headers.MAX_LINES_SEARCHED))
-    with locate_errors(lambda: "header"):
+    with locate_errors(lambda: "line 1"):
         lines_above, dialect = _find_header(top, options, usual_delimiter, has_quotes)
 
     header_reader = csv.reader(top[lines_above:], **dialect)
