@@ -11,8 +11,8 @@ from hf_tokplug.core.display import first_line
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.serialization.folder import CONFIG_FILE
 
-# The keywords of `from_pretrained` that say where the files are.
-HUB_OPTIONS = ("revision", "token", "cache_dir", "subfolder", "local_files_only")
+# The keywords of `from_pretrained` that say where the files are, and the one with which it corrects Mistral's.
+HUB_OPTIONS = ("revision", "token", "cache_dir", "subfolder", "local_files_only", "fix_mistral_regex")
 _FILE_SUFFIXES = (".json", ".txt", ".model", ".spm", ".tiktoken")
 
 
@@ -32,7 +32,8 @@ def open_pretrained(source: str | PathLike[str], **options: object) -> PreTraine
     except Exception as error:  # transformers, the Hub client and Rust each raise their own kinds
         raise ValueError(_folder_fault(name, error) if is_folder else _hub_fault(name, error)) from error
     # Given a configuration but no vocabulary, a stock class builds a model of special tokens alone.
-    if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
+    is_tiny = len(tokenizer) < 2 * len(tokenizer.added_tokens_decoder) + 2  # listing a real vocabulary takes time
+    if is_tiny and len(tokenizer.get_vocab().keys() - tokenizer.added_tokens_encoder.keys()) <= 1:
         raise ValueError(f"{name} has no vocabulary file.")
     return tokenizer
 

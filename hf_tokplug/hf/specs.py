@@ -9,12 +9,11 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.plugins import ENGINES, find_plugins
-from hf_tokplug.hf.base import BaseTokenizer
 from hf_tokplug.hf.byte import ByteTokenizer
 from hf_tokplug.hf.hash_char import HashCharTokenizer
 from hf_tokplug.hf.plugin import PluginTokenizer
 from hf_tokplug.hf.pretrained import locate, open_pretrained
-from hf_tokplug.hf.sources.dispatch import switches_language
+from hf_tokplug.hf.sources.dispatch import can_wrap
 from hf_tokplug.hf.subword import SubwordTokenizer
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.serialization.vocabulary_files import find_vocabulary_file
@@ -43,7 +42,7 @@ def load_tokenizer(
         local_files_only: Whether to use only what has been downloaded already.
 
     Returns:
-        The tokenizer. A stock one comes wrapped as a `SubwordTokenizer`, where that gives the same ids.
+        The tokenizer. A stock one comes wrapped as a `SubwordTokenizer`, where that gives the same results.
 
     Raises:
         FileNotFoundError: The spec is a path, and nothing is there.
@@ -79,10 +78,8 @@ def load_tokenizer(
         if is_bare_name and similar:
             raise ValueError(f"Unknown tokenizer {str(spec)!r}. Did you mean {similar[0]!r}?") from error
         raise
-    # Classes such as ByT5's and NLLB's cannot be wrapped, and are still worth comparing.
-    if isinstance(tokenizer, BaseTokenizer) or not tokenizer.is_fast or switches_language(tokenizer):
-        return tokenizer
-    return SubwordTokenizer.wrap(tokenizer)
+    # Classes such as ByT5's and Whisper's cannot be wrapped, and are still worth comparing.
+    return SubwordTokenizer.wrap(tokenizer) if can_wrap(tokenizer) else tokenizer
 
 
 def _read_settings(spec: str) -> JsonObject:

@@ -22,6 +22,7 @@ _USUAL_NAMES = {
     "bos_token": ("<s>", "<|endoftext|>", "<|begin_of_text|>"),
     "eos_token": ("</s>", "<|endoftext|>", "<|end_of_text|>"),
 }
+SENTENCEPIECE_SUFFIXES = (".model", ".spm")
 _RANK_LINE = re.compile(rb"([A-Za-z0-9+/]+={0,2}) (\d+)\s*")
 
 
@@ -38,7 +39,7 @@ def find_vocabulary_file(path: Path) -> Path | None:
 def read_rust_model(path: Path, settings: JsonObject) -> tuple[RustModel, JsonObject]:
     """A tokenizer.json, a vocab.txt or a vocab.json, and the options that the file itself holds."""
     if path.suffix == ".txt":
-        return RustModel(_wordpiece(read_entries(path), settings)), {}
+        return RustModel(_wordpiece(read_vocabulary(path), settings)), {}
     text = read_text(path)
     content = json.loads(text)
     if isinstance(content, dict) and isinstance(content.get("model"), dict):
@@ -50,28 +51,30 @@ def read_rust_model(path: Path, settings: JsonObject) -> tuple[RustModel, JsonOb
     return RustModel(_bpe(content, _read_merges(merges_path, content), settings)), {}
 
 
-def read_entries(path: Path) -> dict[str, int]:
-    """The id of each entry of a vocab.txt or a vocab.json."""
+def read_vocabulary(path: Path) -> dict[str, int]:
+    """Read the id of each token from a vocab.txt or a vocab.json."""
     if path.suffix != ".txt":
         return read_table(path)
     lines = read_text(path).removesuffix("\n").split("\n")
-    entries = {line.rstrip(" \t"): index for index, line in enumerate(lines)}
-    entries.pop("", None)
-    return entries
+    tokens = {line.rstrip(" \t"): index for index, line in enumerate(lines)}
+    tokens.pop("", None)
+    return tokens
 
 
-def read_ranks(content: bytes) -> dict[bytes, int] | None:
-    """The entries of a file in tiktoken's format, or None if its first line shows that it is another kind of file."""
-    lines = content.splitlines()
-    if not lines or not _RANK_LINE.fullmatch(lines[0]):
-        return None
+def holds_ranks(content: bytes) -> bool:
+    """Tell a file in tiktoken's format from a SentencePiece model. Both are called tokenizer.model."""
+    return _RANK_LINE.fullmatch(content.partition(b"\n")[0]) is not None
+
+
+def read_ranks(content: bytes) -> dict[bytes, int]:
+    """Read the rank of each token from a file in tiktoken's format."""
     ranks = {}
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(content.splitlines(), start=1):
         match = _RANK_LINE.fullmatch(line)
         if match:
             ranks[base64.b64decode(match[1])] = int(match[2])
         elif line.strip():
-            raise ValueError(f"Line {number} is not an entry in base64 followed by its rank: {line!r:.60}")
+            raise ValueError(f"Line {number} is not a token in base64 followed by its rank: {line!r:.60}")
     return ranks
 
 
@@ -98,11 +101,11 @@ def layout_options(model: RustModel, padding: JsonObject | None, truncation: Jso
 
 
 def _wordpiece(vocabulary: dict[str, int], settings: JsonObject) -> Tokenizer:
-    """As in BERT. It is uncased if no entry has a capital letter."""
+    """As in BERT. It is uncased if no token has a capital letter."""
     unknown = _unknown_token(vocabulary)
     if unknown is None:
-        raise ValueError("A WordPiece vocab.txt has one entry a line, and [UNK] among them.")
-    words = "".join(entry for entry in vocabulary if not entry.startswith(("[", "<")))
+        raise ValueError("A WordPiece vocab.txt has one token a line, and [UNK] among them.")
+    words = "".join(token for token in vocabulary if not token.startswith(("[", "<")))
     tokenizer = _with_usual_tokens(Tokenizer(models.WordPiece(vocabulary, unk_token=unknown)))
     tokenizer.normalizer = normalizers.BertNormalizer(
         lowercase=settings.get("do_lower_case", words == words.lower()),
@@ -126,14 +129,14 @@ def _read_merges(path: Path, vocabulary: dict[str, int]) -> list[tuple[str, str]
             continue
         pair = line.strip(" ").split(" ")
         if len(pair) != 2 or not all(piece in vocabulary for piece in (*pair, "".join(pair))):
-            raise ValueError(f"Line {number} of {path.name} is no merge of two of its entries: {line!r:.60}")
+            raise ValueError(f"Line {number} of {path.name} is no merge of two of its tokens: {line!r:.60}")
         merges.append((pair[0], pair[1]))
     return merges
 
 
 def _bpe(vocabulary: dict[str, int], merges: list[tuple[str, str]], settings: JsonObject) -> Tokenizer:
-    """Byte-level as in GPT-2 and RoBERTa if every byte is an entry, and otherwise over words, perhaps with </w>."""
-    has_suffix = sum(entry.endswith(END_OF_WORD) for entry in vocabulary) > 1
+    """Byte-level as in GPT-2 and RoBERTa if every byte is a token, and otherwise over words, perhaps with </w>."""
+    has_suffix = sum(token.endswith(END_OF_WORD) for token in vocabulary) > 1
     has_bytes = all(symbol in vocabulary for symbol in pre_tokenizers.ByteLevel.alphabet())
     if has_bytes and has_suffix:
         raise ValueError("A byte-level vocabulary with </w>, such as CLIP's, needs its tokenizer.json or its folder.")

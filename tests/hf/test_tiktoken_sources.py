@@ -10,6 +10,7 @@ from hypothesis import given
 
 from hf_tokplug import SubwordTokenizer, load_tokenizer
 from hf_tokplug.engines.subword.byte_tokens import byte_symbols
+from hf_tokplug.hf.sources import single_file
 from tests import strategies, suite
 
 wrap = SubwordTokenizer.wrap
@@ -69,30 +70,31 @@ def test_special_tokens_keep_ids_that_leave_gaps(tmp_path):
     assert (len(wrapped), wrapped.eos_token_id) == (source.n_vocab, source.eot_token)
 
 
-def test_a_llama_3_file_is_read_with_the_tokens_beside_it_and_never_from_a_stale_copy(tmp_path):
+def test_a_llama_3_file_is_read_with_the_tokens_beside_it_and_never_from_a_stale_copy(tmp_path, monkeypatch):
     path = tmp_path / "tokenizer.model"
     write_ranks(path, {bytes([byte]): byte for byte in range(256)})
-    with pytest.warns(UserWarning, match="gets Llama 3's pattern"):
-        assert load_tokenizer(tmp_path).encode("the") == list(b"the")
+    monkeypatch.setattr(single_file, "_LLAMA_3_SIZE", 256)  # a vocabulary of the real size would take seconds
+    assert load_tokenizer(tmp_path).encode("the") == list(b"the")
 
     write_ranks(path, ranks())
     size = len(ranks())
+    monkeypatch.setattr(single_file, "_LLAMA_3_SIZE", size)
     tokens = {size: {"content": "<|begin_of_text|>", "special": True}, size + 9: {"content": "<|eot_id|>"}}
     (tmp_path / "tokenizer_config.json").write_text(json.dumps({"added_tokens_decoder": tokens}))
-    with pytest.warns(UserWarning, match="gets Llama 3's pattern"):
-        wrapped = wrap(path)
+    wrapped = wrap(path)
     assert wrapped(TEXTS)["input_ids"] == list(map(encoding(LLAMA_3).encode, TEXTS))
     assert (wrapped.bos_token_id, wrapped.encode("<|eot_id|>")) == (size, [size + 9])
 
 
 def test_what_would_give_other_ids_is_refused(tmp_path):
-    write_ranks(tmp_path / "few.model", {b"a": 0})
+    write_ranks(tmp_path / "tokenizer.model", ranks())
     write_ranks(tmp_path / "cl100k.tiktoken", ranks())
     (tmp_path / "cut.model").write_text("YQ== 0\nYg")
     for source, message in [
         (encoding(r"\S+"), "splits .* otherwise"),  # tiktoken drops the spaces
         (encoding(R50K, {"<|far|>": 2**30}), "ids go up to 1,073,741,824"),
-        (tmp_path / "few.model", "all 256 bytes"),
+        (tiktoken.Encoding("few", pat_str=R50K, mergeable_ranks={b"a": 0}, special_tokens={}), "all 256 bytes"),
+        (tmp_path / "tokenizer.model", r"Build a tiktoken\.Encoding"),  # not Llama 3's, so its pattern is unknown
         (tmp_path / "cl100k.tiktoken", r"Build a tiktoken\.Encoding"),
         (tmp_path / "cut.model", "Line 2"),
     ]:

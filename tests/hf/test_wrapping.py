@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import random
 import shutil
@@ -19,7 +20,6 @@ from transformers import (
     BertTokenizer,
     ByT5Tokenizer,
     GPT2Tokenizer,
-    NllbTokenizer,
     PreTrainedTokenizerFast,
     RobertaTokenizer,
 )
@@ -36,6 +36,7 @@ from hf_tokplug.engines.subword.rust import chunk_cache
 from hf_tokplug.hf.compatibility import CAN_SANITIZE_CHATS
 from tests import strategies, suite
 from tests.corpora import multilingual_texts
+from tests.engines.compiled.texts import draw_text
 from tests.suite import plain_ids
 
 wrap = SubwordTokenizer.wrap
@@ -57,8 +58,12 @@ def crossings(tokenizer, texts):
 @pytest.mark.hub
 @pytest.mark.parametrize("model", [BERT, GPT2, ROBERTA, T5, XLMR])
 def test_a_wrapped_model_gives_its_sources_ids(model):
-    texts, source = multilingual_texts(), source_of(model)
-    assert wrap(source)(texts)["input_ids"] == source(texts)["input_ids"]
+    generator, source = random.Random(0), source_of(model)
+    texts = [*TEXTS, *(draw_text(generator) for _ in range(500))]
+    if "TOKPLUG_DATA" in os.environ:
+        texts += multilingual_texts()
+    with warnings.catch_warnings(action="error"):
+        assert wrap(model)(texts)["input_ids"] == source(texts)["input_ids"]
 
 
 @pytest.mark.hub
@@ -126,10 +131,9 @@ def test_published_wordpiece_example():
 
 
 @pytest.mark.hub
-@pytest.mark.filterwarnings("ignore:.*sentencepiece's own ids")
 @pytest.mark.parametrize(("model", "file"), [(T5, "spiece.model"), (XLMR, "sentencepiece.bpe.model")])
-def test_a_model_file_gives_sentencepieces_ids(model, file):
-    path = hf_hub_download(model, file)
+def test_a_model_file_gives_sentencepieces_ids(model, file, tmp_path):
+    path = shutil.copy(hf_hub_download(model, file), tmp_path)
     texts, wrapped = [unicodedata.normalize("NFD", text) for text in TEXTS] + TEXTS, wrap(path)
     expected = sentencepiece.SentencePieceProcessor(model_file=path).encode(texts)
     assert wrapped(texts)["input_ids"] == expected
@@ -305,13 +309,6 @@ def test_a_vocabulary_is_split_by_the_class_that_its_folder_names(tmp_path):
         (tmp_path / file).write_text(json.dumps(config))
         assert wrap(tmp_path / "vocab.json").tokenize(" 20") == ["Ġ", "2", "0"]
         (tmp_path / file).unlink()
-
-
-def test_a_vocabulary_that_is_not_its_folders_is_read_alone_with_a_warning(tmp_path):
-    PreTrainedTokenizerFast(tokenizer_object=suite.wordpiece()).save_pretrained(tmp_path)
-    (tmp_path / "vocab.txt").write_text("[UNK]\na\n")
-    with pytest.warns(UserWarning, match="has another vocabulary"):
-        assert wrap(tmp_path / "vocab.txt").encode("a") == [1]
 
 
 @pytest.mark.parametrize("pad_token", ["<fill>", "!"])
@@ -567,7 +564,6 @@ def test_bad_sources_are_named(tmp_path):
         (custom, "custom Python part"),
         (ByT5Tokenizer(), "Cannot wrap a ByT5Tokenizer"),
         (TrigramTokenizer(), "Cannot wrap a TrigramTokenizer"),
-        (NllbTokenizer(), "depend on src_lang and tgt_lang"),
         (5, "Cannot wrap 5"),
     ]:
         with pytest.raises((ValueError, TypeError, FileNotFoundError), match=message):

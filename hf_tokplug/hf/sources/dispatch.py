@@ -1,28 +1,39 @@
 """From whatever `SubwordTokenizer.wrap` is given to a model and the options that go with it."""
 
-import warnings
+import json
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
 from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
+from tokenizers.decoders import Decoder
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
+from transformers.tokenization_utils_tokenizers import TokenizersBackend
 
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.subword.engine import SubwordEngine
 from hf_tokplug.engines.subword.model import SubwordModel
 from hf_tokplug.engines.subword.rust.model import RustModel
 from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
+from hf_tokplug.engines.subword.tokenizer_json.parts import describe
 from hf_tokplug.engines.subword.tokenizer_json.variants import sampling_of
 from hf_tokplug.hf.base import BaseTokenizer, engine_of
 from hf_tokplug.hf.edge_tokens import PATTERN_BY_EDGES
 from hf_tokplug.hf.options import COPIED_OPTIONS, REBUILDING_OPTIONS
 from hf_tokplug.hf.pretrained import locate, open_pretrained
 from hf_tokplug.hf.sources.single_file import read_file
+from hf_tokplug.hf.sources.stock_classes import build_decoder, list_python_overrides, warn_if_file_differs
 from hf_tokplug.hf.sources.tiktoken_ranks import TiktokenEncoding, from_encoding
 from hf_tokplug.serialization.settings_files import names_a_class
-from hf_tokplug.serialization.vocabulary_files import find_vocabulary_file, layout_options, named_tokens, read_entries
+from hf_tokplug.serialization.vocabulary_files import (
+    SENTENCEPIECE_SUFFIXES,
+    find_vocabulary_file,
+    holds_ranks,
+    layout_options,
+    named_tokens,
+    read_vocabulary,
+)
 
 Loaded: TypeAlias = PreTrainedTokenizerBase | Tokenizer | SentencePieceProcessor | TiktokenEncoding
 Source: TypeAlias = str | PathLike[str] | Loaded
@@ -40,16 +51,22 @@ _OUR_OPTIONS = (
 
 
 def read_source(source: Source, source_options: JsonObject, hub_options: JsonObject) -> tuple[SubwordModel, JsonObject]:
-    """The model, and the keywords with which a `SubwordTokenizer` of that model behaves as the source does."""
+    """Give the model, and the keywords with which a `SubwordTokenizer` of that model behaves as the source does."""
+    if "fix_mistral_regex" in hub_options:
+        source_options = source_options | {"fix_mistral_regex": hub_options.pop("fix_mistral_regex")}
     if not isinstance(source, str | PathLike):
         _refuse(source_options | {name: value for name, value in hub_options.items() if value})
         return _read_loaded(source)
     source, hub_options = locate(source, hub_options)
     file = find_vocabulary_file(Path(source))
-    if file is None:
-        return _read_loaded(open_pretrained(source, **source_options, **hub_options))
-    _refuse(source_options)
-    return _read_as_its_folder(file) or read_file(file)
+    if file is not None:
+        _refuse(source_options)
+        return _read_as_its_folder(file) if _stands_for_its_folder(file) else read_file(file)
+    tokenizer = open_pretrained(source, **source_options, **hub_options)
+    model, options = _read_loaded(tokenizer)
+    if not source_options:  # with one, the caller has asked for other ids than the file's
+        warn_if_file_differs(tokenizer, source, hub_options)
+    return model, options
 
 
 def _refuse(options: JsonObject) -> None:
@@ -57,20 +74,32 @@ def _refuse(options: JsonObject) -> None:
         raise TypeError(f"{min(options)} needs a Hub name or a folder. Or set it on a tokenizer, and wrap that.")
 
 
-def _read_as_its_folder(file: Path) -> tuple[SubwordModel, JsonObject] | None:
-    """A vocab.json or vocab.txt does not say how to split text, but the class that its folder names does."""
-    if file.name not in ("vocab.json", "vocab.txt") or not names_a_class(file.parent):
-        return None
+def _stands_for_its_folder(file: Path) -> bool:
+    """Tell whether a file is a checkpoint's vocabulary, to which the checkpoint's class adds the rest.
+
+    A vocab.txt or vocab.json does not say how to split text, and XLM-R's class renumbers its SentencePiece model.
+    """
+    is_sentencepiece = file.suffix in SENTENCEPIECE_SUFFIXES and not holds_ranks(file.read_bytes())
+    return (is_sentencepiece or file.name in ("vocab.json", "vocab.txt")) and names_a_class(file.parent)
+
+
+def _read_as_its_folder(file: Path) -> tuple[SubwordModel, JsonObject]:
+    is_sentencepiece = file.suffix in SENTENCEPIECE_SUFFIXES
     try:
         model, options = _read_loaded(open_pretrained(file.parent))
+        if is_sentencepiece:
+            pieces = SentencePieceModel.from_bytes(file.read_bytes()).vocabulary()
+            is_its_vocabulary = pieces.keys() <= model.vocabulary().keys()
+        else:
+            is_its_vocabulary = read_vocabulary(file) == model.vocabulary()
+        if not is_its_vocabulary:
+            raise ValueError("The folder's tokenizer has another vocabulary.")
     except ValueError as error:
-        obstacle = str(error)
-    else:
-        if model.vocabulary() == read_entries(file):
-            return model, options
-        obstacle = "The folder's tokenizer has another vocabulary."
-    warnings.warn(f"{file} is read by its format's convention, not by its folder's class. {obstacle}", stacklevel=2)
-    return None
+        alone = "wrap a SentencePieceProcessor of it" if is_sentencepiece else "copy it to a folder of its own"
+        raise ValueError(
+            f"Cannot get the ids of the checkpoint that {file} lies in. {error} To read the file alone, {alone}."
+        ) from error
+    return model, options
 
 
 def _read_loaded(source: Loaded) -> tuple[SubwordModel, JsonObject]:
@@ -98,34 +127,33 @@ def _read_processor(processor: SentencePieceProcessor) -> tuple[SubwordModel, Js
     return model, model.named_tokens() | {"special_tokens_pattern": pattern}
 
 
-def switches_language(tokenizer: PreTrainedTokenizerBase) -> bool:
-    """NLLB's and mBART's classes change their special tokens between source and target."""
-    return hasattr(tokenizer, "set_tgt_lang_special_tokens")
+def can_wrap(tokenizer: PreTrainedTokenizerBase) -> bool:
+    """Tell whether a `SubwordTokenizer` can give all the results of a tokenizer of transformers."""
+    return isinstance(tokenizer, TokenizersBackend) and not list_python_overrides(tokenizer)
 
 
 def _model_of(tokenizer: PreTrainedTokenizerBase) -> SubwordModel:
-    if switches_language(tokenizer):
-        raise ValueError(
-            f"Cannot wrap a {type(tokenizer).__name__}: its special tokens depend on src_lang and tgt_lang. "
-            "To keep those of its present language, wrap its backend_tokenizer."
-        )
     engine = engine_of(tokenizer) if isinstance(tokenizer, BaseTokenizer) else None
     if isinstance(engine, SubwordEngine):
         return engine.model
-    backend = getattr(tokenizer, "backend_tokenizer", None)
-    if isinstance(backend, Tokenizer):
-        return _copy_of(backend)
-    raise ValueError(
-        f"Cannot wrap a {type(tokenizer).__name__}: it has no subword model of the `tokenizers` library. "
-        "If it has a SentencePiece .model file, wrap that."
-    )
+    name = type(tokenizer).__name__
+    if not isinstance(tokenizer, TokenizersBackend):
+        raise ValueError(f"Cannot wrap a {name}: it has no subword model of the `tokenizers` library.")
+    if overrides := list_python_overrides(tokenizer):
+        raise ValueError(
+            f"Cannot wrap a {name}: it does part of its work in Python ({', '.join(overrides)}), which would be lost. "
+            "compile_tokenizer keeps all of it. For the subword model alone, wrap its backend_tokenizer."
+        )
+    return _copy_of(tokenizer.backend_tokenizer, build_decoder(tokenizer))
 
 
-def _copy_of(tokenizer: Tokenizer) -> RustModel:
+def _copy_of(tokenizer: Tokenizer, decoder: Decoder | None = None) -> RustModel:
     try:
         serialized = tokenizer.to_str()
     except Exception as error:  # the library raises nothing more specific
         raise ValueError(f"Cannot wrap a tokenizer with a custom Python part, which cannot be saved: {error}") from None
+    if decoder is not None:
+        serialized = json.dumps(json.loads(serialized) | {"decoder": describe(decoder)})
     model = RustModel.from_bytes(serialized.encode())
     sampling = sampling_of(tokenizer.model)
     return model if sampling == model.sampling else model.with_sampling(sampling)

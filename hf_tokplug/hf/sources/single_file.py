@@ -1,6 +1,5 @@
 """From a single vocabulary file to a model and its options."""
 
-import warnings
 from pathlib import Path
 
 from hf_tokplug.batching.added_tokens import as_added_token
@@ -11,19 +10,25 @@ from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.hf.options import COPIED_OPTIONS
 from hf_tokplug.hf.sources.tiktoken_ranks import from_ranks
 from hf_tokplug.serialization import settings_files
-from hf_tokplug.serialization.folder import CONFIG_FILE
-from hf_tokplug.serialization.vocabulary_files import named_tokens, read_ranks, read_rust_model
+from hf_tokplug.serialization.vocabulary_files import (
+    SENTENCEPIECE_SUFFIXES,
+    holds_ranks,
+    named_tokens,
+    read_ranks,
+    read_rust_model,
+)
 
 _LLAMA_3_SIZE = 128_000
+_NO_SPLIT_PATTERN = "It does not say how to split text. Build a tiktoken.Encoding from it, and wrap that."
 
 
 def read_file(path: Path) -> tuple[SubwordModel, JsonObject]:
     """Read the file by its format's convention, and by the settings that transformers saved beside it."""
     try:
-        if path.suffix in (".model", ".spm"):
+        if path.suffix in SENTENCEPIECE_SUFFIXES:
             return _read_model_file(path)
         if path.suffix == ".tiktoken":
-            raise ValueError("It does not say how to split text. Build a tiktoken.Encoding from it, and wrap that.")
+            raise ValueError(_NO_SPLIT_PATTERN)
         if path.suffix not in (".txt", ".json"):
             raise ValueError("Expected a tokenizer.json, a vocab.txt, a vocab.json or a .model file.")
         settings = settings_files.read_settings(path.parent)
@@ -34,24 +39,16 @@ def read_file(path: Path) -> tuple[SubwordModel, JsonObject]:
 
 
 def _read_model_file(path: Path) -> tuple[SubwordModel, JsonObject]:
-    """Both SentencePiece and tiktoken call their file tokenizer.model."""
     content = path.read_bytes()
-    ranks = read_ranks(content)
-    if ranks is None:
+    if not holds_ranks(content):
         pieces = SentencePieceModel.from_bytes(content)
-        if path.with_name(CONFIG_FILE).is_file():
-            warnings.warn(f"{path} gives sentencepiece's own ids. For its checkpoint's, use the folder.", stacklevel=2)
         return pieces, pieces.named_tokens()
 
+    ranks = read_ranks(content)
+    if len(ranks) != _LLAMA_3_SIZE:  # the only vocabulary in this format whose split pattern we know
+        raise ValueError(_NO_SPLIT_PATTERN)
     settings = settings_files.read_settings(path.parent)
-    model = from_ranks(ranks, settings_files.added_tokens(settings))
-    if len(ranks) != _LLAMA_3_SIZE:
-        warnings.warn(
-            f"{path} does not say how to split text, so it gets Llama 3's pattern, although it is not Llama 3's "
-            "vocabulary. For another pattern, wrap a tiktoken.Encoding.",
-            stacklevel=2,
-        )
-    return _with_settings(model, {}, settings)
+    return _with_settings(from_ranks(ranks, settings_files.added_tokens(settings)), {}, settings)
 
 
 def _with_settings(model: RustModel, own_options: JsonObject, settings: JsonObject) -> tuple[RustModel, JsonObject]:

@@ -225,7 +225,9 @@ class SentencePieceModel:
         normalized = TextBatch.of(text for text, _ in results)
         origins, bounds = flatten([offsets or [0] for _, offsets in results])
         origins += batch.bounds[rows_of(bounds)]
-        origins_of_characters = np.delete(origins, bounds[1:] - 1)
+        # With treat_whitespace_as_suffix, the last "▁" comes from the text's end, which is where the next text starts.
+        last_characters = batch.bounds[1:][rows_of(bounds)] - 1
+        origins_of_characters = np.delete(np.minimum(origins, last_characters), bounds[1:] - 1)
         return TextBatch(normalized.joined, origins_of_characters.searchsorted(edges)), origins
 
     @cached_property
