@@ -2,21 +2,18 @@
 
 import json
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from huggingface_hub import CommitInfo, CommitOperationDelete
 from transformers.tokenization_python import PreTrainedTokenizer
 from transformers.utils import hub
 
 from hf_tokplug.core.files import JsonObject, StrPath
-from hf_tokplug.engines.base import Engine
-from hf_tokplug.hf.compatibility import BridgedTokenizer
 from hf_tokplug.hf.options import SAVED_OPTIONS
 from hf_tokplug.serialization import canary, chat_templates, folder
-from hf_tokplug.serialization.folder import SHIM_FILE, Schema
+from hf_tokplug.serialization.folder import SHIM_FILE
 from hf_tokplug.serialization.old_files import find_tokenizer_files
 from hf_tokplug.serialization.staging import saving_to
 
@@ -95,68 +92,3 @@ def _keys_for_auto_tokenizer(class_name: str) -> JsonObject:
 
 def _prefix(filename_prefix: str | None) -> str:
     return f"{filename_prefix}-" if filename_prefix else ""
-
-
-class SavingTokenizer(BridgedTokenizer):
-    """A subclass has a schema, which names its constructor's arguments and its files."""
-
-    _schema: ClassVar[Schema]
-    _engine: Engine
-
-    def _settings(self) -> JsonObject:
-        """The constructor's small arguments, defaults included."""
-        return {name: getattr(self, name) for name in self._schema.setting_names}
-
-    def _files(self) -> dict[str, bytes]:
-        """The large ones, by their keys in the schema."""
-        return {}
-
-    @classmethod
-    def register_for_auto_class(cls, auto_class: str | type = "AutoTokenizer") -> None:
-        """Do nothing. After a load with `trust_remote_code`, the stock method would make saving copy our source files.
-
-        Args:
-            auto_class: Ignored.
-        """
-
-    def save_pretrained(
-        self,
-        save_directory: str | PathLike[str],
-        legacy_format: bool | None = None,
-        filename_prefix: str | None = None,
-        push_to_hub: bool = False,
-        **kwargs: Any,
-    ) -> tuple[str, ...]:
-        """Save to a folder that `AutoTokenizer` opens. If that fails, a tokenizer that was there still loads.
-
-        Args:
-            save_directory: The folder, which is made if it does not exist.
-            legacy_format: Ignored, since there is only one format to write.
-            filename_prefix: What to put before the names of the files, with a hyphen.
-            push_to_hub: Whether to upload the tokenizer too, by default to a repository with the folder's name.
-            **kwargs: As in transformers, such as `repo_id` and `token` for the upload.
-
-        Returns:
-            The paths of the files written.
-
-        Raises:
-            NotADirectoryError: `save_directory` is a file.
-            ValueError: A part of the tokenizer cannot be saved. The message says which.
-        """
-        return save_tokenizer(self, save_directory, filename_prefix, push_to_hub, **kwargs)
-
-    def _save_pretrained(
-        self,
-        save_directory: str,
-        file_names: tuple[str, ...],
-        legacy_format: bool | None = None,
-        filename_prefix: str | None = None,
-    ) -> tuple[str, ...]:
-        return write_own_files(self, save_directory, file_names, filename_prefix)
-
-    def _probe_ids(self, text: str) -> list[int]:
-        return encode_canary(self, text)
-
-    def _upload_modified_files(self, working_dir: str, repo_id: str, *args: Any, **kwargs: Any) -> CommitInfo:
-        commit = super()._upload_modified_files(working_dir, repo_id, *args, **kwargs)
-        return remove_stale_files(commit, working_dir, repo_id, **kwargs)

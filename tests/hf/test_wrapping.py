@@ -226,15 +226,14 @@ def saved_stock(kind, folder):
     return folder
 
 
-def test_an_option_that_the_sources_class_ignores_gives_a_warning(tmp_path):
+def test_an_option_that_the_sources_class_ignores_is_refused(tmp_path):
     gpt2 = saved_stock(GPT2Tokenizer, tmp_path / "gpt2")
     bert = saved_stock(BertTokenizer, tmp_path / "bert")
     for source, option in [(gpt2, "do_lower_case"), (gpt2, "strip_accents"), (bert, "add_eos_token")]:
-        with pytest.warns(UserWarning, match=f"{option}=True has no effect"):
+        with pytest.raises(ValueError, match=f"{option}=True would have no effect"):
             wrap(source, **{option: True})
-    with warnings.catch_warnings(action="error"):
-        wrap(gpt2, add_prefix_space=True, add_bos_token=True, add_eos_token=False, do_lower_case=False)
-        wrap(bert, add_prefix_space=True, do_lower_case=True, strip_accents=None)
+    wrap(gpt2, add_prefix_space=True, add_bos_token=True, add_eos_token=False, do_lower_case=False)
+    wrap(bert, add_prefix_space=True, do_lower_case=True, strip_accents=None)
 
 
 def test_a_keyword_of_other_tokenizers_gets_advice():

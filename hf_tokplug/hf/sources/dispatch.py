@@ -43,7 +43,6 @@ _OUR_OPTIONS = (
     "pre_tokenizer",
     "repair_text",
     "space_before_words",
-    "added_tokens_are_words",
     "source_options",
     "special_tokens_pattern",
     "trim_offsets",
@@ -169,8 +168,10 @@ def options_of(tokenizer: PreTrainedTokenizerBase) -> JsonObject:
     if isinstance(tokenizer, BaseTokenizer):
         options |= present(*_OUR_OPTIONS)
         engine = engine_of(tokenizer)
-        if isinstance(engine, SubwordEngine) and engine.corrector is not None:
-            options["mend_typos"] = engine.corrector.counts
+        if isinstance(engine, SubwordEngine):
+            options["_added_tokens_are_words"] = engine.added_tokens_are_words
+            if engine.corrector is not None:
+                options["mend_typos"] = engine.corrector.counts
     else:
         options["source_options"] = present(*REBUILDING_OPTIONS)
     return options | tokenizer.special_tokens_map
