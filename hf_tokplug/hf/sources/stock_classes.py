@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from os.path import commonprefix
+from itertools import zip_longest
 from pathlib import Path
 
 from tokenizers import Regex, Tokenizer, decoders
@@ -66,7 +66,7 @@ def warn_if_file_differs(tokenizer: PreTrainedTokenizerBase, source: StrPath, hu
         by_class = tokenizer.encode(text, add_special_tokens=False, verbose=False)
         by_file = from_file.encode(text, add_special_tokens=False)
         if by_class != by_file.ids:
-            start = max(len(commonprefix([by_class, by_file.ids])) - 1, 0)
+            start = [one == other for one, other in zip_longest(by_class, by_file.ids)].index(False)
             ours, theirs = tokenizer.convert_ids_to_tokens(by_class[start:][:4]), by_file.tokens[start:][:4]
             warnings.warn(
                 f"{source} opens as a {type(tokenizer).__name__}, which gives {ours} where its tokenizer.json gives "

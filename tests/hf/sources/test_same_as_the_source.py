@@ -105,7 +105,7 @@ def test_fix_mistral_regex_is_passed_on(fix, tokens, tmp_path):
     raw = byte_level([("'", "T"), ("T", "h"), ("Th", "e")], r"'(?i:s|t)| ?\p{L}+|\s+|\S", filler)
     PreTrainedTokenizerFast(tokenizer_object=raw).save_pretrained(tmp_path)
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "mistral", "transformers_version": "4.50.0"}))
-    assert wrap(tmp_path, fix_mistral_regex=fix).tokenize("'The") == tokens
+    assert wrap(tmp_path, fix_mistral_regex=fix).tokenize("a 'The")[2:] == tokens
 
 
 @pytest.mark.parametrize(
