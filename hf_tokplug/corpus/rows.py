@@ -13,6 +13,7 @@ ONE_ROW_PER_VALUE = (
     "If one object holds many rows, save each on a line of its own: `jq -c '.KEY[]'` does that for the list under "
     "KEY, and so does pandas' to_json(orient='records', lines=True)."
 )
+_ROW_TYPES = (dict, Mapping)  # the test for a dict is much the faster
 _WORDS = "tokens"
 _TAGS = "upos"
 _OTHER_TEXT_COLUMNS = ("messages", "conversations", _WORDS)  # for a row whose column "text" is missing or empty
@@ -31,7 +32,7 @@ def make_record(item: object, group: str, options: ReadOptions) -> Record:
         return Record(item, group)
     if isinstance(item, Record):
         return item
-    if not isinstance(item, dict | Mapping):  # the test for a dict is much the faster
+    if not isinstance(item, _ROW_TYPES):
         expected = "a row" if options.group_column else "a text or a row"
         raise CorpusError(f"expected {expected}, not {item!r:.60}.")
 
@@ -44,7 +45,9 @@ def make_record(item: object, group: str, options: ReadOptions) -> Record:
         group = "" if name is None else unicodedata.normalize("NFC", str(name).strip())
         if not group and text.strip():
             raise CorpusError(f"the column {options.group_column!r} is empty.")
-    return Record(text, group, _as_strings(item.get(_WORDS)), _as_strings(item.get(_TAGS)))
+    if _WORDS not in item:
+        return Record(text, group)
+    return Record(text, group, _as_strings(item[_WORDS]), _as_strings(item.get(_TAGS)))
 
 
 def make_records(items: Iterable[object], group: str, options: ReadOptions, noun: str) -> Iterator[Record]:
@@ -73,7 +76,7 @@ def find_cell(container: object, name: str) -> object:
     >>> find_cell({"answers": [{"text": "42"}]}, "answers.0.text")
     '42'
     """
-    if isinstance(container, dict | Mapping):
+    if isinstance(container, _ROW_TYPES):
         key = name if name in container else find_column(name, container)
         if key is not None:
             return container[key]

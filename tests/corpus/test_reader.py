@@ -93,7 +93,13 @@ def test_a_row_of_data_is_not_taken_for_the_header(content, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "top", ["Reviews\n\ntext\na", "Reviews,,\nExported,2024-01-31,\nid,text,n\n1,a,2", "Reviews, March\nid;text\n1;a"]
+    "top",
+    [
+        "Reviews\n\ntext\na",
+        "sep=,\n# Exported today\ntext\na",
+        "Reviews,,\nExported,2024-01-31,\nid,text,n\n1,a,2",
+        "Reviews, March\nid;text\n1;a",
+    ],
 )
 def test_a_title_above_a_real_header(top, tmp_path):
     assert texts_of(tmp_path, "a.csv", top) == ["a"]
@@ -187,6 +193,7 @@ def test_a_fault_in_a_shard_is_named_by_its_line_in_the_file(tmp_path):
         ("a.conllu", CONLLU + CONLLU, {}, "line 12: expected the number of the next word, or a blank line"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The column 'review' is ignored")
 def test_faults_are_named(name, content, options, message, tmp_path, monkeypatch):
     monkeypatch.setattr(decoding, "MAX_TEXT_LENGTH", 100)
     with pytest.raises(ValueError, match=message):

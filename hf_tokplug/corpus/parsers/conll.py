@@ -1,7 +1,7 @@
 """Formats with a word on each line and a blank line after each sentence: CoNLL-U, and columns as in CoNLL-2003."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from hf_tokplug.corpus.decoding import TextStream
 from hf_tokplug.corpus.parsers.plain_text import split_paragraphs
@@ -36,40 +36,39 @@ def parse_conll(stream: TextStream, group: str, options: ReadOptions) -> Iterato
 
 
 def _parse_numbered(stream: TextStream, group: str, columns: list[str]) -> Iterator[Record]:
-    records = (_parse_sentence(lines, group, columns) for lines in split_paragraphs(stream))
-    return (record for record in records if record.text)
-
-
-def _parse_sentence(lines: Iterable[str], group: str, columns: list[str]) -> Record:
-    """Parse one sentence of numbered words. Without a `# text` comment, its text is rebuilt from the tokens."""
-    text = ""
-    tokens, words, tags = [], [], []
-    width = 0
-    last_word = last_in_tokens = -1  # the ids of the last word read, and of the last that the tokens cover
-    for line in lines:
-        if line.startswith(("#", _DOCUMENT_START)):
-            name, _, value = line[1:].partition("=")
-            if name.strip() == "text":
-                text = value.strip()
-            continue
-        cells = _split_cells(line)
-        width = width or max(len(cells), len(columns))
-        _check_width(cells, width)
-        row = dict(zip(columns, cells, strict=False))
-        word_id = _WORD_ID.fullmatch(row["ID"])
-        if word_id and word_id["empty"]:
-            continue
-        if not word_id or int(word_id["first"]) <= last_word:
-            raise CorpusError(f"expected the number of the next word, or a blank line, not {line!r:.60}.")
-        if int(word_id["first"]) > last_in_tokens:
-            space = "" if "SpaceAfter=No" in row.get("MISC", "").split("|") else " "
-            tokens.append(row["FORM"] + space)
-            last_in_tokens = int(word_id["last"] or word_id["first"])
-        if not word_id["last"]:
-            last_word = int(word_id["first"])
-            words.append(row["FORM"])
-            tags.append(row.get("UPOS", ""))
-    return Record(text or "".join(tokens).rstrip(), group, words or None, tags if any(tags) else None)
+    """Parse sentences of numbered words. Without a `# text` comment, a text is rebuilt from its tokens."""
+    id_index, form_index = columns.index("ID"), columns.index("FORM")
+    upos_index, misc_index = (columns.index(name) if name in columns else None for name in ("UPOS", "MISC"))
+    for lines in split_paragraphs(stream):
+        text = ""
+        tokens, words, tags = [], [], []
+        width = 0
+        last_word = last_in_tokens = -1  # the ids of the last word read, and of the last that the tokens cover
+        for line in lines:
+            if line.startswith(("#", _DOCUMENT_START)):
+                name, _, value = line[1:].partition("=")
+                text = value.strip() if name.strip() == "text" else text
+                continue
+            cells = _split_cells(line)
+            width = width or max(len(cells), len(columns))
+            if len(cells) != width:
+                raise _describe_wrong_width(cells, width)
+            word_id = _WORD_ID.fullmatch(cells[id_index])
+            if word_id and word_id["empty"]:
+                continue
+            if not word_id or (first := int(word_id["first"])) <= last_word:
+                raise CorpusError(f"expected the number of the next word, or a blank line, not {line!r:.60}.")
+            if first > last_in_tokens and not text:
+                is_joined = misc_index is not None and "SpaceAfter=No" in cells[misc_index].split("|")
+                tokens.append(cells[form_index] + ("" if is_joined else " "))
+                last_in_tokens = int(word_id["last"]) if word_id["last"] else first
+            if not word_id["last"]:
+                last_word = first
+                words.append(cells[form_index])
+                if upos_index is not None:
+                    tags.append(cells[upos_index])
+        if text or words:
+            yield Record(text or "".join(tokens).rstrip(), group, words or None, tags or None)
 
 
 def _parse_unnumbered(stream: TextStream, group: str) -> Iterator[Record]:
@@ -83,7 +82,8 @@ def _parse_unnumbered(stream: TextStream, group: str) -> Iterator[Record]:
             if not words:
                 least_width = least_width or min(len(cells), 2)
                 width = max(len(cells), least_width)
-            _check_width(cells, width)
+            if len(cells) != width:
+                raise _describe_wrong_width(cells, width)
             words.append(cells[0])
         if words:
             yield Record(" ".join(words), group, words)
@@ -94,7 +94,6 @@ def _split_cells(line: str) -> list[str]:
     return line.split("\t") if "\t" in line else list(filter(None, line.split(" ")))
 
 
-def _check_width(cells: list[str], width: int) -> None:
-    if len(cells) != width:
-        advice = " For other columns than CoNLL-U's, use the format conll." if width == len(_CONLLU_COLUMNS) else ""
-        raise CorpusError(f"the line has {len(cells)} cells, where a word's line has {width}: {cells!r:.60}.{advice}")
+def _describe_wrong_width(cells: list[str], width: int) -> CorpusError:
+    advice = " For other columns than CoNLL-U's, use the format conll." if width == len(_CONLLU_COLUMNS) else ""
+    return CorpusError(f"the line has {len(cells)} cells, where a word's line has {width}: {cells!r:.60}.{advice}")

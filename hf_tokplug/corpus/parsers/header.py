@@ -1,6 +1,7 @@
 """What CSV files and spreadsheets share: a header that names the columns, perhaps under a title."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile, groupby
 
 from hf_tokplug.corpus.records import CorpusError, ReadOptions
 from hf_tokplug.corpus.rows import find_column
@@ -32,11 +33,12 @@ def is_header(cells: Sequence[str], rows_above: Iterable[Sequence[str]], options
     if find_columns(cells, options) is None:
         return False
     # In a title such as "Reviews, March", what follows a comma and a space is not another cell.
-    widths = [measure_width([*row[:1], *(cell for cell in row[1:] if not cell.startswith(" "))]) for row in rows_above]
-    if measure_width(cells) > 1 or not any(widths):
-        return max(widths, default=0) < measure_width(cells)
-    is_filled = bytes(map(bool, widths))
-    return max(widths) == 1 and is_filled.endswith(b"\0") and all(is_filled.strip(b"\0"))
+    rows = [[*row[:1], *(cell for cell in row[1:] if not cell.startswith(" "))] for row in rows_above]
+    if (width := measure_width(cells)) > 1:
+        return all(measure_width(row) < width for row in rows)
+    rows = [row for row in rows if not "".join(row).startswith(("#", "sep="))]  # comments, and Excel's hint
+    blank_runs = [blank for blank, _ in groupby(dropwhile(is_blank, rows), is_blank)]
+    return blank_runs in ([], [False, True]) and all(measure_width(row) <= 1 for row in rows)
 
 
 def read_body(header: Sequence[str], body: Iterable[Sequence[str]], options: ReadOptions) -> Iterator[dict[str, str]]:

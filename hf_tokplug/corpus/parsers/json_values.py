@@ -10,6 +10,7 @@ from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record, locate_e
 from hf_tokplug.corpus.rows import ONE_ROW_PER_VALUE, make_record
 
 _NEXT_CHARACTER = re.compile(r"[^\s\ufeff]")  # files that were joined have a byte-order mark at each seam
+_COMMA = re.compile(r"\s*,\s*(?=\S)")
 _decode_value = json.JSONDecoder().raw_decode
 
 
@@ -44,7 +45,7 @@ class _Values:
         self._item_number = 0  # 0 outside an array
 
     def locate(self) -> str:
-        line = self._stream.locate(self._buffer.count("\n", 0, self._index) + 1)
+        line = self._stream.locate(self._stream.decoded_line_ends - self._buffer.count("\n", self._index) + 1)
         return f"{line}, item {self._item_number}" if self._item_number else line
 
     def __iter__(self) -> Iterator[object]:
@@ -53,16 +54,24 @@ class _Values:
                 yield self._read_value()
                 continue
             self._index += 1
-            while (character := self._peek()) != "]":
-                if self._item_number:
-                    if character != ",":
-                        raise CorpusError("this is not valid JSON (a comma or a closing bracket must follow the item).")
-                    self._index += 1
-                    self._peek()
+            while self._find_next_item():
                 self._item_number += 1
                 yield self._read_value()
             self._index += 1
             self._item_number = 0
+
+    def _find_next_item(self) -> bool:
+        """Move to an array's next item, or return False at its closing bracket."""
+        if self._item_number and (comma := _COMMA.match(self._buffer, self._index)):  # the usual case, in one step
+            self._index = comma.end()
+            return True
+        character = self._peek()
+        if self._item_number and character != "]":
+            if character != ",":
+                raise CorpusError("this is not valid JSON (a comma or a closing bracket must follow the item).")
+            self._index += 1
+            self._peek()
+        return character != "]"
 
     def _peek(self) -> str:
         """Move to the next character that is not white space, and return it. The end of the file gives ""."""
@@ -96,7 +105,6 @@ class _Values:
 
     def _extend_buffer(self) -> bool:
         """Drop what has been parsed, and at least double the rest, so that a long value is parsed in linear time."""
-        self._stream.line_number += self._buffer.count("\n", 0, self._index)
         rest = self._buffer[self._index :]
         self._buffer, self._index = rest, 0
         for block in self._stream.blocks:
