@@ -68,7 +68,10 @@ def test_every_field_equals_the_rust_librarys(samples, side, options):
     text=strategies.texts,
     side=st.sampled_from(["left", "right"]),
     options=st.fixed_dictionaries(
-        {}, optional={"add_special_tokens": st.booleans(), "return_token_type_ids": st.booleans()}
+        {},
+        optional=dict.fromkeys(
+            ["add_special_tokens", "return_token_type_ids", "return_offsets_mapping"], st.booleans()
+        ),
     ),
     max_length=st.none() | st.integers(3, 12),
 )
