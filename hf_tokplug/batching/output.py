@@ -11,7 +11,7 @@ from hf_tokplug.batching.layout import Field, Layout, Padding
 from hf_tokplug.batching.lists import to_lists, to_lists_of_spans
 from hf_tokplug.batching.template import Part, Templates
 from hf_tokplug.batching.windows import Truncation, slide, span_whole_samples, truncate
-from hf_tokplug.core.ragged import Ints, unflatten
+from hf_tokplug.core.ragged import Flags, Ints, unflatten
 
 NO_SEQUENCE = -1
 INSERTED = -1  # the flat index of a special token or of padding
@@ -31,13 +31,14 @@ class Shape(NamedTuple):
 class Output:
     """A field is worked out when it is asked for."""
 
-    __slots__ = ("_encoded", "_samples", "_truncation", "layout", "list_tokens", "sample_of_row")
+    __slots__ = ("_encoded", "_fields", "_list_tokens", "_samples", "_truncation", "layout", "sample_of_row")
 
     def __init__(self, encoded: Encoded, pair_sizes: Ints | None, shape: Shape, list_tokens: ListTokens) -> None:
         self._encoded: Encoded | Callable[[], Encoded] = encoded
         self._samples = windows = span_whole_samples(encoded.bounds, pair_sizes)
         self._truncation = shape.truncation
-        self.list_tokens = list_tokens
+        self._list_tokens = list_tokens
+        self._fields: dict[str, Field] = {}
         self.sample_of_row: Ints = np.arange(len(windows.sizes))
         if shape.truncation is not None and shape.returns_overflow:
             windows, self.sample_of_row = slide(windows, shape.truncation)
@@ -48,15 +49,22 @@ class Output:
     def forget_ids(self, encode_again: Callable[[], Encoded]) -> None:
         """Free the ids until a field needs them."""
         self._encoded = encode_again
+        self._fields = {}  # they point to the ids
 
-    def has_overflow(self, row: int) -> bool:
-        """Tell whether a row is the first window of a sample that has more."""
+    @property
+    def sizes(self) -> list[int]:
+        return self.layout.windows.sizes.tolist()
+
+    def have_overflow(self, rows: slice) -> Flags:
+        """Tell which rows are the first window of a sample that has more."""
         windows = self.layout.windows
-        is_cut = (windows.lengths[row] < self._samples.lengths[self.sample_of_row[row]]).any()
-        return bool(is_cut and not windows.is_overflow[row].any())
+        is_cut = (windows.lengths[rows] < self._samples.lengths[self.sample_of_row[rows]]).any(axis=1)
+        return is_cut & ~windows.is_overflow[rows].any(axis=1)
 
-    def overflow(self, row: int) -> "Output":
-        """Lay out the further windows of a row that has them, padded as that row is."""
+    def overflow(self, row: int) -> "Output | None":
+        """Lay out the further windows of a row, if it has any, padded as that row is."""
+        if not self.have_overflow(slice(row, row + 1))[0]:
+            return None
         assert self._truncation is not None
         sample = self.sample_of_row[row : row + 1]
         windows, _ = slide(self._samples.take(sample), self._truncation)
@@ -64,6 +72,7 @@ class Output:
         if padding.length is None:
             padding = padding._replace(length=self.layout.longest)
         further = copy.copy(self)
+        further._fields = {}
         further.layout = Layout(windows.take(slice(1, None)), self.layout.templates, padding)
         further.sample_of_row = sample.repeat(further.layout.row_count)
         return further
@@ -71,14 +80,17 @@ class Output:
     def lists(self, name: str, rows: range) -> Sequence[Values]:
         """Write one field of these rows."""
         if name != "offset_mapping":
-            return to_lists(*self._field(name).write(rows))
-        starts, bounds = self._field("starts").write(rows)
-        ends, _ = self._field("ends").write(rows)
+            return to_lists(*self.write(name, rows))
+        starts, bounds = self.write("starts", rows)
+        ends, _ = self.write("ends", rows)
         return to_lists_of_spans(starts, ends, bounds)
 
     def row(self, name: str, row: int) -> list[int]:
         """Write one field of integers for one row."""
-        return to_lists(*self._field(name).write(range(row, row + 1)))[0]
+        return to_lists(*self.write(name, range(row, row + 1)))[0]
+
+    def tokens(self, row: int) -> list[str | None]:
+        return self._list_tokens(self, row)
 
     def array(self, name: str) -> Ints | list[Ints]:
         """Write one field as [rows, length], or as an array for each row if their lengths differ.
@@ -87,9 +99,9 @@ class Output:
         """
         layout = self.layout
         rows = range(layout.row_count)
-        values, bounds = self._field("starts" if name == "offset_mapping" else name).write(rows)
+        values, bounds = self.write("starts" if name == "offset_mapping" else name, rows)
         if name == "offset_mapping":
-            values = np.stack([values, self._field("ends").write(rows)[0]], axis=-1)
+            values = np.stack([values, self.write("ends", rows)[0]], axis=-1)
         if layout.shortest < layout.longest:
             return unflatten(values, bounds)
         return values.reshape(layout.row_count, layout.longest, *values.shape[1:])
@@ -101,7 +113,14 @@ class Output:
             encoded = self._encoded = encoded()
         return encoded
 
-    def _field(self, name: str) -> Field:
+    def write(self, name: str, rows: range) -> tuple[Ints, Ints]:
+        """Write one field of integers with these rows end to end, and return it with the rows' bounds."""
+        field = self._fields.get(name)
+        if field is None:
+            field = self._fields[name] = self._describe_field(name)
+        return field.write(rows)
+
+    def _describe_field(self, name: str) -> Field:
         layout = self.layout
         match name:
             case "input_ids":

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
-from hf_tokplug.batching.output import Output
+from hf_tokplug.batching.row_sources import RowSource, store
 
 Span: TypeAlias = tuple[int, int]
 Value = TypeVar("Value")
-_LISTS = ("ids", "tokens", "type_ids", "attention_mask", "special_tokens_mask", "offsets", "word_ids", "sequence_ids")
 
 
 class _lazy(Generic[Value]):
@@ -25,13 +24,17 @@ class _lazy(Generic[Value]):
 class Rows(Sequence["Row"]):
     """The `encodings` of a `BatchEncoding`. Few callers read them, so even their list waits until one does."""
 
-    def __init__(self, get_output: Callable[[], Output], count: int) -> None:
-        self._get_output = get_output
+    def __init__(self, get_source: Callable[[], RowSource], count: int) -> None:
+        self._get_source = get_source
         self._count = count
 
     @_lazy
+    def _source(self) -> RowSource:
+        return self._get_source()
+
+    @_lazy
     def _rows(self) -> list["Row"]:
-        return list_rows(self._get_output())
+        return list_rows(self._source)
 
     def __len__(self) -> int:
         return self._count
@@ -46,31 +49,26 @@ class Rows(Sequence["Row"]):
         return [*other, *self]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return list, (self._rows,)
+        return list_rows, (store(self._source, range(self._count)),)
 
     def __repr__(self) -> str:
         return repr(self._rows)
 
 
-def list_rows(output: Output) -> list["Row"]:
-    return [Row(output, index, size) for index, size in enumerate(output.layout.windows.sizes.tolist())]
+def list_rows(source: RowSource) -> list["Row"]:
+    return [Row(source, index, size) for index, size in enumerate(source.sizes)]
 
 
 class Row:
     """Its lists are written on first use. Each attribute is a copy, since callers write labels into these lists."""
 
-    _lost_overflow: bool | None = None  # set in a row that has been pickled
-
-    def __init__(self, output: Output, index: int, n_sequences: int) -> None:
-        self._output = output
+    def __init__(self, source: RowSource, index: int, n_sequences: int) -> None:
+        self._source = source
         self._index = index
         self.n_sequences = n_sequences
 
-    def __getstate__(self) -> dict[str, object]:
-        """Plain lists, so that a batch leaves a worker process without its tokenizer."""
-        lists = {f"_{name}": getattr(self, name) for name in _LISTS}
-        lost = self._output.has_overflow(self._index) if self._lost_overflow is None else self._lost_overflow
-        return {"n_sequences": self.n_sequences, "_lost_overflow": lost, **lists}
+    def __reduce__(self) -> tuple[object, ...]:
+        return Row, (store(self._source, range(self._index, self._index + 1)), 0, self.n_sequences)
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -87,10 +85,8 @@ class Row:
     @property
     def overflowing(self) -> list["Row"]:
         """The windows that truncation has cut off."""
-        if self._lost_overflow:
-            raise ValueError("A copied or pickled row keeps no overflow. Encode with return_overflowing_tokens=True.")
-        has_overflow = self._lost_overflow is None and self._output.has_overflow(self._index)
-        return list_rows(self._output.overflow(self._index)) if has_overflow else []
+        further = self._source.overflow(self._index)
+        return [] if further is None else list_rows(further)
 
     def token_to_sequence(self, token_index: int) -> int | None:
         return self._sequence_ids[token_index] if token_index < len(self) else None
@@ -119,7 +115,7 @@ class Row:
         return None if token_index is None else self.token_to_word(token_index)
 
     def _field(self, name: str) -> list[int]:
-        return self._output.row(name, self._index)
+        return self._source.row(name, self._index)
 
     @_lazy
     def _ids(self) -> list[int]:
@@ -127,7 +123,7 @@ class Row:
 
     @_lazy
     def _tokens(self) -> list[str | None]:
-        return self._output.list_tokens(self._output, self._index)
+        return self._source.tokens(self._index)
 
     @_lazy
     def _type_ids(self) -> list[int]:

@@ -5,7 +5,8 @@ from numbers import Integral
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
-    if isinstance(value, Integral) and not isinstance(value, bool):
+    # A call checks its options here, and the test for `Integral` is slow enough to show in one.
+    if type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool)):
         number = int(value)
         if low <= number and (high is None or number <= high):
             return number

@@ -1,6 +1,7 @@
 """One call of a tokenizer, from transformers' keywords and flat ids to a `BatchEncoding`."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from hf_tokplug.batching.inputs import Inputs
 from hf_tokplug.batching.layout import NO_PADDING, Padding
 from hf_tokplug.batching.output import ListTokens, Output, Shape
 from hf_tokplug.batching.row import Rows
+from hf_tokplug.batching.row_sources import OneText
 from hf_tokplug.batching.template import Templates, count_special, read_edges
 from hf_tokplug.batching.windows import Truncation
 from hf_tokplug.core.ragged import lengths_of
@@ -21,15 +23,8 @@ Options: TypeAlias = Mapping[str, Any]  # the keywords of transformers' `_encode
 
 _SIDES = ("left", "right")
 _FEW_IDS = 4096
-_NOT_FOR_ONE_TEXT = (
-    "is_split_into_words",
-    "pad_to_multiple_of",
-    "return_length",
-    "return_offsets_mapping",
-    "return_overflowing_tokens",
-    "return_special_tokens_mask",
-    "sanitize_control_tokens",
-)
+_EVERYTHING = slice(None)
+_NOT_FOR_ONE_ROW = ("pad_to_multiple_of", "return_length", "return_overflowing_tokens", "sanitize_control_tokens")
 
 
 class Content(NamedTuple):
@@ -43,6 +38,15 @@ class Content(NamedTuple):
 
 def lay_out(tokenizer: PreTrainedTokenizerBase, content: Content, inputs: Inputs, options: Options) -> BatchEncoding:
     """Encode the inputs, and lay them out as the options and the tokenizer's attributes say."""
+    if not inputs.is_batch and inputs.pair_sizes is None and _gives_one_plain_row(options):
+        encoded = content.encode()
+        return lay_out_one(tokenizer, encoded.ids.tolist(), content, options, encoded)
+    return _lay_out_rows(tokenizer, content, inputs, options)
+
+
+def _lay_out_rows(
+    tokenizer: PreTrainedTokenizerBase, content: Content, inputs: Inputs, options: Options
+) -> BatchEncoding:
     truncation = _read_truncation(tokenizer, content.templates, options)
     returns_overflow = bool(options.get("return_overflowing_tokens"))
     shape = Shape(content.templates, truncation, _read_padding(tokenizer, options), returns_overflow)
@@ -68,32 +72,58 @@ def lay_out(tokenizer: PreTrainedTokenizerBase, content: Content, inputs: Inputs
     if options.get("sanitize_control_tokens"):
         return _make_batch_encoding(data, None, None, tensor_type)
 
-    # A result may be kept for long, so it holds the texts rather than the many ids that were cut off.
-    if len(output.encoded.ids) > 2 * layout.id_count + _FEW_IDS and content.is_repeatable:
+    if _should_forget(content, len(output.encoded.ids), layout.id_count):
         output.forget_ids(content.encode)
     first_size = int(layout.windows.sizes[0]) if rows else None
     return _make_batch_encoding(data, Rows(lambda: output, len(rows)), first_size, tensor_type)
 
 
 def is_one_plain_text(text: object, text_pair: object, options: Options) -> bool:
-    """Tell whether `lay_out_one` can take a call. It can truncate, and make masks, type ids and tensors."""
-    if type(text) is not str or text_pair is not None or any(map(options.get, _NOT_FOR_ONE_TEXT)):
+    """Tell whether a call needs only the ids of one string, so that a caller can go straight to `lay_out_one`."""
+    if type(text) is not str or text_pair is not None:
         return False
-    is_padded = options.get("padding_strategy") == PaddingStrategy.MAX_LENGTH
-    return not is_padded and options.get("truncation_strategy") != TruncationStrategy.ONLY_SECOND
+    if not options:
+        return True
+    needs_alignment = options.get("is_split_into_words") or options.get("return_offsets_mapping")
+    return not needs_alignment and _gives_one_plain_row(options)
+
+
+def _gives_one_plain_row(options: Options) -> bool:
+    """Tell whether `lay_out_one` can follow these options. It truncates, but makes no padding and no further rows."""
+    return not (
+        any(map(options.get, _NOT_FOR_ONE_ROW))
+        or options.get("padding_strategy") == PaddingStrategy.MAX_LENGTH
+        or options.get("truncation_strategy") == TruncationStrategy.ONLY_SECOND
+        or (options.get("return_offsets_mapping") and options.get("return_tensors") is not None)
+    )
 
 
 def lay_out_one(
-    tokenizer: PreTrainedTokenizerBase, ids: list[int], content: Content, options: Options
+    tokenizer: PreTrainedTokenizerBase,
+    ids: list[int],
+    content: Content,
+    options: Options,
+    encoded: Encoded | None = None,
 ) -> BatchEncoding:
-    """Give what `lay_out` gives for one text with these ids. For so few ids, lists are much quicker than arrays."""
+    """Lay out one text that has these ids. For so few ids, lists are much quicker than arrays.
+
+    A caller that has the result of `content.encode` already passes it as `encoded`.
+    """
     edges = read_edges(content.templates[0])
     truncation = _read_truncation(tokenizer, content.templates, options) if options else None
     if edges is None or (truncation is not None and truncation.max_length <= edges.size):
-        return lay_out(tokenizer, content, Inputs([], None, is_batch=False), options)
+        return _lay_out_rows(tokenizer, content, Inputs([], None, is_batch=False), options)
+    kept = _EVERYTHING
     if truncation is not None:
         room = truncation.max_length - edges.size
-        ids = ids[:room] if truncation.side == "right" else ids[-room:]
+        kept = slice(room) if truncation.side == "right" else slice(-room, None)
+        ids = ids[kept]
+    padding = _read_padding(tokenizer, options) if options else NO_PADDING
+
+    def make_source(known: Encoded | None) -> OneText:
+        shape = Shape(content.templates, truncation, padding, returns_overflow=False)
+        encode = content.encode if known is None else lambda: known
+        return OneText(encode, kept, edges, lambda encoded: Output(encoded, None, shape, content.list_tokens))
 
     row = [*edges.ids_before, *ids, *edges.ids_after] if edges.size else ids
     data: dict[str, Any] = {"input_ids": row}
@@ -101,13 +131,23 @@ def lay_out_one(
         data["token_type_ids"] = [*edges.types_before, *[edges.type_id] * len(ids), *edges.types_after]
     if _is_wanted("attention_mask", options.get("return_attention_mask"), tokenizer):
         data["attention_mask"] = [1] * len(row)
+    if options.get("return_special_tokens_mask"):
+        data["special_tokens_mask"] = [1] * len(edges.ids_before) + [0] * len(ids) + [1] * len(edges.ids_after)
+    if options.get("return_offsets_mapping"):
+        source = make_source(encoded)
+        data["offset_mapping"] = list(zip(source.row("starts", 0), source.row("ends", 0), strict=True))
     _warn_if_too_long(tokenizer, len(row), options)
     tensor_type = options.get("return_tensors")
     if tensor_type is not None:
         data = {name: np.array([values], np.int64) for name, values in data.items()}
-    shape = Shape(content.templates, truncation, _read_padding(tokenizer, options) if options else NO_PADDING, False)
-    rows = Rows(lambda: Output(content.encode(), None, shape, content.list_tokens), 1)
-    return _make_batch_encoding(data, rows, 1, tensor_type)
+    if truncation is not None and encoded is not None and _should_forget(content, len(encoded.ids), len(row)):
+        encoded = None
+    return _make_batch_encoding(data, Rows(partial(make_source, encoded), 1), 1, tensor_type)
+
+
+def _should_forget(content: Content, encoded_ids: int, returned_ids: int) -> bool:
+    """A result may be kept for long, so it holds the texts rather than the many ids that were cut off."""
+    return encoded_ids > 2 * returned_ids + _FEW_IDS and content.is_repeatable
 
 
 def _make_batch_encoding(
@@ -123,8 +163,8 @@ def _make_batch_encoding(
     if tensor_type == "pt" and is_torch_available():
         import torch  # takes seconds
 
-        # transformers would copy each array.
-        data.update({name: torch.from_numpy(array) for name, array in data.items() if isinstance(array, np.ndarray)})
+        # transformers would copy each array. Like it, this follows torch's default device.
+        data.update({name: torch.as_tensor(array) for name, array in data.items() if isinstance(array, np.ndarray)})
     return result.convert_to_tensors(tensor_type)
 
 

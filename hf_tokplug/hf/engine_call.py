@@ -32,8 +32,10 @@ def call_engine(
         templates = without_special(templates[0]), without_special(templates[1])
     list_tokens = partial(list_tokens_by_id, engine.token_of)
     if is_one_plain_text(text, text_pair, options):
-        encoded = _choose_encoding(tokenizer, engine, options)(TextBatch.of_one(text))
-        return lay_out_one(tokenizer, encoded.ids.tolist(), Content(lambda: encoded, templates, list_tokens), options)
+        encode = _choose_encoding(tokenizer, engine, options)
+        encoded = encode(TextBatch.of_one(text))
+        content = Content(lambda: encode(TextBatch.of_one(text)), templates, list_tokens, not engine.is_random)
+        return lay_out_one(tokenizer, encoded.ids.tolist(), content, options, encoded)
 
     inputs = read_inputs(text, text_pair, options.get("is_split_into_words", False))
     content = Content(

@@ -1,9 +1,11 @@
 """Templates, truncation, windows and padding, against the Rust library doing the same."""
 
 import copy
+import pickle
 from unittest.mock import patch
 
 import pytest
+import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers, processors
@@ -27,7 +29,13 @@ WRAPPED = SubwordTokenizer.wrap(SOURCE)
 ALL_FIELDS = dict.fromkeys(
     ["return_offsets_mapping", "return_special_tokens_mask", "return_token_type_ids", "return_length"], True
 )
+SWITCHES = [*sorted(ALL_FIELDS.keys() - {"return_length"}), "add_special_tokens", "is_split_into_words"]
 texts = st.text("abcdefgh", max_size=14)
+
+
+def fields_of(row):
+    masks = row.attention_mask, row.special_tokens_mask
+    return row.ids, row.tokens, row.type_ids, row.offsets, row.word_ids, row.sequence_ids, row.n_sequences, masks
 
 
 @settings(max_examples=600)
@@ -67,17 +75,14 @@ def test_every_field_equals_the_rust_librarys(samples, side, options):
 @given(
     text=strategies.texts,
     side=st.sampled_from(["left", "right"]),
-    options=st.fixed_dictionaries(
-        {},
-        optional=dict.fromkeys(
-            ["add_special_tokens", "return_token_type_ids", "return_offsets_mapping"], st.booleans()
-        ),
-    ),
+    options=st.dictionaries(st.sampled_from(SWITCHES), st.booleans()),
     max_length=st.none() | st.integers(3, 12),
 )
 def test_one_short_text_gets_the_fields_of_the_general_path(text, side, options, max_length):
     tokenizer = copy.copy(suite.shared("trigram-lexicon"))
     tokenizer.truncation_side = side
+    if options.get("is_split_into_words"):
+        text = text.split(" ")
     if max_length is not None:
         options = options | {"truncation": True, "max_length": max_length}
     # Only the general path builds an `Output` during the call, so this shows that the two calls take different paths.
@@ -87,7 +92,7 @@ def test_one_short_text_gets_the_fields_of_the_general_path(text, side, options,
         batch = tokenizer([text], **options)
         assert build_output.call_count == 1
     assert alone.data == {name: rows[0] for name, rows in batch.items()}
-    assert (alone[0].offsets, alone.word_ids()) == (batch[0].offsets, batch.word_ids())
+    assert fields_of(alone[0]) == fields_of(batch[0])
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
@@ -100,6 +105,23 @@ def test_a_row_has_the_overflow_of_the_rust_librarys(side, options):
     assert WRAPPED("abc", truncation=True, max_length=7)[0].overflowing == []
     with pytest.raises(ValueError, match="keeps no overflow"):
         _ = copy.deepcopy(rows[0]).overflowing
+
+
+@pytest.mark.parametrize("texts", ["a b", [], ["", "an unforgettable day " * 50, ("a", "b c")]])
+def test_rows_survive_pickling_together_and_alone(texts):
+    encoding = suite.shared("trigram")(texts, padding=True)
+    expected = list(map(fields_of, encoding.encodings))
+    restored = pickle.loads(pickle.dumps(encoding)).encodings
+    assert list(map(fields_of, restored)) == expected
+    for rows in (encoding.encodings, restored):
+        assert [fields_of(copy.deepcopy(row)) for row in rows] == expected
+
+
+@pytest.mark.parametrize("texts", ["abc", ["abc", "def"]])
+def test_tensors_are_on_torchs_default_device(texts):
+    with torch.device("meta"):
+        ours, theirs = (tokenizer(texts, return_tensors="pt")["input_ids"] for tokenizer in (WRAPPED, SOURCE))
+    assert ours.device == theirs.device == torch.device("meta")
 
 
 def test_lookups_equal_the_rust_librarys():
