@@ -2,16 +2,21 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
+from operator import length_hint
+from typing import Any, TypeVar
 
 import numpy as np
 
 from hf_tokplug.core.ragged import Flags, Ints, unflatten
 from hf_tokplug.core.validation import several_texts
 
+Item = TypeVar("Item")
 CODE_POINTS = 0x110000
+BATCH_CHARACTERS = 2**18
+_ITEM_OVERHEAD = 16  # what one more text costs, in characters, so that a batch of empty texts ends too
 _CODE = np.dtype("<i4")
 _BOUND = np.dtype(np.int64)
 _ONLY_STR = frozenset([str])
@@ -100,16 +105,22 @@ class TextBatch:
         return edges
 
 
-def batches_of(texts: Iterable[str], characters: int = 2**18) -> Iterator[TextBatch]:
-    """Read texts once, in batches of about this many characters, so that memory stays flat."""
-    batch: list[str] = []
-    size = 0
-    for text in several_texts(texts):
-        batch.append(text)
-        size += 1 + (len(text) if isinstance(text, str) else characters)  # TextBatch names a wrong type
-        if size >= characters:
-            yield TextBatch.of(batch)
-            batch = []
-            size = 0
+def batch_by_size(items: Iterable[Item], limit: int, size_of: Callable[[Any], int] = len) -> Iterator[list[Item]]:
+    """Group items, in order, into lists whose sizes add up to at most `limit`. A larger item gets a list of its own."""
+    batch: list[Item] = []
+    total = 0
+    for item in items:
+        size = size_of(item) + _ITEM_OVERHEAD
+        total += size
+        if total > limit and batch:
+            yield batch
+            batch, total = [], size
+        batch.append(item)
     if batch:
-        yield TextBatch.of(batch)
+        yield batch
+
+
+def batches_of(texts: Iterable[str], characters: int = BATCH_CHARACTERS) -> Iterator[TextBatch]:
+    """Read texts once, in batches of about this many characters, so that memory stays flat."""
+    # length_hint takes any object, so that TextBatch is the one to name a wrong type.
+    return map(TextBatch.of, batch_by_size(several_texts(texts), characters, length_hint))

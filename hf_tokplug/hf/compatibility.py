@@ -5,7 +5,6 @@ from functools import cache
 from pkgutil import resolve_name
 
 from transformers import __version__
-from transformers.tokenization_python import PreTrainedTokenizer
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from transformers.utils import chat_template_utils
 
@@ -56,9 +55,6 @@ PRIVATE_ATTRIBUTES = {
 CAN_SANITIZE_CHATS = hasattr(chat_template_utils, "encode_marked_chat")
 if CAN_SANITIZE_CHATS:
     PRIVATE_METHODS["transformers.tokenization_python.PreTrainedTokenizer"] += ("_encode_without_added_tokens",)
-
-
-BridgedTokenizer = PreTrainedTokenizer
 
 
 def check_can_sanitize() -> None:
