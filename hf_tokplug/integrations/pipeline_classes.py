@@ -75,7 +75,7 @@ class HashedTokenClassificationPipeline(TokenClassificationPipeline):
             tokens = zip(whole["input_ids"], whole["offset_mapping"], whole.word_ids(), strict=True)
             word_of = {(index, *span): word for index, span, word in tokens}
             for window in all_outputs:
-                tokens = zip(window["input_ids"][0].tolist(), window["offset_mapping"][0].tolist(), strict=True)
+                tokens = zip(window["input_ids"][0].tolist(), np.asarray(window["offset_mapping"][0]), strict=True)
                 window["word_ids"] = [word_of.get((index, *span)) for index, span in tokens]
         return super().postprocess(all_outputs, *args, **kwargs)
 
@@ -90,16 +90,18 @@ class HashedTokenClassificationPipeline(TokenClassificationPipeline):
         word_ids: Sequence[int | None] = (),
         word_to_chars_map: list[tuple[int, int]] | None = None,
     ) -> list[dict[str, Any]]:
+        starts = starts_word(input_ids, self.tokenizer.spelling).numpy()
         if aggregation_strategy not in (AggregationStrategy.NONE, AggregationStrategy.SIMPLE):
             # A long word's later ids score I-X where the word scores B-X, which only "simple" needs.
-            starts = starts_word(input_ids, self.tokenizer.spelling).numpy()
             scores = scores[np.flatnonzero(starts)[starts.cumsum() - 1]]
         # The stock method reads the strategy only to warn that it guesses the words.
         inputs = (sentence, input_ids, scores, offset_mapping, special_tokens_mask)
         tokens = super().gather_pre_entities(*inputs, AggregationStrategy.NONE, word_ids, word_to_chars_map)
         for token in tokens:
             index = token["index"]
-            token["is_subword"] = index > 0 and word_ids[index] == word_ids[index - 1]
+            # White space belongs to no word of a character tokenizer, and may still take several bytes.
+            follows_own_word = index > 0 and word_ids[index] is not None and word_ids[index] == word_ids[index - 1]
+            token["is_subword"] = follows_own_word or not starts[index]
         return tokens
 
     def aggregate_overlapping_entities(self, entities: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -217,6 +217,12 @@ def test_token_healing_and_early_exit_are_refused(spelling, option, is_saved_opt
         model.generate(**tiny.encode(tokenizer, "the ca"), tokenizer=tokenizer, max_new_tokens=2, **option)
 
 
+@pytest.mark.parametrize("option", [{"assistant_tokenizer": TOKENIZER}, {"cache_implementation": "paged"}], ids=min)
+def test_another_tokenizers_assistant_and_a_paged_cache_are_refused(option):
+    with pytest.raises(ValueError, match=f"cannot use {min(option)}"):
+        lively("llama").generate(**tiny.encode(TOKENIZER), **SIX, **option)
+
+
 def test_a_canine_model_can_generate_every_code_point():
     tokenizer = tiny.tokenizer("hash-char", scheme="canine", **FOR_GENERATION)
     assert possible_reserved_ids(lively("gpt2", tokenizer), tokenizer) == list(range(256))

@@ -76,7 +76,7 @@ def _make_trigrams(codes: Tensor, characters: _Characters, hashes: TrigramHash) 
 
 
 def _trigram_buckets(trigrams: Tensor, seed: int, hashes: TrigramHash) -> Tensor:
-    if hashes.scheme == "independent":
+    if hashes.scheme != "polynomial":
         return bucket_of(trigrams, seed, hashes.num_buckets)
     symbol_mask = (1 << SYMBOL_BITS) - 1
     before = trigrams >> 2 * SYMBOL_BITS

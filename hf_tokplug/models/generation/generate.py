@@ -98,6 +98,10 @@ class HashedGenerationMixin(GenerationMixin):
         """
         if kwargs.get("tokenizer") is not None:
             self.config.add_tokens_of(kwargs["tokenizer"])
+        if kwargs.get("assistant_tokenizer") is not None:
+            raise ValueError("A hashed model cannot use assistant_tokenizer. Its assistant must share its tokenizer.")
+        if kwargs.get("cache_implementation") == "paged":
+            raise ValueError('A hashed model cannot use cache_implementation="paged", which gives each id a position.')
         if "cache" in kwargs:
             kwargs[CACHE] = kwargs.pop("cache")
         return super().generate(*args, **kwargs)
