@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from pathlib import PurePath
 
 # Controls, line and paragraph separators, the controls of writing direction, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -37,7 +38,30 @@ def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0]
 
 
+def count_of(number: int, noun: str) -> str:
+    """A number with its noun.
+
+    >>> count_of(1, "token"), count_of(1200, "token")
+    ('1 token', '1,200 tokens')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def short_names(names: list[str]) -> list[str]:
-    """Hub names and paths without what comes before the last slash, if that leaves them distinct."""
-    short = [name.rstrip("/").rpartition("/")[2] or name for name in names]
-    return short if len(set(short)) == len(names) else names
+    """Cut each Hub name or path down to the fewest last parts that tell it from the others.
+
+    Reports are shared, and a whole path often holds the name of its user.
+
+    >>> short_names(["openai-community/gpt2", "/home/me/old/bpe", "/home/me/new/bpe"])
+    ['gpt2', 'old/bpe', 'new/bpe']
+    """
+    paths = [PurePath(name).parts for name in names]
+    shortened = []
+    for name, parts in zip(names, paths, strict=True):
+        others = [other for other in paths if other != parts]
+        kept = 1
+        while kept < len(parts) and any(other[-kept:] == parts[-kept:] for other in others):
+            kept += 1
+        shortened.append(name if kept >= len(parts) else "/".join(parts[-kept:]))
+    # Two names can be one path, as "bpe" and "./bpe" are.
+    return shortened if len(set(shortened)) == len(set(names)) else names

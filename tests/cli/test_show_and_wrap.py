@@ -1,34 +1,9 @@
 import pytest
 from tokenizers import Tokenizer
 
-from hf_tokplug import TrigramTokenizer, load_tokenizer
+from hf_tokplug import load_tokenizer
 from tests import suite
 from tests.commands import output_of, tokplug
-
-
-def test_show_splits_under_each_tokenizer():
-    lines = output_of(
-        "show", "An unforgettable cat", "-t", "trigram:scheme=polynomial", "-t", "hash-char", "--ids", "--buckets"
-    ).splitlines()
-    assert lines[:2] == ["trigram:scheme=polynomial  3 positions, 4 ids", "An| unforgettable| cat"]
-    assert ["▁cat", str(TrigramTokenizer().encode(" cat")[1]), "2002", "5665", "6052"] in map(str.split, lines)
-    assert "hash-char  20 positions, 20 ids" in lines
-
-
-def test_show_colours_but_lets_no_text_steer_the_terminal():
-    shown = tokplug(
-        "show",
-        "[red]a\x1b[2J:smile:",
-        "-t",
-        "trigram:pre_tokenizer=whitespace",
-        env={"FORCE_COLOR": "1", "TERM": "xterm"},
-    )
-    assert "m[red]a\\x1b[2J:smile:\x1b[0m" in shown.stdout
-
-
-def test_show_does_not_hide_an_unknown_token(tmp_path):
-    (tmp_path / "vocab.txt").write_text("[UNK]\na")
-    assert output_of("show", "a ☃", "-t", tmp_path / "vocab.txt").splitlines()[1] == "a| [UNK]"
 
 
 def test_wrap_saves_and_overwrites_only_when_forced(tmp_path):
