@@ -9,8 +9,16 @@ from rich.text import Text
 from hf_tokplug.cli.options import CorpusFlags, Scheduler, Specs, Workers, takes_corpus_flags
 from hf_tokplug.cli.specs import Revision, open_specs
 from hf_tokplug.cli.terminal import console, plain, print_table
-from hf_tokplug.comparison.metrics import definitions as figures
-from hf_tokplug.comparison.metrics.definitions import CORPUS_KEYS, METRICS, Row, Total
+from hf_tokplug.comparison.metrics.definitions import (
+    CORPUS_KEYS,
+    METRICS,
+    Row,
+    explain_mark,
+    format_cell,
+    is_marked,
+    list_keys_that_apply,
+    rows_by_group,
+)
 from hf_tokplug.core.display import short_names
 from hf_tokplug.core.files import check_writable
 from hf_tokplug.core.validation import one_of
@@ -34,6 +42,7 @@ def compare(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report.")] = None,
+    examples: Annotated[bool, typer.Option(help="Whether the report quotes the corpus.")] = True,
     context_limit: Annotated[int, typer.Option(help="The most positions that your model takes.")] = 512,
     width: Annotated[int, typer.Option(help="The width of your model's embeddings.")] = 768,
     *,
@@ -45,13 +54,12 @@ def compare(
 ) -> None:
     """Measure tokenizers on a corpus, or with no corpus on a small sample."""
     import hf_tokplug
+    from hf_tokplug.comparison.compare import list_sources
     from hf_tokplug.corpus.reader import SAMPLE
 
     if as_json + as_csv + as_markdown + bool(metric) + show_all > 1:
         raise ValueError("Choose one of --json, --csv, --markdown, --metric and --all.")
     keys = [one_of("--metric", key, METRICS) for key in metric or []]
-    if html is not None:
-        _check_report_path(html)
     if not corpus:
         console(stderr=True).print("No corpus given, so this is a small model-written sample in ten languages.")
         corpus = [SAMPLE]
@@ -59,6 +67,8 @@ def compare(
         reference = reference or "eng"
 
     texts = corpus_flags.read(corpus)
+    if html is not None:
+        _check_report_path(html, list_sources(texts, specs or []))
     result = hf_tokplug.compare(
         open_specs(specs, revision),
         texts,
@@ -68,6 +78,7 @@ def compare(
         scheduler=scheduler,
         context_limit=context_limit,
         width=width,
+        examples=examples,
     )
     if html is not None:
         result.to_html(html)
@@ -87,26 +98,26 @@ def compare(
         console().print(plain(f"For every figure add --all{hint}", "dim"))
 
 
-def _check_report_path(path: Path) -> None:
-    check_writable(path)
+def _check_report_path(path: Path, sources: list[Path]) -> None:
+    check_writable(path, sources)
     if path.is_file() and path.suffix.lower() not in (".html", ".htm"):  # `--html data/*.txt`, say
         raise FileExistsError(f"--html would overwrite {path}, which is not an HTML file.")
 
 
 def _print_overview(result: "Comparison") -> None:
-    """A line for each group, the few totals that decide most choices, and the advice."""
-    by_group = figures.rows_by_group(result.rows)
-    lines: list[list[str | Text]] = [[group, *map(_positions_and_premium, rows)] for group, rows in by_group.items()]
+    """Print a line for each group, the few totals that decide most choices, and the advice."""
+    by_group = rows_by_group(result.rows)
+    lines: list[list[str | Text]] = [[group, *map(_style_positions, rows)] for group, rows in by_group.items()]
     if len(by_group) > 1:
-        lines.append(["all groups", *(_cell(total, "positions") for total in result.totals)])
+        lines.append(["all groups", *(_style_cell(total, "positions") for total in result.totals)])
     keys = list(_OVERVIEW_KEYS)
     if any(total["collision_rate"] for total in result.totals):
         keys.append("collision_rate")
     for key in keys:
-        lines.append([plain(METRICS[key].title.lower(), "bold"), *(_cell(total, key) for total in result.totals)])
+        lines.append([plain(METRICS[key].title.lower(), "bold"), *(_style_cell(total, key) for total in result.totals)])
     title = "positions" if result.reference is None else f"positions (times {result.reference})"
-    print_table([title, *_names(result)], lines)
-    _explain_mark(result)
+    print_table([title, *_list_names(result)], lines)
+    _print_explanation(result)
     _print_advice(result)
 
 
@@ -114,43 +125,45 @@ def _print_everything(result: "Comparison") -> None:
     columns = [*CORPUS_KEYS, "ids", "positions"]
     if result.reference is not None:
         columns.append("premium")
-    lines = ([row["tokenizer"], row["group"], *(_cell(row, key) for key in columns)] for row in result.rows)
+    lines = ([row["tokenizer"], row["group"], *(_style_cell(row, key) for key in columns)] for row in result.rows)
     print_table(["tokenizer", "group", *columns], lines, text_columns=2)
     print()
-    keys = figures.keys_that_apply(result.totals)
-    print_table(["all groups", *_names(result)], ([key, *(_cell(one, key) for one in result.totals)] for key in keys))
-    _explain_mark(result)
+    keys = list_keys_that_apply(result.totals)
+    print_table(
+        ["all groups", *_list_names(result)], ([key, *(_style_cell(one, key) for one in result.totals)] for key in keys)
+    )
+    _print_explanation(result)
     _print_advice(result)
 
 
 def _print_by_group(result: "Comparison", keys: list[str]) -> None:
-    by_group = figures.rows_by_group(result.rows)
+    by_group = rows_by_group(result.rows)
     for key in keys:
-        lines = ([group, *(_cell(row, key) for row in rows)] for group, rows in by_group.items())
-        print_table([key, *_names(result)], lines)
-        if METRICS[key].rewards_loss:
-            _explain_mark(result)
+        lines = ([group, *(_style_cell(row, key) for row in rows)] for group, rows in by_group.items())
+        print_table([key, *_list_names(result)], lines)
+        if METRICS[key].is_cost:
+            _print_explanation(result)
         print()
 
 
-def _names(result: "Comparison") -> list[str]:
+def _list_names(result: "Comparison") -> list[str]:
     return short_names([total["tokenizer"] for total in result.totals])
 
 
-def _cell(row: Total, key: str) -> Text:
-    return plain(figures.cell(row, key), "bold red" if figures.is_marked(row, key) else "")
+def _style_cell(row: Row, key: str) -> Text:
+    return plain(format_cell(row, key), "bold red" if is_marked(row, key) else "")
 
 
-def _positions_and_premium(row: Row) -> Text:
-    text = _cell(row, "positions")
+def _style_positions(row: Row) -> Text:
+    text = _style_cell(row, "positions")
     if row["premium"] is not None:
         text.append(f" ({METRICS['premium'].show(row['premium'])})")
     return text
 
 
-def _explain_mark(result: "Comparison") -> None:
-    if any(map(figures.loses_text, result.rows)):
-        console().print(plain(f"{figures.LOSS_MARK} {figures.LOSS_MARK_MEANS}.", "red"))
+def _print_explanation(result: "Comparison") -> None:
+    if explanation := explain_mark(result.rows):
+        console().print(plain(explanation, "red"))
 
 
 def _print_advice(result: "Comparison") -> None:

@@ -15,7 +15,7 @@ Revision = Annotated[
 
 def open_specs(specs: Sequence[str] | None, revision: str | None) -> dict[str, "PreTrainedTokenizerBase"]:
     """Each tokenizer under its spec. Without any, the built-in ones."""
-    from hf_tokplug.comparison.subject import name_by_spec
     from hf_tokplug.hf.specs import BUILT_IN, load_tokenizer
+    from hf_tokplug.showing.view import name_by_spec
 
     return {name: load_tokenizer(name, revision=revision) for name in name_by_spec(specs or list(BUILT_IN))}

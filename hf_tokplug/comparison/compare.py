@@ -1,22 +1,20 @@
 """`compare`: stream a corpus through several tokenizers, and turn the counts into figures."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
 from hf_tokplug.comparison.counting.counts import Tally, TextCounts, check_group_count
 from hf_tokplug.comparison.counting.shards import count_shard
 from hf_tokplug.comparison.metrics.advice import advise
-from hf_tokplug.comparison.metrics.figures import ModelShape
 from hf_tokplug.comparison.result import Comparison
-from hf_tokplug.comparison.subject import Subject, Tokenizers, subjects_of
-from hf_tokplug.comparison.summary import Summariser
+from hf_tokplug.comparison.summary import Summarizer
 from hf_tokplug.core.progress import progress_bars
 from hf_tokplug.core.validation import whole_number
 from hf_tokplug.corpus.execution import SHARD_BYTES, Execution
-from hf_tokplug.corpus.files import FileShard
 from hf_tokplug.corpus.reader import Corpus, CorpusSource, read_corpus
+from hf_tokplug.showing.view import Tokenizers, TokenizerView, open_views
 
 _FILES_NAMED = 3
 
@@ -33,6 +31,7 @@ def compare(
     scheduler: str | None = None,
     progress: bool = True,
     corpus_name: str | None = None,
+    examples: bool = True,
 ) -> Comparison:
     """Measure each tokenizer on each group of a corpus.
 
@@ -47,6 +46,7 @@ def compare(
         scheduler: Count on the Dask cluster at this address.
         progress: Whether to show a progress bar in a terminal or a notebook.
         corpus_name: What the report calls the corpus. By default the name of its files or their folder.
+        examples: Whether the report quotes the corpus. It never quotes text near a digit, an e-mail address or a link.
 
     Returns:
         The figures and the advice, which can be written as a table or as a report.
@@ -62,41 +62,49 @@ def compare(
         >>> [row["premium"] for row in compare(["hash-char", "bytes"], corpus, parallel=True).rows]
         [1.0, 0.75, 1.0, 1.125]
     """
-    model = ModelShape(whole_number("context_limit", context_limit, 1), whole_number("width", width, 1))
+    context_limit = whole_number("context_limit", context_limit, 1)
+    width = whole_number("width", width, 1)
     execution = Execution(workers, scheduler)
     if reference is not None and not parallel:
         raise ValueError("A premium over a reference needs parallel text: pass parallel=True (--parallel).")
     texts = read_corpus(corpus)
-    reference = _as_group(reference, texts)
-    subjects = subjects_of(tokenizers)
+    views = open_views(tokenizers)
     if all(part.options.group_column is None for part in texts.parts):  # then a mistake need not wait for the count
         _check_reference(reference, texts.named_groups)
 
-    tally = _count(subjects, read_corpus(texts, parallel=parallel), execution, progress)
+    tally = _count(views, read_corpus(texts, parallel=parallel), execution, progress)
     _check_reference(reference, tally.groups)
     if parallel and reference is None:
         reference = next(iter(tally.groups))
 
-    summariser = Summariser(tally, reference, model)
-    summaries = {name: summariser.summarise(name, subject) for name, subject in subjects.items()}
+    summarizer = Summarizer(tally, reference, context_limit, width, examples)
+    summaries = {name: summarizer.summarize(name, view) for name, view in views.items()}
     rows = [row for summary in summaries.values() for row in summary.rows]
     totals = [summary.total for summary in summaries.values()]
+    advice = advise(rows, totals, views, tally.groups)
     return Comparison(
         rows=rows,
         totals=totals,
         reference=reference,
-        context_limit=model.context_limit,
-        width=model.width,
-        advice=advise(rows, totals, subjects, tally.groups),
-        corpus_name=corpus_name or _name_of_files(texts),
+        context_limit=context_limit,
+        width=width,
+        advice=advice.sentences,
+        corpus_name=corpus_name or _name_corpus(texts),
+        _advice=advice,
         _details={name: summary.details for name, summary in summaries.items()},
+        _sources=list_sources(texts, views),
     )
 
 
-def _as_group(reference: str | None, corpus: Corpus) -> str | None:
-    """A reference may also be the path of a group's file."""
-    groups = {Path(part.path).as_posix(): part.group for part in corpus.parts if isinstance(part, FileShard)}
-    return reference if reference is None or reference in corpus.named_groups else groups.get(reference, reference)
+def list_sources(corpus: Corpus, names: Iterable[str]) -> list[Path]:
+    """List the files that a comparison reads: those of the corpus, and those of each tokenizer that a path names."""
+    files = [Path("/dev/stdin") if path == Path("-") else path.absolute() for path in corpus.paths]
+    for name in names:
+        if os.path.isfile(name):
+            files.append(Path(name).absolute())
+        elif os.path.isdir(name):
+            files += Path(name).absolute().glob("*.json")
+    return files
 
 
 def _check_reference(reference: str | None, groups: Collection[str]) -> None:
@@ -104,9 +112,9 @@ def _check_reference(reference: str | None, groups: Collection[str]) -> None:
         raise ValueError(f"The reference {reference!r} is not a group. The groups are {', '.join(groups):.400}.")
 
 
-def _name_of_files(corpus: Corpus) -> str | None:
-    """A few files by name, and more by their folder. A report is shared, so it holds no whole path."""
-    paths = [Path(os.path.abspath(str(part.path))) for part in corpus.parts if isinstance(part, FileShard)]
+def _name_corpus(corpus: Corpus) -> str | None:
+    """Name a few files themselves, and more by their folder. A report is shared, so it holds no whole path."""
+    paths = [Path(os.path.abspath(path)) for path in corpus.paths]
     if len(paths) > _FILES_NAMED:
         name = Path(os.path.commonpath(paths)).name
     else:
@@ -116,13 +124,13 @@ def _name_of_files(corpus: Corpus) -> str | None:
     return name or None
 
 
-def _count(subjects: Mapping[str, Subject], corpus: Corpus, execution: Execution, progress: bool) -> Tally:
+def _count(views: Mapping[str, TokenizerView], corpus: Corpus, execution: Execution, progress: bool) -> Tally:
     tally = Tally()
     tally.groups.update({group: TextCounts() for group in corpus.named_groups})
     check_group_count(len(tally.groups))
     with progress_bars(progress) as bars:
         task = bars.add_task("Counting texts", total=None)
-        for counted in execution.map(partial(count_shard, subjects), corpus.shards(SHARD_BYTES)):
+        for counted in execution.map(partial(count_shard, views), corpus.shards(SHARD_BYTES)):
             tally.add(counted)
             check_group_count(len(tally.groups))
             bars.advance(task, sum(counts.texts for counts in counted.groups.values()))

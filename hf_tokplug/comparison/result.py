@@ -7,18 +7,12 @@ import json
 import re
 from dataclasses import dataclass, field
 from os import PathLike
+from pathlib import Path
 from typing import TypeAlias
 
-from hf_tokplug.comparison.metrics.definitions import (
-    LOSS_MARK,
-    LOSS_MARK_MEANS,
-    METRICS,
-    Row,
-    Total,
-    cell,
-    figure,
-    loses_text,
-)
+from hf_tokplug.comparison.metrics.advice import Advice
+from hf_tokplug.comparison.metrics.definitions import METRICS, Row, explain_mark, format_cell
+from hf_tokplug.comparison.report.page import render_report
 from hf_tokplug.comparison.summary import Details
 from hf_tokplug.core.display import visible
 from hf_tokplug.core.files import write_whole
@@ -42,13 +36,15 @@ class Comparison:
     """
 
     rows: list[Row]
-    totals: list[Total]
+    totals: list[Row]
     reference: str | None
     context_limit: int
     width: int
     advice: list[str]
     corpus_name: str | None
+    _advice: Advice = field(repr=False, compare=False)
     _details: dict[str, Details] = field(repr=False, compare=False)
+    _sources: list[Path] = field(repr=False, compare=False)  # the files that were read, which no output may replace
 
     def to_json(self, path: Destination = None) -> str:
         """Give the rows, the totals and the settings as JSON.
@@ -60,11 +56,11 @@ class Comparison:
             The text.
 
         Raises:
-            OSError: The file cannot be written.
+            OSError: The file cannot be written, or is one that was compared.
         """
         settings = {"reference": self.reference, "context_limit": self.context_limit, "width": self.width}
         content = {"format": JSON_FORMAT, "rows": self.rows, "totals": self.totals, **settings}
-        return _deliver(json.dumps(content, indent=2) + "\n", path)
+        return self._deliver(json.dumps(content, indent=2) + "\n", path)
 
     def to_csv(self, path: Destination = None) -> str:
         """Give the rows as CSV. A name that a spreadsheet would run as a formula gets a leading `'`.
@@ -76,13 +72,13 @@ class Comparison:
             The text.
 
         Raises:
-            OSError: The file cannot be written.
+            OSError: The file cannot be written, or is one that was compared.
         """
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(self.rows[0])
-        writer.writerows(map(_csv_cell, row.values()) for row in self.rows)
-        return _deliver(text.getvalue(), path)
+        writer.writerows(map(_escape_for_csv, row.values()) for row in self.rows)
+        return self._deliver(text.getvalue(), path)
 
     def to_markdown(self, path: Destination = None) -> str:
         """Give the rows as a Markdown table, without the columns that are empty throughout.
@@ -94,17 +90,17 @@ class Comparison:
             The text.
 
         Raises:
-            OSError: The file cannot be written.
+            OSError: The file cannot be written, or is one that was compared.
         """
-        keys = [key for key in METRICS if any(figure(row, key) is not None for row in self.rows)]
+        keys = [key for key in METRICS if any(row[key] is not None for row in self.rows)]
         lines = [["tokenizer", "group", *keys], ["---", "---", *["--:"] * len(keys)]]
         for row in self.rows:
-            names = [_markdown_text(row["tokenizer"]), _markdown_text(row["group"])]
-            lines.append(names + [cell(row, key) for key in keys])
+            names = [_escape_for_markdown(row["tokenizer"]), _escape_for_markdown(row["group"])]
+            lines.append(names + [format_cell(row, key) for key in keys])
         text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-        if any(map(loses_text, self.rows)):
-            text += f"\n{LOSS_MARK} {LOSS_MARK_MEANS}.\n"
-        return _deliver(text, path)
+        if explanation := explain_mark(self.rows):
+            text += f"\n{explanation}\n"
+        return self._deliver(text, path)
 
     def to_html(self, path: Destination = None) -> str:
         """Give the report: one page that needs no network, and that reads fully without its script.
@@ -116,31 +112,31 @@ class Comparison:
             The text.
 
         Raises:
-            OSError: The file cannot be written.
+            OSError: The file cannot be written, or is one that was compared.
         """
-        from hf_tokplug.comparison.report.page import render  # Matplotlib is slow to import
-
-        return _deliver(render(self, self._details), path)
+        settings = {name: getattr(self, name) for name in ("reference", "context_limit", "width", "corpus_name")}
+        page = render_report(self.rows, self.totals, self._advice, list(self._details.values()), settings)
+        return self._deliver(page, path)
 
     def _repr_html_(self) -> str:
-        # A frame keeps the report's style and script apart from the notebook's.
-        page = html.escape(self.to_html())
+        # A frame keeps the report's style and script apart from the notebook's. Without a base of its own, a link in
+        # the list of contents would load the whole notebook into the frame.
+        page = html.escape(self.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1))
         style = "width:100%;height:80vh;border:0"
         return f'<iframe sandbox="allow-scripts" title="Tokenizer comparison" srcdoc="{page}" style="{style}"></iframe>'
 
+    def _deliver(self, text: str, path: Destination) -> str:
+        if path is not None:
+            write_whole(path, text, sources=self._sources)
+        return text
 
-def _deliver(text: str, path: Destination) -> str:
-    if path is not None:
-        write_whole(path, text)
-    return text
 
-
-def _csv_cell(value: object) -> object:
+def _escape_for_csv(value: object) -> object:
     if not isinstance(value, str):
         return value
     is_formula = value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{visible(value)}" if is_formula else visible(value)
 
 
-def _markdown_text(text: str) -> str:
+def _escape_for_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|~&$!#]", r"\\\g<0>", visible(text))

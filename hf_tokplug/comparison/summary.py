@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
 from hf_tokplug.comparison.collisions.search import Collisions
 from hf_tokplug.comparison.counting.counts import Tally, TextCounts, TokenCounts
-from hf_tokplug.comparison.counting.examples import Example, examples_of
-from hf_tokplug.comparison.counting.robustness import change_each
-from hf_tokplug.comparison.metrics.definitions import Row, Total
-from hf_tokplug.comparison.metrics.figures import ModelShape, figures, gini, ratio
-from hf_tokplug.comparison.subject import Subject
+from hf_tokplug.comparison.counting.robustness import perturb_words
+from hf_tokplug.comparison.metrics.definitions import METRICS, Row
+from hf_tokplug.comparison.metrics.formulas import gini, ratio
+from hf_tokplug.comparison.metrics.measurement import Measurement, takes_phrases_for_words
+from hf_tokplug.showing.pieces import Tokenization, cut_into_pieces
+from hf_tokplug.showing.view import TokenizerView
 
 GROUPS_WITH_EXAMPLES = 50
 
@@ -20,92 +22,103 @@ GROUPS_WITH_EXAMPLES = 50
 class Details(NamedTuple):
     """What only the report shows of a tokenizer."""
 
-    lengths: Counter[int]
     collisions: Collisions | None
-    examples: dict[str, list[Example]]  # by group
+    examples: dict[str, list[Tokenization]] | None  # by group, or None if the corpus is not to be quoted
 
 
 class Summary(NamedTuple):
     """One tokenizer's results."""
 
     rows: list[Row]
-    total: Total
+    total: Row
     details: Details
 
 
-class Summariser:
+class Summarizer:
     """Holds what is the same for every tokenizer.
 
     Args:
         tally: The counts of the corpus.
         reference: The group that premiums refer to, if the corpus is parallel.
-        model: The model that the user has in mind.
+        context_limit: The most positions that the user's model takes.
+        width: The width of its embeddings.
+        with_examples: Whether the corpus may be quoted.
     """
 
-    def __init__(self, tally: Tally, reference: str | None, model: ModelShape) -> None:
+    def __init__(
+        self, tally: Tally, reference: str | None, context_limit: int, width: int, with_examples: bool
+    ) -> None:
         self._tally = tally
         self._reference = reference
-        self._model = model
+        self._measurement = partial(Measurement, context_limit=context_limit, width=width)
         self._all_text = TextCounts()
         for text in tally.groups.values():
             self._all_text.add(text)
-        self._changes = {group: change_each(text.probes) for group, text in tally.groups.items()}
-        self._all_changes = change_each(self._all_text.probes)
-        self._example_texts = _choose_examples(tally)
+        self._perturbations = {group: perturb_words(text.sample_words) for group, text in tally.groups.items()}
+        self._all_perturbations = perturb_words(self._all_text.sample_words)
+        self._example_texts = _choose_examples(tally) if with_examples else None
 
-    def summarise(self, name: str, subject: Subject) -> Summary:
-        """The results of the tokenizer that was counted under this name."""
+    def summarize(self, name: str, view: TokenizerView) -> Summary:
+        """Compute the results of the tokenizer that was counted under this name."""
         by_group = {group: self._tally.tokens[name, group] for group in self._tally.groups}
-        engine = subject.hashed_engine
-        samples = {
-            group: Counter() if engine is None else tokens.items.counts(engine) for group, tokens in by_group.items()
-        }
+        engine = view.hashed_engine
         all_tokens = TokenCounts()
-        all_samples: Counter[str] = Counter()
+        all_items: Counter[str] = Counter()
+        items = {}
         for group, tokens in by_group.items():
             all_tokens.add(tokens)
-            all_samples.update(samples[group])
-        found = None if engine is None else Collisions(engine.hashes, all_samples)
-        colliding = set() if found is None else {item for group in found.groups for item in group}
+            items[group] = Counter() if engine is None else tokens.items.counts(engine)
+            all_items.update(items[group])
+        collisions = None if engine is None else Collisions(engine.hashes, all_items)
+        colliding = set() if collisions is None else {item for group in collisions.groups for item in group}
 
+        reference_positions = 0 if self._reference is None else by_group[self._reference].positions
+        premium_gini = gini([tokens.positions for tokens in by_group.values()]) if reference_positions else None
+        measurement = partial(self._measurement, view=view, premium_gini=premium_gini)
         rows = []
         for group, text in self._tally.groups.items():
-            share = _share_of(colliding, samples[group])
-            values = figures(subject, text, by_group[group], self._changes[group], share, self._model)
-            rows.append(Row(tokenizer=name, group=group, **values))
-        share = _share_of(colliding, all_samples)
-        values = figures(subject, self._all_text, all_tokens, self._all_changes, share, self._model)
-        total = Total(tokenizer=name, **values)
-        if self._reference is not None:
-            _add_premiums(rows, total, by_group[self._reference].positions)
-        return Summary(rows, total, Details(all_tokens.lengths, found, self._examples(subject)))
+            tokens = by_group[group]
+            of_group = measurement(
+                text=text,
+                tokens=tokens,
+                perturbations=self._perturbations[group],
+                collision_rate=_share_of(colliding, items[group]),
+                phrase_groups=None if engine is None else int(takes_phrases_for_words(text, tokens)),
+                premium=ratio(tokens.positions, reference_positions),
+            )
+            rows.append({"tokenizer": name, "group": group} | _compute_metrics(of_group))
+        of_all = measurement(
+            text=self._all_text,
+            tokens=all_tokens,
+            perturbations=self._all_perturbations,
+            collision_rate=_share_of(colliding, all_items),
+            phrase_groups=None if engine is None else sum(row["phrase_groups"] for row in rows),
+            premium=None,
+        )
+        total = {"tokenizer": name} | _compute_metrics(of_all)
+        return Summary(rows, total, Details(collisions, self._cut_examples(view)))
 
-    def _examples(self, subject: Subject) -> dict[str, list[Example]]:
-        by_group = self._example_texts
-        examples = iter(examples_of(subject, [text for texts in by_group.values() for text in texts]))
-        return {group: list(islice(examples, len(texts))) for group, texts in by_group.items()}
+    def _cut_examples(self, view: TokenizerView) -> dict[str, list[Tokenization]] | None:
+        if self._example_texts is None:
+            return None
+        return {group: [cut_into_pieces(view, text) for text in texts] for group, texts in self._example_texts.items()}
+
+
+def _compute_metrics(measurement: Measurement) -> Row:
+    return {key: metric.compute(measurement) for key, metric in METRICS.items()}
 
 
 def _choose_examples(tally: Tally) -> dict[str, list[str]]:
-    """Each group's first texts, and a passage of the tokenizer that loses most there, unless they hold it."""
-    with_texts = (group for group, text in tally.groups.items() if text.texts)
+    """Take each group's first passages, and one in which the tokenizer that loses most there loses something."""
     chosen = {}
-    for group in islice(with_texts, GROUPS_WITH_EXAMPLES):
-        first_texts = tally.groups[group].examples
+    with_examples = (group for group, text in tally.groups.items() if text.passages)
+    for group in islice(with_examples, GROUPS_WITH_EXAMPLES):
         in_group = [tokens for (_, own_group), tokens in tally.tokens.items() if own_group == group]
         worst = max(in_group, key=attrgetter("lost_characters"))
-        chosen[group] = first_texts + [passage for passage in worst.lossy_passages if passage not in first_texts]
+        first = tally.groups[group].passages
+        chosen[group] = first + [passage for passage in worst.lossy_passages if passage not in first]
     return chosen
 
 
 def _share_of(items: set[str], counts: Mapping[str, int]) -> float | None:
     return ratio(sum(counts[item] for item in counts.keys() & items), sum(counts.values()))
-
-
-def _add_premiums(rows: list[Row], total: Total, reference_positions: int) -> None:
-    if not reference_positions:
-        return
-    total["premium_gini"] = gini([row["positions"] for row in rows])
-    for row in rows:
-        row["premium"] = row["positions"] / reference_positions
-        row["premium_gini"] = total["premium_gini"]

@@ -65,7 +65,7 @@ def test_a_mistake_gets_one_line(arguments, message):
 
 
 def test_collisions_in_a_corpus():
-    command = ["collisions", "-", "-t", "hash-char:scheme=canine", "-t", "trigram", "--height", "8", "--hashes", "1"]
+    command = ["collisions", "-", "-t", "hash-char:scheme=canine", "-t", "trigram", "--buckets", "8", "--hashes", "1"]
     characters, words = json.loads(tokplug(*command, "--json", input="AA 䁁").stdout)["rows"]
     assert (characters["groups"], characters["smallest_table"], words["groups"]) == ([{"A": 2, "䁁": 1}], 5, [])
     assert "  'A' ×2 = '䁁' ×1" in tokplug(*command, input="AA 䁁").stdout.splitlines()

@@ -3,9 +3,8 @@ import pytest
 from hf_tokplug import compare
 from hf_tokplug.corpus.reader import SAMPLE
 from tests import suite
-
-HOSTILE = "=1+1 <img src=x onerror=alert(1)> | *a* [b](c) $x$ \x1b[2J"
-SHOWN = HOSTILE.replace("\x1b", "\\x1b")
+from tests.showing.browser import browser, open_page  # noqa: F401
+from tests.showing.toys import HOSTILE
 
 
 @pytest.fixture(scope="module")

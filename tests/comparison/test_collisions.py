@@ -72,5 +72,5 @@ def test_the_search_for_the_smallest_table_hashes_each_word_only_a_few_times(mon
     hashed = []
     signatures = Catalogue.signatures
     monkeypatch.setattr(Catalogue, "signatures", hash_and_note)
-    heights_tried = found.smallest_table()
-    assert sum(hashed) < found.total * heights_tried / 4
+    sizes_tried = found.smallest_table()
+    assert sum(hashed) < found.total * sizes_tried / 4

@@ -1,25 +1,17 @@
 """`lost_characters`, and what the advice and the tables make of it."""
 
 import pytest
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import normalizers
 from transformers import BertTokenizerLegacy
 
 from hf_tokplug import compare
 from hf_tokplug.corpus.reader import SAMPLE
 from tests import suite
 from tests.corpora import data
+from tests.showing.toys import like_bert
 
-ENTRIES = ["[UNK]", "the", "cat", "cafe", "café", "##s"]
 THAI = "มนุษย์ทั้งหลายเกิดมามีอิสระและเสมอภาคกัน"
 SUGGESTION = 'Find them with pre_tokenizer="icu", as in the spec trigram:pre_tokenizer=icu.'
-
-
-def small_bert(normalizer=None):
-    backend = Tokenizer(models.WordPiece({entry: index for index, entry in enumerate(ENTRIES)}, unk_token="[UNK]"))
-    backend.normalizer = normalizer or normalizers.BertNormalizer()
-    backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    backend.add_special_tokens(["[UNK]"])
-    return backend
 
 
 def lost(tokenizer, *texts):
@@ -38,19 +30,19 @@ def lost(tokenizer, *texts):
     ids=["white-space", "changed", "unknown", "dropped-inside-a-token", "dropped-and-unknown"],
 )
 def test_a_worked_example(text, share):
-    assert lost(small_bert(), text) == share
+    assert lost(like_bert(), text) == share
 
 
 def test_an_accent_that_joins_its_letter_shares_its_fate():
-    assert lost(small_bert(normalizers.NFC()), "cafe\u0301") == 0
-    assert lost(small_bert(normalizers.NFC()), "cat the\u0301") == 4 / 7
+    assert lost(like_bert(normalizers.NFC()), "cafe\u0301") == 0
+    assert lost(like_bert(normalizers.NFC()), "cat the\u0301") == 4 / 7
 
 
 def test_a_tokenizer_without_offsets(tmp_path):
     class Slow(BertTokenizerLegacy):
         pass
 
-    (tmp_path / "vocab.txt").write_text("\n".join([*ENTRIES, "[CLS]", "[SEP]"]), encoding="utf-8")
+    (tmp_path / "vocab.txt").write_text("\n".join(["[UNK]", "the", "cat", "[CLS]", "[SEP]"]), encoding="utf-8")
     row = compare({"it": Slow(tmp_path / "vocab.txt")}, {"group": ["the hippopotamus", "c\u200dat"]}).rows[0]
     assert (row["words_split"], row["lost_characters"]) == (None, 13 / 19)
 
@@ -61,27 +53,37 @@ def test_a_lossless_tokenizer_loses_nothing(name):
 
 
 def test_the_total_weighs_each_group_by_its_characters():
-    result = compare({"it": small_bert()}, {"a": ["the cat"], "b": ["ox"]})
+    result = compare({"it": like_bert()}, {"a": ["the cat"], "b": ["ox"]})
     assert [row["lost_characters"] for row in result.rows + result.totals] == [0, 1, 2 / 8]
 
 
 def test_one_unknown_token_that_swallows_a_phrase_rules_a_tokenizer_out():
-    result = compare({"small": small_bert(), "bytes": "bytes"}, {"tha": ["the cat " * 1000 + THAI]})
+    result = compare({"small": like_bert(), "bytes": "bytes"}, {"tha": ["the cat " * 1000 + THAI]})
     assert result.rows[0]["unknown_rate"] < 0.001 < result.rows[0]["lost_characters"]
     assert "start with bytes:" in result.advice[0]
 
 
 def test_a_tokenizer_that_lumps_phrases_is_not_praised_for_it():
-    advice = compare({"small": small_bert(), "trigram": "trigram"}, [THAI]).advice
+    advice = compare({"small": like_bert(), "trigram": "trigram"}, [THAI]).advice
     assert advice[0].endswith("first give it a pre-tokenizer that finds the words.")
     assert SUGGESTION in advice[1]
 
 
 def test_markdown_marks_the_costs_that_hide_a_loss():
-    header, _, *lines = compare({"it": small_bert()}, {"a": ["the cat"], "b": ["ox"]}).to_markdown().splitlines()
+    header, _, *lines = compare({"it": like_bert()}, {"a": ["the cat"], "b": ["ox"]}).to_markdown().splitlines()
     kept, lossy = (dict(zip(header.split(" | "), line.split(" | "), strict=True)) for line in lines[:2])
     assert (kept["positions"], lossy["positions"], lossy["characters"]) == ("2", "!1", "2")
     assert lines[-1].startswith("! loses more than 0.1% of the characters")
+
+
+@pytest.mark.parametrize("text", [THAI, "មនុស្សទាំងអស់កើតមកមានសេរីភាព"], ids=["thai", "khmer"])
+def test_markdown_marks_the_costs_of_a_tokenizer_that_takes_phrases_for_words(text):
+    result = compare(["trigram", "trigram:pre_tokenizer=icu"], {"a": ["the cat"], "b": [text]})
+    header, _, *lines = result.to_markdown().splitlines()
+    column = header.split(" | ").index("positions")
+    assert [line.split(" | ")[column].startswith("!") for line in lines[:4]] == [False, True, False, False]
+    assert lines[-1] == "! takes whole phrases for words, which can make it look cheap."
+    assert [total["phrase_groups"] for total in result.totals] == [1, 0]
 
 
 @pytest.mark.hub

@@ -11,17 +11,17 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import ByT5Tokenizer, PreTrainedTokenizerFast
 
 from hf_tokplug import HashCharTokenizer, SubwordTokenizer, TrigramTokenizer, compare, read_corpus
-from hf_tokplug.comparison.counting.robustness import mean_overlap
+from hf_tokplug.comparison.counting.robustness import measure_overlap
 from hf_tokplug.comparison.metrics.definitions import METRICS
-from hf_tokplug.comparison.subject import Subject
 from hf_tokplug.corpus.reader import SAMPLE
+from hf_tokplug.showing.view import TokenizerView
 from tests import suite
 from tests.corpora import data
 
 
 def toy_backend():
-    entries = ["[UNK]", "the", "cat", "##s", "sat", ".", "C", "##at"]
-    backend = Tokenizer(models.WordPiece({entry: index for index, entry in enumerate(entries)}, unk_token="[UNK]"))
+    tokens = ["[UNK]", "the", "cat", "##s", "sat", ".", "C", "##at"]
+    backend = Tokenizer(models.WordPiece({token: index for index, token in enumerate(tokens)}, unk_token="[UNK]"))
     backend.pre_tokenizer, backend.decoder = pre_tokenizers.Whitespace(), decoders.WordPiece()
     backend.add_special_tokens(["[UNK]"])
     return backend
@@ -59,10 +59,10 @@ def test_what_does_not_apply_is_empty():
         return {key for key, value in row_of(tokenizer, ["世界"]).items() if value is None}
 
     never = {"premium", "premium_gini", "boundary_f1", "span_f1", "typo_overlap", "case_overlap"}
-    assert empty(TOY) == never | {"collision_rate"}
-    assert empty("bytes") == never | {"collision_rate", "unknown_rate"}
+    assert empty(TOY) == never | {"phrase_groups", "collision_rate"}
+    assert empty("bytes") == never | {"phrase_groups", "collision_rate", "unknown_rate"}
     assert empty("trigram") == never | {"unknown_rate", "vocabulary_used", "renyi_efficiency"}
-    assert empty(ByT5Tokenizer()) == never | {"collision_rate", "words_split"}
+    assert empty(ByT5Tokenizer()) == never | {"phrase_groups", "collision_rate", "words_split"}
 
 
 def test_hashed_tokenizers():
@@ -77,7 +77,7 @@ def test_hashed_tokenizers():
 def test_gold_words():
     texts = [{"text": "the cats sat.", "tokens": ["the", "cats", "sat", "."]}, {"text": "cat", "tokens": ["de", "le"]}]
     row = row_of(TOY, texts)
-    # The second text is not spelled by its words, so it counts only towards fertility.
+    # The second text does not match its words, so it counts only towards fertility.
     assert (row["words"], row["fertility"], row["words_split"]) == (6, 1, 1 / 4)
     assert (row["boundary_f1"], row["span_f1"]) == (2 * 3 / (3 + 4), 2 * 3 / (4 + 5))
 
@@ -92,9 +92,16 @@ def test_span_f1_of_the_pre_tokenizers_on_real_text():
 
 def test_what_survives_a_change():
     trigrams = TrigramTokenizer(scheme="polynomial")
-    assert mean_overlap(Subject(trigrams), [("analysis", "reanalysis"), ("cost", "costs")]) == (7 / 11 + 3 / 6) / 2
-    assert mean_overlap(Subject(TOY), [("cat", "cats"), ("dog", "dgo")]) == (1 / 2 + 0) / 2
-    assert mean_overlap(Subject("bytes"), [("ab", "ac")]) == mean_overlap(Subject("hash-char"), [("ab", "ac")]) == 1 / 3
+    assert (
+        measure_overlap(TokenizerView(trigrams), [("analysis", "reanalysis"), ("cost", "costs")])
+        == (7 / 11 + 3 / 6) / 2
+    )
+    assert measure_overlap(TokenizerView(TOY), [("cat", "cats"), ("dog", "dgo")]) == (1 / 2 + 0) / 2
+    assert (
+        measure_overlap(TokenizerView("bytes"), [("ab", "ac")])
+        == measure_overlap(TokenizerView("hash-char"), [("ab", "ac")])
+        == 1 / 3
+    )
     row = row_of(trigrams, ["cats cats"])
     assert row["case_overlap"] == trigrams.similarity("cats", "Cats") == 2 / 6
     assert 0 <= row["typo_overlap"] < 1
@@ -178,10 +185,3 @@ def test_a_tokenizer_that_samples_is_measured_without():
     plain = suite.shared("byte-bpe")
     rows = compare({"plain": plain, "sampling": plain.wrap(plain, dropout=0.5)}, suite.CORPUS).rows
     assert rows[0]["ids"] == rows[1]["ids"]
-
-
-def test_the_reference_may_be_the_path_of_a_file(tmp_path):
-    paths = [tmp_path / "p.en", tmp_path / "p.de"]
-    for path, text in zip(paths, ["ab", "abcd"], strict=True):
-        path.write_text(text)
-    assert [row["premium"] for row in compare(["bytes"], paths, True, str(paths[1])).rows] == [0.5, 1]

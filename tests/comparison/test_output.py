@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from hf_tokplug import compare
 from hf_tokplug.corpus.reader import SAMPLE
 from tests import suite
-from tests.comparison.conftest import SHOWN
+from tests.showing.toys import SHOWN
 
 
 def test_json_and_csv_hold_every_figure(result):
@@ -21,7 +21,7 @@ def test_json_and_csv_hold_every_figure(result):
 def test_text_stays_text_in_csv_and_markdown(hostile):
     assert list(csv.reader(io.StringIO(hostile.to_csv())))[1][:2] == ["'" + SHOWN] * 2
     cells = [
-        token.children for token in MarkdownIt().enable("table").parse(hostile.to_markdown()) if "1+1" in token.content
+        token.children for token in MarkdownIt().enable("table").parse(hostile.to_markdown()) if "a+b" in token.content
     ]
     assert [[(part.type, part.content) for part in cell] for cell in cells] == [[("text", SHOWN)]] * 3
 
@@ -32,16 +32,17 @@ def test_the_advice_follows_the_figures():
 
     lossy = {"words": suite.shared("trained-word"), "bytes": "bytes"}
     assert advice(lossy)[0].startswith("For a model that you train yourself, start with bytes")
-    assert "bytes has the smallest table: 200,448 against 6,291,456." in advice(["bytes", "trigram"])
+    assert "bytes has the fewest embedding parameters: 200,448 against 6,291,456." in advice(["bytes", "trigram"])
     assert "words loses 62.5% of the characters in eng (English). A model never sees them." in advice(lossy)
     assert "start with trigram:" in advice(["bytes", "trigram"])[0]
-    assert "start with bytes:" in advice(["hash-char", "bytes"])[0]  # as short, with a smaller table
+    assert "start with bytes:" in advice(["hash-char", "bytes"])[0]  # as short, with fewer parameters
     assert (
         "But it changes texts"
         in compare({"a": suite.shared("trained-word"), "b": "bytes"}, {"a": ["the  library"]}).advice[0]
     )
     phrases = compare(["trigram:pre_tokenizer=whitespace", "trigram"], SAMPLE / "cmn.txt").advice
-    assert ("start with trigram:" in phrases[0], "holds a phrase" in phrases[-1]) == (True, True)
+    assert "start with trigram:" in phrases[0]
+    assert "takes phrases for words" in " ".join(phrases)
 
 
 def test_an_interrupted_write_leaves_the_old_report(result, tmp_path, monkeypatch):

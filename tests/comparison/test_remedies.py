@@ -22,9 +22,19 @@ def test_each_finding_gets_its_command():
     assert commands(gpt2, ENGLISH) == ["wrap"]
     assert commands(gpt2, ENGLISH * 800) == ["trim", "wrap"]
     assert commands(SubwordTokenizer.wrap(gpt2, mend_typos=True), ENGLISH) == []
-    assert "it lacks entries for rus (Russian)." in " ".join(
+    assert "it lacks tokens for rus (Russian)." in " ".join(
         compare({"it": gpt2}, {"en": ENGLISH, "rus": RUSSIAN}).advice
     )
+
+
+@pytest.mark.hub
+def test_the_advice_on_typos_names_its_group_and_its_figure():
+    """Over all groups most tokens survive a typo, because in other scripts they are single bytes."""
+    result = compare({"it": "openai-community/gpt2"}, SAMPLE)
+    kept = {row["group"]: row["typo_overlap"] for row in result.rows}
+    assert kept["eng"] < 0.5 < kept["rus"]
+    assert f"it keeps {kept['eng']:.1%} of a word's tokens after a typo in eng (English)." in result.advice[-1]
+    assert commands("openai-community/gpt2", {"swh": ["Watu wote wamezaliwa huru"]}).count("wrap") == 0
 
 
 @pytest.mark.parametrize("spec", ["bytes", "hash-char", "pairs"])

@@ -11,9 +11,9 @@ import pytest
 from distributed import LocalCluster
 
 from hf_tokplug import collisions, compare, read_corpus
-from hf_tokplug.comparison.counting import batches, items
-from hf_tokplug.comparison.subject import Subject
+from hf_tokplug.comparison.counting import items, long_texts
 from hf_tokplug.corpus.reader import Corpus
+from hf_tokplug.showing.view import TokenizerView
 from tests import suite
 
 TOKENIZERS = {name: suite.shared(name) for name in ("hash-char", "trigram-lexicon", "unigram-unicode")}
@@ -58,7 +58,7 @@ def test_the_sample_of_words_is_bounded_and_the_same_for_any_shards(corpus, monk
     assert len(whole) == 50
 
 
-def test_look_alikes_are_sampled_together(corpus, monkeypatch):
+def test_colliding_words_are_sampled_together(corpus, monkeypatch):
     monkeypatch.setattr(items, "MAX_SAMPLED_ITEMS", 40)
     words = [first + rest for rest in map("".join, product("abcd", repeat=4)) for first in "xX"]
     assert compare(["trigram:lowercase_hashes=2"], {"words": words}).rows[0]["collision_rate"] == 1
@@ -114,19 +114,19 @@ def test_collisions_are_the_same_in_processes_and_on_dask(corpus, monkeypatch):
 @pytest.mark.parametrize(
     "text", ["The zebra left the library ☃ today. " * 40, "世界人权宣言，" * 200], ids=["eng", "cmn"]
 )
-def test_a_long_text_is_counted_in_pieces(name, text, monkeypatch):
+def test_a_long_text_is_counted_in_parts(name, text, monkeypatch):
     def row():
         return compare({"it": suite.shared(name)}, {"group": [text]}).rows[0]
 
-    def encode_and_note(subject, batch):
+    def encode_and_note(view, batch):
         longest.append(max(map(len, batch.texts), default=0))
-        return encode(subject, batch)
+        return encode(view, batch)
 
     whole = row()
     longest = []
-    encode = Subject.encode
-    monkeypatch.setattr(Subject, "encode", encode_and_note)
-    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 200)
-    in_pieces = row()
+    encode = TokenizerView.encode
+    monkeypatch.setattr(TokenizerView, "encode", encode_and_note)
+    monkeypatch.setattr(long_texts, "BATCH_CHARACTERS", 200)
+    in_parts = row()
     assert max(longest) <= 200
-    assert [key for key in whole if whole[key] != in_pieces[key]] == ["bytes_per_second"]
+    assert [key for key in whole if whole[key] != in_parts[key]] == ["bytes_per_second"]

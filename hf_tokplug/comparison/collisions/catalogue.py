@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from hf_tokplug.comparison.counting.items import rows_of_characters, signatures_of
+from hf_tokplug.comparison.counting.items import compute_signatures, hash_characters
 from hf_tokplug.core.ragged import Ints, bounds_of, ranges
 from hf_tokplug.core.text_batch import CODE_POINTS, TextBatch
 from hf_tokplug.engines.hashed.hashes.bucket_bags import hash_words
@@ -19,8 +19,8 @@ Hashes: TypeAlias = CharacterHash | TrigramHash
 _CHUNK = 4096  # items hashed at a time, so that their rows stay in the processor's cache
 
 
-def resized(hashes: Hashes, num_buckets: int, num_hashes: int) -> Hashes:
-    """The same hash for another table. Of trigram hashes, the same share reads lower case."""
+def resize(hashes: Hashes, num_buckets: int, num_hashes: int) -> Hashes:
+    """Give the same hash other sizes. Of trigram hashes, the same share then reads lower case."""
     if isinstance(hashes, CharacterHash):
         return replace(hashes, num_buckets=num_buckets, num_hashes=num_hashes)
     lowercase_hashes = hashes.lowercase_hashes * num_hashes // hashes.num_hashes
@@ -37,26 +37,26 @@ class Catalogue:
     def __init__(self, items: Iterable[str] | None) -> None:
         self.strings = None if items is None else sorted(sorted(items), key=len)
         if self.strings is None:
-            self._spellings = Spellings(np.arange(CODE_POINTS, dtype=np.int32), np.arange(CODE_POINTS + 1))
+            self._code_points = Spellings(np.arange(CODE_POINTS, dtype=np.int32), np.arange(CODE_POINTS + 1))
         else:
             batch = TextBatch.of(self.strings)
-            self._spellings = Spellings(batch.codes, batch.bounds)
+            self._code_points = Spellings(batch.codes, batch.bounds)
 
     def __len__(self) -> int:
-        return len(self._spellings.bounds) - 1
+        return len(self._code_points.bounds) - 1
 
     def __getitem__(self, number: int) -> str:
         return chr(number) if self.strings is None else self.strings[number]
 
     def rows(self, hashes: Hashes, numbers: Ints) -> tuple[Ints, Ints]:
-        """The table rows of these items, and the bounds of each one's."""
-        codes, bounds = self._spellings
+        """The embedding rows of these items, and the bounds of each one's."""
+        codes, bounds = self._code_points
         if isinstance(hashes, CharacterHash):
-            return rows_of_characters(hashes, codes[numbers])
+            return hash_characters(hashes, codes[numbers])
         lengths = bounds[numbers + 1] - bounds[numbers]
         return hash_words(Spellings(codes[ranges(bounds[numbers], lengths)], bounds_of(lengths)), hashes)
 
     def signatures(self, hashes: Hashes, numbers: Ints) -> Ints:
         """For each of these items a number that it shares with just those that have the same rows."""
         chunks = np.array_split(numbers, len(numbers) // _CHUNK + 1)
-        return np.concatenate([signatures_of(*self.rows(hashes, chunk)) for chunk in chunks])
+        return np.concatenate([compute_signatures(*self.rows(hashes, chunk)) for chunk in chunks])

@@ -8,38 +8,38 @@ from hf_tokplug.comparison.collisions.catalogue import Catalogue, Hashes
 from hf_tokplug.core.mixing import MAX_BUCKETS
 from hf_tokplug.core.ragged import Ints
 
-# A larger table is not always better, so the search is no bisection.
-_HEIGHTS = [*range(1, 4096), *(2**power for power in range(12, 31)), MAX_BUCKETS]
+# More buckets are not always better, so the search is no bisection.
+_BUCKET_COUNTS = [*range(1, 4096), *(2**power for power in range(12, 31)), MAX_BUCKETS]
 _SHORTEST_FIRST = (512, 16_384)
 _MAX_SUSPECTS = 4096
 
 
-def find_smallest_table(catalogue: Catalogue, hashes: Hashes) -> int | None:
-    """The first height that tells all items apart, or None if some are alike at any height.
+def find_fewest_buckets(catalogue: Catalogue, hashes: Hashes) -> int | None:
+    """Find the first number of buckets that tells all items apart, or None if some collide at any number.
 
-    One collision rules a height out. Items that have collided before tend to do so again, so they are tried first,
-    and then the shortest items. Only a few heights need a pass over all.
+    One collision rules a number out. Items that have collided before tend to do so again, so they are tried first,
+    and then the shortest items. Only a few numbers need a pass over all.
     """
     everything = np.arange(len(catalogue))
     suspects = everything[:0]
-    for height in _HEIGHTS:
-        resized = replace(hashes, num_buckets=height)
-        if len(_colliding(catalogue, resized, suspects)):
+    for num_buckets in _BUCKET_COUNTS:
+        resized = replace(hashes, num_buckets=num_buckets)
+        if len(_find_colliding(catalogue, resized, suspects)):
             continue
         for size in (*_SHORTEST_FIRST, len(catalogue)):
-            found = _colliding(catalogue, resized, everything[:size])
+            found = _find_colliding(catalogue, resized, everything[:size])
             if len(found):
                 break
         else:
-            return height
-        if len(_colliding(catalogue, replace(hashes, num_buckets=MAX_BUCKETS), found)):
+            return num_buckets
+        if len(_find_colliding(catalogue, replace(hashes, num_buckets=MAX_BUCKETS), found)):
             return None
         suspects = np.union1d(suspects[-_MAX_SUSPECTS:], found[:_MAX_SUSPECTS])
     return None
 
 
-def _colliding(catalogue: Catalogue, hashes: Hashes, numbers: Ints) -> Ints:
-    """Those of these items that have the same rows as another of them."""
+def _find_colliding(catalogue: Catalogue, hashes: Hashes, numbers: Ints) -> Ints:
+    """Find the items that have the same rows as another of them."""
     signatures = catalogue.signatures(hashes, numbers)
     in_order = np.sort(signatures)
     repeated = in_order[1:][in_order[1:] == in_order[:-1]]

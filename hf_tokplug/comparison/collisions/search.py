@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
+from itertools import product
 from os import PathLike
 from typing import TypedDict
 
 import numpy as np
 
-from hf_tokplug.comparison.collisions.catalogue import Catalogue, Hashes, resized
-from hf_tokplug.comparison.collisions.fewest_buckets import find_smallest_table
-from hf_tokplug.comparison.counting.batches import pieces_of
+from hf_tokplug.comparison.collisions.catalogue import Catalogue, Hashes, resize
+from hf_tokplug.comparison.collisions.fewest_buckets import find_fewest_buckets
 from hf_tokplug.comparison.counting.items import count_items, merge_items
-from hf_tokplug.comparison.subject import Spec, Subject
+from hf_tokplug.comparison.counting.long_texts import split_long_text
 from hf_tokplug.core.progress import progress_bars
 from hf_tokplug.core.ragged import Ints, unflatten
 from hf_tokplug.core.text_batch import CODE_POINTS, TextBatch, batches_of
@@ -22,6 +22,7 @@ from hf_tokplug.engines.hashed.hashes.character_hash import CharacterHash
 from hf_tokplug.hf.hash_char import HashCharTokenizer
 from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
 from hf_tokplug.hf.specs import load_tokenizer
+from hf_tokplug.showing.view import Spec, TokenizerView
 
 
 class SweepRow(TypedDict):
@@ -81,7 +82,7 @@ class Collisions:
 
     @cached_property
     def load(self) -> dict[int, int]:
-        """How many rows of the table are read by how many characters or words, from 0 up."""
+        """How many rows of the embedding matrix are read by how many characters or words, from 0 up."""
         rows, _ = self._catalogue.rows(self._hashes, np.arange(self.total))
         _, readers_of_row = np.unique(rows, return_counts=True)
         loads, row_counts = np.unique(readers_of_row, return_counts=True)
@@ -89,24 +90,22 @@ class Collisions:
         unread = int(slices * self._hashes.num_buckets) - len(readers_of_row)
         return {0: unread} | dict(zip(loads.tolist(), row_counts.tolist(), strict=True))
 
-    def sweep(self, heights: Iterable[int], hash_counts: Iterable[int] | None = None) -> list[SweepRow]:
-        """Count the collisions of the same characters or words in other tables.
+    def sweep(self, num_buckets: Iterable[int], num_hashes: Iterable[int] | None = None) -> list[SweepRow]:
+        """Count the collisions of the same characters or words under other settings.
 
         Args:
-            heights: The values of `num_buckets` to try.
-            hash_counts: The values of `num_hashes` to try with each. By default the tokenizer's own.
+            num_buckets: The numbers of buckets to try.
+            num_hashes: The numbers of hashes to try with each. By default the tokenizer's own.
 
         Returns:
             A dict for each combination, with `num_buckets`, `num_hashes`, `distinct` and `share`.
 
         Raises:
-            ValueError: A height or a count is out of range.
+            ValueError: A number is out of range.
         """
-        heights = list(heights)
-        counts = hash_counts or [self._hashes.num_hashes]
-        settings = [resized(self._hashes, height, count) for count in counts for height in heights]
         rows = []
-        for hashes in settings:
+        for hash_count, bucket_count in product(num_hashes or [self._hashes.num_hashes], num_buckets):
+            hashes = resize(self._hashes, bucket_count, hash_count)
             class_of_item, sizes = self._classify(hashes)
             share = self._share_that_collides(class_of_item, sizes)
             rows.append(
@@ -115,12 +114,12 @@ class Collisions:
         return rows
 
     def smallest_table(self) -> int | None:
-        """Search for the smallest table that loses nothing. Above 4,096 rows only powers of two are tried.
+        """Search for the fewest buckets without a collision. Above 4,096, only powers of two are tried.
 
         Returns:
             The least `num_buckets` that tells all apart, or None if none does.
         """
-        return find_smallest_table(self._catalogue, self._hashes)
+        return find_fewest_buckets(self._catalogue, self._hashes)
 
     def __repr__(self) -> str:
         return f"Collisions(total={self.total}, distinct={self.distinct}, share={self.share:.3g})"
@@ -136,7 +135,7 @@ class Collisions:
         return self._classify(self._hashes)
 
     def _classify(self, hashes: Hashes) -> tuple[Ints, Ints]:
-        """Each item's class of look-alikes, and each class's size."""
+        """Give each item a class, which it shares with those that it collides with, and give each class's size."""
         signatures = self._catalogue.signatures(hashes, np.arange(self.total))
         _, class_of_item, sizes = np.unique(signatures, return_inverse=True, return_counts=True)
         return class_of_item, sizes
@@ -172,10 +171,10 @@ def collisions(
         >>> collisions(HashCharTokenizer(scheme="canine"), ["A䁁A"]).groups
         [['A', '䁁']]
     """
-    return collisions_of_each([tokenizer], texts, Execution(workers, scheduler))[0]
+    return find_collisions_of_each([tokenizer], texts, Execution(workers, scheduler))[0]
 
 
-def collisions_of_each(
+def find_collisions_of_each(
     sources: Iterable[HashedTokenizer | Spec], texts: CorpusSource | None, execution: Execution
 ) -> list[Collisions]:
     """`collisions` for several tokenizers, in one pass over the corpus."""
@@ -206,14 +205,14 @@ def _count_corpus(tokenizers: list[HashedTokenizer], corpus: Corpus, execution: 
 
 
 def _count_shard(tokenizers: list[HashedTokenizer], shard: Corpus) -> tuple[int, list[Counter[str]]]:
-    """The number of texts, and each tokenizer's characters or words."""
+    """Count the texts, and each tokenizer's characters or words."""
     texts = list(shard.texts())
-    batches = list(batches_of(piece for text in texts for piece in pieces_of(text)))
+    batches = list(batches_of(part for text in texts for part in split_long_text(text)))
     return len(texts), [_count_strings(tokenizer, batches) for tokenizer in tokenizers]
 
 
 def _count_strings(tokenizer: HashedTokenizer, batches: list[TextBatch]) -> Counter[str]:
     engine = hashed_engine_of(tokenizer)
-    subject = Subject(tokenizer)
-    parts = [count_items(engine, batch, subject.encode(batch).ids)[0] for batch in batches]
-    return merge_items(parts).by_string(engine) if parts else Counter()
+    view = TokenizerView(tokenizer)
+    parts = [count_items(engine, batch, view.encode(batch).ids)[0] for batch in batches]
+    return merge_items(parts).count_strings(engine) if parts else Counter()

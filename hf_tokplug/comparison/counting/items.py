@@ -23,68 +23,68 @@ _FORMS_OF_AN_ITEM = 2  # a word has other ids after a space
 
 
 class Items(NamedTuple):
-    """An entry for each distinct spelling, which is a character's code point or a word's ids."""
+    """Each distinct item, by its encoding: a character's code point, or a word's ids."""
 
     counts: Ints
-    keys: Ints  # equal for equal spellings
-    signatures: Ints  # equal for equal rows of the table
-    lengths: Ints  # of the spellings
-    spellings: Ints  # end to end
+    keys: Ints  # equal for equal encodings
+    signatures: Ints  # equal for equal sets of buckets
+    lengths: Ints  # of the encodings
+    encodings: Ints  # end to end
 
-    def take(self, entries: Ints) -> "Items":
-        """The entries at these indices."""
-        lengths = self.lengths[entries]
-        spellings = self.spellings[ranges(bounds_of(self.lengths)[entries], lengths)]
-        return Items(self.counts[entries], self.keys[entries], self.signatures[entries], lengths, spellings)
+    def take(self, indices: Ints) -> "Items":
+        """Take the items at these indices."""
+        lengths = self.lengths[indices]
+        encodings = self.encodings[ranges(bounds_of(self.lengths)[indices], lengths)]
+        return Items(self.counts[indices], self.keys[indices], self.signatures[indices], lengths, encodings)
 
-    def strings(self, engine: HashedEngine) -> list[str]:
-        """Each entry's character, or its word without the implied space."""
+    def decode(self, engine: HashedEngine) -> list[str]:
+        """Give each item's character, or its word without the implied space."""
         if not isinstance(engine, TrigramEngine):
-            return list(map(chr, self.spellings.tolist()))
-        return engine.bare_words(self.spellings, bounds_of(self.lengths))
+            return list(map(chr, self.encodings.tolist()))
+        return engine.bare_words(self.encodings, bounds_of(self.lengths))
 
-    def by_string(self, engine: HashedEngine) -> Counter[str]:
-        """How often each character or word occurs, in either form."""
-        return _add_up(self.strings(engine), self.counts)
+    def count_strings(self, engine: HashedEngine) -> Counter[str]:
+        """Count each character or word, with and without a space before it together."""
+        return _add_up(self.decode(engine), self.counts)
 
 
-def signatures_of(rows: Ints, bounds: Ints) -> Ints:
-    """64 bits for each set of rows. Among a million sets, two agree by chance once in 30 million runs."""
+def compute_signatures(rows: Ints, bounds: Ints) -> Ints:
+    """Hash each set of rows to 64 bits. Among a million sets, two agree by chance once in 30 million runs."""
     return np.diff(bounds_of(mix(rows, 0))[bounds])
 
 
-def rows_of_characters(hashes: CharacterHash, codes: Ints) -> tuple[Ints, Ints]:
-    """The table rows of these code points, and the bounds of each one's. Each hash has rows of its own."""
+def hash_characters(hashes: CharacterHash, codes: Ints) -> tuple[Ints, Ints]:
+    """List the embedding rows of these code points, and the bounds of each one's. Each hash has rows of its own."""
     rows = hashes.of_codes(codes.astype(np.int64)) + np.arange(hashes.num_hashes) * hashes.num_buckets
     return rows.ravel(), np.arange(len(codes) + 1) * hashes.num_hashes
 
 
 def count_items(engine: HashedEngine, batch: TextBatch, ids: Ints) -> tuple[Items, int]:
-    """The items of a batch that has these ids, and how many table rows a model looks up for it.
+    """Count the items of a batch that has these ids, and the embedding rows that a model looks up for it.
 
     Each distinct item is hashed once, however often it occurs.
     """
     if isinstance(engine.hashes, CharacterHash):
         occurrences = np.bincount(batch.codes)
         codes = np.flatnonzero(occurrences)
-        signatures = signatures_of(*rows_of_characters(engine.hashes, codes))
+        signatures = compute_signatures(*hash_characters(engine.hashes, codes))
         positions = int(np.count_nonzero(engine.starts_position(ids)))
-        characters = Items(occurrences[codes], codes, signatures, lengths=np.ones_like(codes), spellings=codes)
+        characters = Items(occurrences[codes], codes, signatures, lengths=np.ones_like(codes), encodings=codes)
         return characters, positions * engine.hashes.num_hashes
 
     bounds = word_bounds(engine.starts_position(ids))
     firsts, counts = count_distinct_spans(ids, bounds[:-1], bounds[1:])
     lengths = bounds[firsts + 1] - bounds[firsts]
-    spellings = ids[ranges(bounds[firsts], lengths)]
-    spelling_bounds = bounds_of(lengths)
-    keys = signatures_of(spellings + mix(places_of(spelling_bounds), 0), spelling_bounds)
-    rows, row_bounds = engine.buckets(spellings)
-    words = Items(counts, keys, signatures_of(rows, row_bounds), lengths, spellings)
+    encodings = ids[ranges(bounds[firsts], lengths)]
+    encoding_bounds = bounds_of(lengths)
+    keys = compute_signatures(encodings + mix(places_of(encoding_bounds), 0), encoding_bounds)
+    rows, row_bounds = engine.buckets(encodings)
+    words = Items(counts, keys, compute_signatures(rows, row_bounds), lengths, encodings)
     return words, int(counts @ lengths_of(row_bounds))
 
 
 def merge_items(parts: list[Items]) -> Items:
-    """One entry for each key, in the order of the keys, with its counts added up."""
+    """Add up the counts of equal items, and sort the items by their keys."""
     joined = Items._make(np.concatenate(column) for column in zip(*parts, strict=True))
     order = np.argsort(joined.keys)
     keys = joined.keys[order]
@@ -104,7 +104,7 @@ def _add_up(strings: list[str], counts: Ints) -> Counter[str]:
 
 @dataclass
 class ItemSample:
-    """The items with the lowest signatures, so that look-alikes are sampled together.
+    """The items with the lowest signatures, so that those that collide are sampled together.
 
     An item that is in the sample at the end has never left it, so its count is exact.
     """
@@ -113,16 +113,16 @@ class ItemSample:
 
     def __add__(self, other: "ItemSample") -> "ItemSample":
         total = ItemSample(self.parts + other.parts)
-        entries = sum(len(part.keys) for part in total.parts)
-        is_due = entries > 3 * _FORMS_OF_AN_ITEM * MAX_SAMPLED_ITEMS  # cutting back at each step would be slow
-        return ItemSample([total._lowest()]) if is_due else total
+        size = sum(len(part.keys) for part in total.parts)
+        is_due = size > 3 * _FORMS_OF_AN_ITEM * MAX_SAMPLED_ITEMS  # cutting back at each step would be slow
+        return ItemSample([total._keep_lowest()]) if is_due else total
 
     def counts(self, engine: HashedEngine) -> Counter[str]:
         """At most `MAX_SAMPLED_ITEMS` characters or words, and how often each occurs."""
         if not self.parts:
             return Counter()
-        items = self._lowest()
-        strings = items.strings(engine)
+        items = self._keep_lowest()
+        strings = items.decode(engine)
         counts = _add_up(strings, items.counts)
         if len(counts) <= MAX_SAMPLED_ITEMS:
             return counts
@@ -130,7 +130,7 @@ class ItemSample:
         in_order = sorted(zip(signature_of.values(), signature_of, strict=True))
         return Counter({string: counts[string] for _, string in in_order[:MAX_SAMPLED_ITEMS]})
 
-    def _lowest(self) -> Items:
+    def _keep_lowest(self) -> Items:
         items = merge_items(self.parts)
-        order = np.argsort(items.signatures, kind="stable")  # look-alikes stay in the order of their keys
+        order = np.argsort(items.signatures, kind="stable")  # colliding items stay in the order of their keys
         return items.take(order[: _FORMS_OF_AN_ITEM * MAX_SAMPLED_ITEMS])

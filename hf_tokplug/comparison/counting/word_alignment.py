@@ -7,11 +7,11 @@ from itertools import chain
 import numpy as np
 
 from hf_tokplug.comparison.counting.loops import count_split_words
-from hf_tokplug.comparison.subject import Spans
 from hf_tokplug.core.ragged import Flags, Ints, bounds_of, lengths_of, rows_of
 from hf_tokplug.core.text_batch import TextBatch, from_codes
 from hf_tokplug.core.unicode_tables import are_visible
 from hf_tokplug.pretokenizers.character_classes import WhitespaceSplitter
+from hf_tokplug.showing.view import Spans
 
 
 @dataclass
@@ -48,60 +48,60 @@ class Words:
             )
 
     def count_split(self, positions: Spans) -> int:
-        """How many of the words in `spans` overlap more than one position."""
-        word_starts, word_ends = map(_in_order, self.spans)
-        position_starts, position_ends = map(_in_order, positions)
+        """Count the words in `spans` that overlap more than one position."""
+        word_starts, word_ends = map(_sort, self.spans)
+        position_starts, position_ends = map(_sort, positions)
         return count_split_words(word_starts, word_ends, position_starts, position_ends)
 
 
 class GoldWords:
-    """The gold words that have a place in their text. "zu dem" for "zum" has none, and then its text is not scored.
+    """The gold words that can be found in their text. "zu dem" for "zum" cannot, and then its text is not scored.
 
-    A place counts only the characters that are not white space, so it does not matter which token holds a space.
+    Offsets here count only the characters that are not white space, so it does not matter which token holds a space.
     """
 
     def __init__(self, batch: TextBatch, gold_words: Sequence[Sequence[str] | None]) -> None:
         word_bounds = bounds_of([len(words or ()) for words in gold_words])
         self.count = int(word_bounds[-1])
-        is_visible, self._places, squeezed = _without_space(batch)
+        is_visible, self._visible_before, squeezed = _remove_white_space(batch)
         self._text_starts = squeezed.bounds
 
         all_words = chain.from_iterable(filter(None, gold_words))
-        _, _, words = _without_space(TextBatch.of(all_words))
-        spelled = TextBatch(words.joined, words.bounds[word_bounds])
-        self._is_scored = np.array(list(map(str.__eq__, spelled.texts, squeezed.texts)))
+        _, _, words = _remove_white_space(TextBatch.of(all_words))
+        joined_words = TextBatch(words.joined, words.bounds[word_bounds])
+        self._is_scored = np.array(list(map(str.__eq__, joined_words.texts, squeezed.texts)))
 
         text_of_word = rows_of(word_bounds)
-        has_place = self._is_scored[text_of_word] & (lengths_of(words.bounds) > 0)
-        shift = (squeezed.bounds - spelled.bounds)[text_of_word]
-        self._starts = (words.bounds[:-1] + shift)[has_place]
-        self._ends = (words.bounds[1:] + shift)[has_place]
-        character_at_place = np.flatnonzero(is_visible)
-        self.spans = Spans(character_at_place[self._starts], character_at_place[self._ends - 1] + 1)
+        is_located = self._is_scored[text_of_word] & (lengths_of(words.bounds) > 0)
+        shift = (squeezed.bounds - joined_words.bounds)[text_of_word]
+        self._starts = (words.bounds[:-1] + shift)[is_located]
+        self._ends = (words.bounds[1:] + shift)[is_located]
+        visible_offsets = np.flatnonzero(is_visible)
+        self.spans = Spans(visible_offsets[self._starts], visible_offsets[self._ends - 1] + 1)
 
-    def agreement(self, positions: Spans, bounds: Ints) -> tuple[Agreement, Agreement]:
-        """In the cuts between words, and in whole words. `bounds` are those of each text's positions."""
-        starts = self._places[positions.starts]
-        ends = self._places[positions.ends]
+    def measure_agreement(self, positions: Spans, bounds: Ints) -> tuple[Agreement, Agreement]:
+        """Measure it in word boundaries, and in whole words. `bounds` are those of each text's positions."""
+        starts = self._visible_before[positions.starts]
+        ends = self._visible_before[positions.ends]
         is_scored = self._is_scored.repeat(lengths_of(bounds)) & (ends > starts)
         starts = starts[is_scored]
         ends = ends[is_scored]
 
-        cuts = self._inner_cuts(starts, ends)
-        gold_cuts = self._inner_cuts(self._starts, self._ends)
+        cuts = self._flag_inner_cuts(starts, ends)
+        gold_cuts = self._flag_inner_cuts(self._starts, self._ends)
         shared_cuts = int(np.count_nonzero(cuts & gold_cuts))
 
-        base = len(self._places)  # so that one number stands for a start and an end
-        spans = _distinct(starts * base + ends)
+        base = len(self._visible_before)  # so that one number stands for a start and an end
+        spans = _sort_distinct(starts * base + ends)
         gold_spans = self._starts * base + self._ends
-        shared_spans = len(spans) + len(gold_spans) - len(_distinct(np.concatenate([spans, gold_spans])))
+        shared_spans = len(spans) + len(gold_spans) - len(_sort_distinct(np.concatenate([spans, gold_spans])))
         return (
             Agreement(2 * shared_cuts, int(np.count_nonzero(cuts) + np.count_nonzero(gold_cuts))),
             Agreement(2 * shared_spans, len(spans) + len(gold_spans)),
         )
 
-    def _inner_cuts(self, starts: Ints, ends: Ints) -> Flags:
-        """A flag for each place, set where a span starts or ends and no text does."""
+    def _flag_inner_cuts(self, starts: Ints, ends: Ints) -> Flags:
+        """Flag each offset at which a span starts or ends and no text does."""
         is_cut = np.zeros(self._text_starts[-1] + 1, dtype=bool)
         is_cut[starts] = True
         is_cut[ends] = True
@@ -109,19 +109,19 @@ class GoldWords:
         return is_cut
 
 
-def _without_space(batch: TextBatch) -> tuple[Flags, Ints, TextBatch]:
-    """Which characters are not white space, how many of those come before each offset, and the texts of them alone."""
+def _remove_white_space(batch: TextBatch) -> tuple[Flags, Ints, TextBatch]:
+    """Give a flag for each character that stays, how many of those come before each offset, and the new texts."""
     is_visible = are_visible(batch.codes)
-    places = bounds_of(is_visible)
-    return is_visible, places, TextBatch(from_codes(batch.codes[is_visible]), places[batch.bounds])
+    visible_before = bounds_of(is_visible)
+    return is_visible, visible_before, TextBatch(from_codes(batch.codes[is_visible]), visible_before[batch.bounds])
 
 
-def _in_order(offsets: Ints) -> Ints:
-    """They nearly always are already, and checking is quicker than sorting."""
+def _sort(offsets: Ints) -> Ints:
+    """Offsets are nearly always in order already, and checking is quicker than sorting."""
     return offsets if (offsets[:-1] <= offsets[1:]).all() else np.sort(offsets)
 
 
-def _distinct(values: Ints) -> Ints:
+def _sort_distinct(values: Ints) -> Ints:
     """`np.unique`, but quick on values that come in a few sorted runs."""
     values = np.sort(values, kind="stable")
     return values[np.diff(values, prepend=-1) != 0]

@@ -27,16 +27,34 @@ function addSorting(table) {
   }
 }
 
-function addFilter(table) {
+// One box filters every list of groups. Each list then says so, since a print may show it without the box.
+function addFilter() {
+  const groups = [...document.querySelectorAll("[data-group]")];
+  const rows = [...document.querySelectorAll("#positions [data-group]")];
+  const notices = [...document.querySelectorAll(".frame:has([data-group]), details:first-of-type")].map((list) => {
+    const notice = document.createElement("p");
+    notice.className = "filtered";
+    list.before(notice);
+    return notice;
+  });
+
   const input = document.createElement("input");
   input.type = "search";
-  input.placeholder = input.ariaLabel = `Filter by ${table.dataset.filter}`;
+  input.autocomplete = "off"; // or Back would restore the box, but not its effect
+  input.ariaLabel = "Filter the page by groups, separated by commas";
+  input.placeholder = `Filter groups, such as: ${rows.slice(0, 2).map((row) => sortKey(row.cells[0])).join(", ")}`;
   input.addEventListener("input", () => {
-    const wanted = input.value.trim().toLowerCase();
-    for (const row of table.tBodies[0].rows) row.hidden = !row.cells[0].textContent.toLowerCase().includes(wanted);
+    const terms = input.value.split(",").map((term) => term.trim().toLowerCase()).filter(Boolean);
+    for (const group of groups) {
+      const name = group.firstElementChild.textContent.toLowerCase();
+      group.hidden = terms.length > 0 && !terms.some((term) => name.includes(term));
+    }
+    const shown = rows.filter((row) => !row.hidden).length;
+    const text = `Filtered by “${input.value}”: ${shown} of ${rows.length} groups.`;
+    for (const notice of notices) notice.textContent = terms.length > 0 ? text : "";
   });
-  table.before(input);
+  if (rows.length > 1) document.getElementById("cost").after(input);
 }
 
 document.querySelectorAll("table").forEach(addSorting);
-document.querySelectorAll("table[data-filter]").forEach(addFilter);
+addFilter();

@@ -1,0 +1,39 @@
+"""What a metric is computed from."""
+
+from dataclasses import dataclass
+
+from hf_tokplug.comparison.counting.counts import TextCounts, TokenCounts
+from hf_tokplug.comparison.counting.robustness import Perturbations, measure_overlap
+from hf_tokplug.showing.view import TokenizerView
+
+# Few languages' words average more than nine characters with their space, and Khmer's phrases average sixteen.
+_LONGER_THAN_A_WORD = 12
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One tokenizer on one group, or on all groups together."""
+
+    view: TokenizerView
+    text: TextCounts
+    tokens: TokenCounts
+    perturbations: Perturbations
+    collision_rate: float | None
+    context_limit: int
+    width: int
+    phrase_groups: int | None  # how many of the groups are ones that the tokenizer `takes_phrases_for_words` in
+    premium: float | None
+    premium_gini: float | None
+
+    def measure_typo_overlap(self) -> float | None:
+        """Measure how much of a sample word's representation survives a typo."""
+        return measure_overlap(self.view, self.perturbations.typos)
+
+    def measure_case_overlap(self) -> float | None:
+        """Measure how much of it survives a change of case."""
+        return measure_overlap(self.view, self.perturbations.cases)
+
+
+def takes_phrases_for_words(text: TextCounts, tokens: TokenCounts) -> bool:
+    """Whether a hashed tokenizer's words are too long to be words, as when it looks for spaces in Thai."""
+    return text.characters > _LONGER_THAN_A_WORD * tokens.positions
