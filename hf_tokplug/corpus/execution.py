@@ -72,10 +72,10 @@ class Execution:
 def _map_in_processes(work: Callable[[Shard], Result], shards: Iterable[Shard], workers: int) -> Iterator[Result]:
     # Not forked: a child would inherit the locks of Rust's thread pool without its threads.
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers, context, initializer=_remember, initargs=(work,))
+    pool = ProcessPoolExecutor(workers, context, initializer=_set_work, initargs=(work,))
 
     def submit(shard: Shard) -> Future[Result]:
-        return cast(Future[Result], pool.submit(_call_remembered, shard))
+        return cast(Future[Result], pool.submit(_run_work, shard))
 
     try:
         yield from _submit_in_order(submit, shards, lambda: _SHARDS_PER_WORKER * workers)
@@ -88,12 +88,12 @@ def _map_in_processes(work: Callable[[Shard], Result], shards: Iterable[Shard], 
         pool.shutdown(cancel_futures=True)
 
 
-def _remember(work: Callable[..., object]) -> None:
+def _set_work(work: Callable[..., object]) -> None:
     global _work_of_this_process
     _work_of_this_process = work
 
 
-def _call_remembered(shard: object) -> object:
+def _run_work(shard: object) -> object:
     return _work_of_this_process(shard)
 
 
@@ -109,7 +109,7 @@ def _map_on_dask(work: Callable[[Shard], Result], shards: Iterable[Shard], sched
 
         def submit(shard: Shard) -> Future[Result]:
             # Inside a partial, Dask does not search the shard for tasks.
-            return client.submit(partial(_call, shard=shard), loaded_work, pure=False)
+            return client.submit(partial(_run_on_dask, shard=shard), loaded_work, pure=False)
 
         def count_slots() -> int:
             threads = sum(client.nthreads().values())  # workers come and go
@@ -122,7 +122,7 @@ def _unpack(packed: bytes) -> object:
     return pickle.loads(zlib.decompress(packed))
 
 
-def _call(work: Callable[[Shard], Result], shard: Shard) -> Result:
+def _run_on_dask(work: Callable[[Shard], Result], shard: Shard) -> Result:
     return work(shard)
 
 

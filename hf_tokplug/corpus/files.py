@@ -119,15 +119,16 @@ class FileShard:
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
         """Open the file as it is stored, and add its name to any fault that is found while it is open."""
-        try:
-            if self.member is not None:
+        file: IO[bytes]
+        if self.member is not None:
+            try:
                 file = self.member.open("rb")
-            elif self.path == STANDARD_INPUT:
-                file = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
-            else:
-                file = self.path.open("rb")
-        except (RuntimeError, UnicodeError, zipfile.BadZipFile) as error:  # a password, say, or damage
-            raise ValueError(f"{self.name} cannot be unpacked ({error}).") from None
+            except (RuntimeError, OSError, ValueError, zipfile.BadZipFile) as error:  # a password, say, or damage
+                raise ValueError(f"{self.name} cannot be unpacked ({error}).") from None
+        elif self.path == STANDARD_INPUT:
+            file = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+        else:
+            file = self.path.open("rb")
         try:
             with file:
                 yield file

@@ -66,7 +66,11 @@ def test_the_only_file_of_an_archive_needs_no_ending_and_damage_is_named():
         archive.writestr("text8", "anarchism")
     assert list(read_corpus("text8.zip")) == [("anarchism", "text8", None, None)]
     content = Path("text8.zip").read_bytes()
-    for damaged, message in [(content.replace(b"anarch", b"monarc"), "Bad CRC"), (content[:-9], "not a whole zip")]:
+    for damaged, message in [
+        (content.replace(b"anarch", b"monarc"), "Bad CRC"),
+        (content[:-9], "not a whole zip"),
+        (content[3:], "cannot be unpacked"),
+    ]:
         Path("damaged.zip").write_bytes(damaged)
         with pytest.raises(ValueError, match=rf"damaged\.zip.*{message}"):
             groups("damaged.zip")

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from hf_tokplug.corpus.decoding import MAX_TEXT_LENGTH, TextStream
-from hf_tokplug.corpus.parsers import header as headers
+from hf_tokplug.corpus.parsers import tables
 from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record, locate_errors
 from hf_tokplug.corpus.rows import make_record
 
@@ -23,7 +23,7 @@ def parse_delimited(
     """Yield a record for each row. The delimiter is the one with which the header names the text column."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_LENGTH))
     lines = (f"{line}\n" for line in stream)
-    top = list(islice(lines, headers.MAX_LINES_SEARCHED))
+    top = list(islice(lines, tables.MAX_LINES_SEARCHED))
     with locate_errors(lambda: "line 1"):
         lines_above, dialect = _find_header(top, options, usual_delimiter, has_quotes)
 
@@ -33,7 +33,7 @@ def parse_delimited(
 
     reader = csv.reader(chain(top[lines_above:], lines), **dialect, strict=True)
     with locate_errors(lambda: f"line {lines_above + reader.line_num}"):
-        for row in headers.read_body(header, _check_rows(reader, headers.measure_width(header)), options):
+        for row in tables.read_body(header, _check_rows(reader, tables.measure_width(header)), options):
             yield make_record(row, group, options)
 
 
@@ -49,11 +49,11 @@ def _find_header(
             has_spaces = f"{delimiter} " in top[start]
             dialect: dict[str, Any] = {"delimiter": delimiter, "quoting": quoting, "skipinitialspace": has_spaces}
             rows_above = (next(csv.reader([line], **dialect)) for line in top[:start])
-            if headers.is_header(next(csv.reader(top[start:], **dialect)), rows_above, options):
+            if tables.is_header(next(csv.reader(top[start:], **dialect)), rows_above, options):
                 return start, dialect
         # If this line was the header after all, another delimiter must not find a false one in the texts below it.
         delimiters = [mark for mark in delimiters if re.search(f"[{mark}](?! )", top[start])] or delimiters
-    message = headers.describe_missing_header(options, top[starts[0]].rstrip() if starts else "")
+    message = tables.describe_missing_header(options, top[starts[0]].rstrip() if starts else "")
     raise CorpusError(f"{message} If each line is a text, use the format text." if starts else message)
 
 
@@ -66,7 +66,7 @@ def _check_rows(reader: "Reader", width: int) -> Iterator[list[str]]:
         for cells in reader:
             spans_lines = reader.line_num > lines_done + 1
             lines_done = reader.line_num
-            fits = len(cells) == width or headers.is_blank(cells[width:] if len(cells) > width else cells)
+            fits = len(cells) == width or tables.is_blank(cells[width:] if len(cells) > width else cells)
             if not fits:
                 raise CorpusError(
                     f"the row has {len(cells)} cells, the header {width}. A text with {delimiter!r} needs quotes."

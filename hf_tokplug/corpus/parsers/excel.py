@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
-from hf_tokplug.corpus.parsers import header as headers
+from hf_tokplug.corpus.parsers import tables
 from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record, locate_errors
 from hf_tokplug.corpus.rows import make_record
 
@@ -23,7 +23,7 @@ def parse_xlsx(file: IO[bytes], group: str, options: ReadOptions) -> Iterator[Re
 
     not_empty = [sheet for sheet in skipped if sheet.first_row]
     if len(skipped) == len(sheets):
-        raise CorpusError(headers.describe_missing_header(options, not_empty[0].first_row if not_empty else ""))
+        raise CorpusError(tables.describe_missing_header(options, not_empty[0].first_row if not_empty else ""))
     if not_empty:
         titles = ", ".join(repr(sheet.title) for sheet in not_empty)
         message = f"Skipped the sheets of {group} that are hidden or lack the column {options.text_column!r}: {titles}"
@@ -46,8 +46,8 @@ class _Sheet:
 
     def find_header(self, options: ReadOptions) -> list[str] | None:
         rows_above: list[list[str]] = []
-        for cells in islice(self._rows, headers.MAX_LINES_SEARCHED):
-            if self._is_visible and headers.is_header(cells, rows_above, options):
+        for cells in islice(self._rows, tables.MAX_LINES_SEARCHED):
+            if self._is_visible and tables.is_header(cells, rows_above, options):
                 return cells
             self.first_row = self.first_row or ", ".join(filter(str.strip, cells))
             rows_above.append(cells)
@@ -55,8 +55,8 @@ class _Sheet:
 
     def read_body(self, header: list[str], options: ReadOptions) -> Iterator[dict[str, str]]:
         """Yield the wanted cells of each row, with the saved value in the place of each formula."""
-        columns = headers.find_columns(header, options) or {}
-        for row in headers.read_body(header, self._rows, options):
+        columns = tables.find_columns(header, options) or {}
+        for row in tables.read_body(header, self._rows, options):
             formulas = {name: cell for name, cell in row.items() if cell.startswith("=")}
             if formulas:
                 saved_cells = next(cells for number, cells in self._saved_rows if number == self._row_number)
@@ -82,7 +82,7 @@ def _format_value(value: Any) -> str:
     if hasattr(value, "ref"):  # an array formula, which openpyxl gives as an object
         return getattr(value, "text", None) or "="
     text = "" if value is None else str(value)
-    if "_x" not in text:
+    if "_x" not in text:  # the start of an escape, such as _x000A_ for a line feed
         return text
     from openpyxl.utils.escape import unescape
 
