@@ -16,7 +16,10 @@ Settings: TypeAlias = JsonObject
 
 
 class PreTokenizer(ABC):
-    """Finds the words of a text. Spans are in order, not empty, and do not overlap."""
+    """Finds the words of a text. Spans are in order, not empty, and do not overlap.
+
+    A subclass writes `split`. Its constructor takes the spec as its name, and any `settings()` as keywords.
+    """
 
     name: str
     packages: tuple[str, ...] = ()  # the other packages whose code does the splitting
@@ -25,7 +28,14 @@ class PreTokenizer(ABC):
 
     @abstractmethod
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
-        """The starts and ends of all spans, as indices into `batch.joined`."""
+        """Return the starts and ends of all words, as indices into `batch.joined`."""
+
+    def find_space_tokens(self, batch: TextBatch) -> tuple[Ints, Ints]:
+        """Return the same for white space that the library lists among its tokens, as spaCy does.
+
+        Such a token is no boundary, so a model keeps its "Ġ" on the next word. It only takes up a word id.
+        """
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
 
     def spans(self, text: str) -> list[Span]:
         """Find the words of one text.
@@ -34,7 +44,8 @@ class PreTokenizer(ABC):
             text: Any string.
 
         Returns:
-            The (start, end) of each word.
+            The (start, end) of each word, which a subword tokenizer's `word_ids()` index. For spaCy these are the
+            tokens of the `Doc`, so extra white space is among them.
 
         Raises:
             TypeError: The text is not a string.
@@ -45,11 +56,12 @@ class PreTokenizer(ABC):
             >>> get_pre_tokenizer("unicode").spans("Hi, you")
             [(0, 2), (2, 3), (4, 7)]
         """
-        starts, ends = self.split(TextBatch.of([text]))
-        return list(zip(starts.tolist(), ends.tolist(), strict=True))
+        batch = TextBatch.of([text])
+        starts, ends = np.hstack([self.split(batch), self.find_space_tokens(batch)]).tolist()
+        return sorted(zip(starts, ends, strict=True))
 
     def settings(self) -> Settings:
-        """All that is needed beside the name to split alike after loading, as JSON values."""
+        """Return all that is needed beside the name to split alike after loading, as JSON values."""
         return {}
 
     def to_dict(self) -> Settings:
@@ -60,12 +72,6 @@ class PreTokenizer(ABC):
         """
         return {"name": self.name, "settings": self.settings()}
 
-    @classmethod
-    def from_settings(cls, name: str, settings: Settings) -> "PreTokenizer":
-        """The pre-tokenizer of this class that has this `name` and these `settings()`."""
-        build: Callable[..., PreTokenizer] = cls
-        return build(name, **settings)
-
     def __reduce__(self) -> tuple[object, ...]:
         # Live spaCy and nltk objects change as they are used, which would change a dataset's fingerprint.
         return _unpickle, (type(self), self.name, self.settings())
@@ -74,12 +80,12 @@ class PreTokenizer(ABC):
         return f"<pre-tokenizer {self.name}>"
 
 
-def _unpickle(kind: type[PreTokenizer], name: str, settings: Settings) -> PreTokenizer:
-    return kind.from_settings(name, settings)
+def _unpickle(kind: Callable[..., PreTokenizer], name: str, settings: Settings) -> PreTokenizer:
+    return kind(name, **settings)
 
 
 def split_each(batch: TextBatch, spans_of: Callable[[str], Iterable[Span]]) -> tuple[Ints, Ints]:
-    """`PreTokenizer.split` for a library that takes one text at a time."""
+    """Do `PreTokenizer.split` with a library that takes one text at a time."""
     edges_of_texts = [list(chain.from_iterable(spans_of(text))) for text in batch.texts]
     edges, bounds = flatten(edges_of_texts)
     edges += np.repeat(batch.bounds[:-1], lengths_of(bounds))
@@ -87,7 +93,7 @@ def split_each(batch: TextBatch, spans_of: Callable[[str], Iterable[Span]]) -> t
 
 
 def find_words(words: Iterable[str], text: str) -> list[Span]:
-    """The spans of words that a library returned as strings. White space is no word."""
+    """Find the spans of words that a library returned as strings. White space is no word."""
     spans = []
     end = 0
     for word in filter(None, map(str.strip, words)):

@@ -5,21 +5,20 @@ from abc import abstractmethod
 from hf_tokplug.core.ragged import Ints
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.core.unicode_tables import SPACE, WORD
-from hf_tokplug.pretokenizers.base import PreTokenizer, Settings
+from hf_tokplug.pretokenizers.base import PreTokenizer
 from hf_tokplug.pretokenizers.runs import mark_letter_runs_and_clusters, mark_runs_of_one_kind, spans_of_words
 
 
 class ClassSplitter(PreTokenizer):
     @abstractmethod
     def mark(self, batch: TextBatch) -> bytearray:
-        """One byte for each character, which is not 0 where a word or a gap starts."""
+        """Return one byte for each character, which is not 0 where a word or a gap starts."""
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
         return spans_of_words(self.mark(batch))
 
-    @classmethod
-    def from_settings(cls, name: str, settings: Settings) -> PreTokenizer:
-        return cls(**settings)
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), ()
 
 
 class WhitespaceSplitter(ClassSplitter):

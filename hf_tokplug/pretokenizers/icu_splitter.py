@@ -26,8 +26,8 @@ class IcuSplitter(PreTokenizer):
         self._word_breaker = WordBreaker
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
-        return split_each(batch, self._word_spans)
+        return split_each(batch, self._find_spans)
 
-    def _word_spans(self, text: str) -> list[Span]:
+    def _find_spans(self, text: str) -> list[Span]:
         # From the words themselves, because ICU's own offsets count UTF-16 units.
         return find_words(self._word_breaker(text, self._locale), text)

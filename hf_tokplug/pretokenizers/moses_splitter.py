@@ -30,16 +30,16 @@ class MosesSplitter(PreTokenizer):
         self._moses = MosesTokenizer(language)
         if nonbreaking_prefixes is not None:
             self._moses.NONBREAKING_PREFIXES = nonbreaking_prefixes
-            # An entry such as "No #NUMERIC_ONLY#" counts only before a number.
+            # A prefix such as "No #NUMERIC_ONLY#" counts only before a number.
             before_numbers = filter(self._moses.has_numeric_only, nonbreaking_prefixes)
-            self._moses.NUMERIC_ONLY_PREFIXES = [entry.rpartition(" ")[0] for entry in before_numbers]
+            self._moses.NUMERIC_ONLY_PREFIXES = [prefix.rpartition(" ")[0] for prefix in before_numbers]
 
     def settings(self) -> Settings:
         return {"nonbreaking_prefixes": self._moses.NONBREAKING_PREFIXES}
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
-        return split_each(batch, self._word_spans)
+        return split_each(batch, self._find_spans)
 
-    def _word_spans(self, text: str) -> list[Span]:
+    def _find_spans(self, text: str) -> list[Span]:
         text = _CONTROLS.sub("\ufffd", text).replace("DOTMULTI", "DOTMULTJ")
         return find_words(self._moses.tokenize(text, escape=False), text)

@@ -30,30 +30,18 @@ class NltkSplitter(PreTokenizer):
 
     packages = ("nltk",)
 
-    def __init__(
-        self,
-        name: str,
-        *,
-        abbreviations: list[str],
-        collocations: list[list[str]],
-        sentence_starters: list[str],
-        orthographic_contexts: dict[str, int],
-    ) -> None:
+    def __init__(self, name: str, **punkt_data: object) -> None:
+        """Punkt's data is saved as the settings, so a saved tokenizer needs none of nltk's downloads."""
         self.name = name
-        self._settings: Settings = {
-            "abbreviations": abbreviations,
-            "collocations": collocations,
-            "sentence_starters": sentence_starters,
-            "orthographic_contexts": orthographic_contexts,
-        }
+        self._settings: Settings = punkt_data or _read_punkt_data(name.partition(":")[2])
 
     def settings(self) -> Settings:
         return self._settings
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
-        return split_each(batch, self._word_spans)
+        return split_each(batch, self._find_spans)
 
-    def _word_spans(self, text: str) -> Iterator[Span]:
+    def _find_spans(self, text: str) -> Iterator[Span]:
         for first, last in self._punkt.span_tokenize(text):
             # Not `tokenize`, which rewrites quotes.
             for start, end in self._treebank.span_tokenize(text[first:last]):
@@ -74,11 +62,11 @@ class NltkSplitter(PreTokenizer):
         parameters.collocations.update(map(tuple, self._settings["collocations"]))
         parameters.sent_starters.update(self._settings["sentence_starters"])
         parameters.ortho_context.update(self._settings["orthographic_contexts"])
-        return PunktSentenceTokenizer(parameters, lang_vars=_language_without_deadline())
+        return PunktSentenceTokenizer(parameters, lang_vars=_build_language_without_deadline())
 
 
-def _language_without_deadline() -> "PunktLanguageVars":
-    """Punkt's usual patterns, but with no time limit on the search for the ends of sentences.
+def _build_language_without_deadline() -> "PunktLanguageVars":
+    """Make Punkt's usual patterns, but with no time limit on the search for the ends of sentences.
 
     That search is lazy, so nltk's five seconds count all that the process does until the text ends, in any thread.
     """
@@ -95,19 +83,17 @@ def _language_without_deadline() -> "PunktLanguageVars":
     return Language()
 
 
-def with_own_abbreviations() -> NltkSplitter:
-    """English splitting that needs none of nltk's data."""
-    return NltkSplitter(
-        "nltk",
-        abbreviations=_ENGLISH_ABBREVIATIONS.split(),
-        collocations=[],
-        sentence_starters=[],
-        orthographic_contexts={},
-    )
+def _read_punkt_data(language: str) -> Settings:
+    """Read nltk's trained data for a language, given by name or code. Without one, use our English abbreviations."""
+    if not language:
+        abbreviations = _ENGLISH_ABBREVIATIONS.split()
+        return {
+            "abbreviations": abbreviations,
+            "collocations": [],
+            "sentence_starters": [],
+            "orthographic_contexts": {},
+        }
 
-
-def with_trained_punkt(language: str) -> NltkSplitter:
-    """Splitting with nltk's Punkt data for a language, given by name or code. Loading it back needs no data."""
     from nltk.tokenize.punkt import PunktTokenizer
 
     try:
@@ -117,10 +103,9 @@ def with_trained_punkt(language: str) -> NltkSplitter:
             f"nltk has no Punkt data for {language!r} here. Get it with `python -m nltk.downloader punkt_tab`; "
             f"it covers {', '.join(_PUNKT_LANGUAGES)}."
         ) from None
-    return NltkSplitter(
-        f"nltk:{language}",
-        abbreviations=sorted(learned.abbrev_types),
-        collocations=sorted(map(list, learned.collocations)),
-        sentence_starters=sorted(learned.sent_starters),
-        orthographic_contexts=dict(sorted(learned.ortho_context.items())),
-    )
+    return {
+        "abbreviations": sorted(learned.abbrev_types),
+        "collocations": sorted(map(list, learned.collocations)),
+        "sentence_starters": sorted(learned.sent_starters),
+        "orthographic_contexts": dict(sorted(learned.ortho_context.items())),
+    }

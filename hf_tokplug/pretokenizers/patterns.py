@@ -1,6 +1,6 @@
 """The pre-tokenizers that need no Python, as regular expressions for the `tokenizers` library.
 
-Each class is spelled out from the frozen table, so the engine's own Unicode version does not matter.
+Each class is written out from the frozen table, so the engine's own Unicode version does not matter.
 """
 
 import numpy as np
@@ -15,9 +15,9 @@ _SURROGATES = slice(0xD800, 0xE000)
 
 
 def chunk_pattern(name: str) -> str | None:
-    """Matches a word with the white space before it, or the white space at the end of a text.
+    """Return a pattern for a word with the white space before it, or for the white space at the end of a text.
 
-    None for a pre-tokenizer that no regular expression describes.
+    Return None for a pre-tokenizer that no regular expression describes.
     """
     table = property_table()
     space = _any_of(table & SPACE != 0)
@@ -40,7 +40,7 @@ def chunk_pattern(name: str) -> str | None:
 
 
 def _grapheme_cluster() -> str:
-    """The expression of Unicode Standard Annex 29."""
+    """Write the expression of Unicode Standard Annex 29."""
     flag = f"{_of_class(Grapheme.REGIONAL)}{{2}}"
     not_control = _of_class(*(kind for kind in Grapheme if kind not in _CONTROLS))
     core = f"{_hangul_syllable()}|{flag}|{_emoji_sequence()}|{_conjunct()}|{not_control}"
@@ -73,7 +73,7 @@ def _of_class(*kinds: Grapheme) -> str:
 
 
 def _any_of(is_member: Flags) -> str:
-    """A character class, from a flag for each code point."""
+    """Write a character class, from a flag for each code point."""
     is_member[_SURROGATES] = False
     changes = np.flatnonzero(np.diff(is_member, prepend=False, append=False))
     ranges = [rf"\x{{{start:x}}}-\x{{{stop - 1:x}}}" for start, stop in changes.reshape(-1, 2).tolist()]

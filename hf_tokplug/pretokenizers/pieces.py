@@ -10,9 +10,9 @@ from hf_tokplug.pretokenizers.character_classes import ClassSplitter
 
 
 def piece_starts(batch: TextBatch, pre_tokenizer: PreTokenizer, max_length: int) -> bytearray:
-    """One byte for each character of a batch, which is not 0 where a piece starts.
+    """Return one byte for each character of a batch, which is not 0 where a piece starts.
 
-    A piece is a word or a stretch of a text between words, cut to `max_length`.
+    A piece is a word or a span of text between words, cut to `max_length`.
     """
     if isinstance(pre_tokenizer, ClassSplitter):
         marks = pre_tokenizer.mark(batch)

@@ -27,9 +27,9 @@ class PluginSplitter(PreTokenizer):
         return self._settings
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
-        return split_each(batch, self._checked_spans)
+        return split_each(batch, self._find_spans)
 
-    def _checked_spans(self, text: str) -> list[Span]:
+    def _find_spans(self, text: str) -> list[Span]:
         with self._lock:
             spans = list(self._plugin.spans(text))
         previous_end = 0

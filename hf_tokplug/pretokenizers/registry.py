@@ -1,17 +1,29 @@
 """From a spec, or from saved settings, to a pre-tokenizer."""
 
+from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
 from hf_tokplug.core.plugins import PRE_TOKENIZERS, find_plugins
-from hf_tokplug.pretokenizers import nltk_splitter, spacy_splitter
 from hf_tokplug.pretokenizers.base import PreTokenizer, Settings
 from hf_tokplug.pretokenizers.character_classes import PunctuationSplitter, UnicodeSplitter, WhitespaceSplitter
 from hf_tokplug.pretokenizers.icu_splitter import IcuSplitter
 from hf_tokplug.pretokenizers.moses_splitter import MosesSplitter
+from hf_tokplug.pretokenizers.nltk_splitter import NltkSplitter
 from hf_tokplug.pretokenizers.plugins import PluginSplitter
+from hf_tokplug.pretokenizers.spacy_splitter import build_spacy_splitter, convert_pipeline
 
-_WITHOUT_SETTINGS = {kind.name: kind for kind in (UnicodeSplitter, WhitespaceSplitter, PunctuationSplitter)}
-_BUILT_IN_SPECS = [*_WITHOUT_SETTINGS, "icu", "icu:LOCALE", "spacy:LANG", "nltk", "nltk:LANG", "moses:LANG"]
+# By the form of its spec. Each is called with the spec, and with its saved settings as keywords if there are any.
+BUILT_IN: dict[str, Callable[..., PreTokenizer]] = {
+    "unicode": lambda _: UnicodeSplitter(),
+    "whitespace": lambda _: WhitespaceSplitter(),
+    "punctuation": lambda _: PunctuationSplitter(),
+    "icu": IcuSplitter,
+    "icu:LOCALE": IcuSplitter,
+    "spacy:LANG": build_spacy_splitter,
+    "nltk": NltkSplitter,
+    "nltk:LANG": NltkSplitter,
+    "moses:LANG": MosesSplitter,
+}
 
 
 class SpacyLanguage(Protocol):
@@ -33,7 +45,8 @@ def get_pre_tokenizer(spec: PreTokenizerSpec) -> PreTokenizer:
         The pre-tokenizer. Its `spans(text)` gives each word's start and end.
 
     Raises:
-        ValueError: If the name or its language is unknown, or if spaCy's rules cannot be saved.
+        ValueError: If the name or its language is unknown, if spaCy's rules cannot be saved, or if a
+            component of its pipeline may merge or split tokens.
         ImportError: If a package that it needs is not installed.
         TypeError: If `spec` is none of these things.
 
@@ -44,50 +57,23 @@ def get_pre_tokenizer(spec: PreTokenizerSpec) -> PreTokenizer:
     if isinstance(spec, PreTokenizer):
         return spec
     if isinstance(spec, str):
-        return _from_name(spec)
+        return _build(spec, {})
     if isinstance(spec, dict) and spec.keys() == {"name", "settings"}:
-        return _from_settings(spec["name"], spec["settings"])
+        return _build(spec["name"], spec["settings"])
     if any(base.__module__ == "spacy.language" for base in type(spec).__mro__):  # without importing spaCy
-        return spacy_splitter.from_language(spec)
+        return convert_pipeline(spec)
     raise TypeError(
         f"A pre-tokenizer is a name, such as 'unicode' or a plug-in's, or a spaCy Language, not {spec!r:.60}."
     )
 
 
-def _from_name(name: str) -> PreTokenizer:
-    family, _, language = name.partition(":")
-    if name in _WITHOUT_SETTINGS:
-        return _WITHOUT_SETTINGS[name]()
-    if family == "icu":
-        return IcuSplitter(name)
-    if family == "spacy" and language:
-        return spacy_splitter.from_language_code(language)
-    if family == "nltk":
-        return nltk_splitter.with_trained_punkt(language) if language else nltk_splitter.with_own_abbreviations()
-    if family == "moses":
-        return MosesSplitter(name)
-    return _plugin(name, None)
-
-
-def _from_settings(name: str, settings: Settings) -> PreTokenizer:
-    family = name.partition(":")[0]
-    if name in _WITHOUT_SETTINGS:
-        return _WITHOUT_SETTINGS[name](**settings)
-    if family == "icu":
-        return IcuSplitter(name, **settings)
-    if family == "spacy":
-        return spacy_splitter.from_settings(name, settings)
-    if family == "nltk":
-        return nltk_splitter.NltkSplitter(name, **settings)
-    if family == "moses":
-        return MosesSplitter(name, **settings)
-    return _plugin(name, settings)
-
-
-def _plugin(name: str, settings: Settings | None) -> PreTokenizer:
+def _build(name: str, settings: Settings) -> PreTokenizer:
+    family, colon, _ = name.partition(":")
+    for form, build in BUILT_IN.items():
+        if form.partition(":")[:2] == (family, colon):
+            return build(name, **settings)
     plugins = find_plugins(PRE_TOKENIZERS)
-    family = name.partition(":")[0]
     if family not in plugins:
-        known = ", ".join([*_BUILT_IN_SPECS, *sorted(plugins)])
+        known = ", ".join([*BUILT_IN, *sorted(plugins)])
         raise ValueError(f"Unknown pre-tokenizer {name!r}. Use one of {known}, or install the package that offers it.")
-    return PluginSplitter(name, **settings or {})
+    return PluginSplitter(name, **settings)

@@ -66,7 +66,7 @@ def mark_letter_runs_and_clusters(batch: TextBatch) -> bytearray:
 
 
 def spans_of_words(all_marks: bytearray) -> tuple[Ints, Ints]:
-    """The starts and ends of the marked words."""
+    """Return the starts and ends of the marked words."""
     marks: cython.const[uchar][::1] = view(all_marks)
     result = np.empty((2, len(marks) + 1), np.int64)  # a word holds at least one character
     starts: longlong[::1] = view(result[0])
@@ -76,7 +76,7 @@ def spans_of_words(all_marks: bytearray) -> tuple[Ints, Ints]:
     position: Py_ssize_t
     for position in range(len(marks)):
         mark: uchar = marks[position]
-        # Each place is written again and again, until its count moves on.
+        # Each index is written again and again, until its count moves on.
         ends[ended] = position
         ended = started if mark else ended
         starts[started] = position

@@ -2,17 +2,18 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from hf_tokplug.core.graphemes import cluster_starts
 from hf_tokplug.core.ragged import Ints
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.pretokenizers.base import PreTokenizer, Settings, Span, find_words, split_each
-from hf_tokplug.pretokenizers.spacy_rules import MAX_REMEMBERED_WORDS
+from hf_tokplug.pretokenizers.spacy_rules import MAX_CACHED_WORDS
 
 if TYPE_CHECKING:
     from spacy.language import Language
+    from spacy.tokens import Token
 
 _FURTHER_PACKAGES = {"ja": ["sudachipy", "sudachidict_core"], "ko": ["natto-py"], "th": ["pythainlp"], "vi": ["pyvi"]}
 # Sudachi takes 49,149 bytes, and 65,535 after its normalization, which makes at most 33 bytes of one character.
@@ -36,39 +37,53 @@ class SpacySegmenter(PreTokenizer):
         if segmenter.get("segmenter") == "pkuseg":
             raise ValueError("spaCy's pkuseg segmenter needs a model, which cannot be saved. Offer it as a plug-in.")
         self._lock = threading.Lock()  # Sudachi and MeCab keep the text that they work on in the tokenizer
-        self._nlp = self._fresh_pipeline()
+        self._nlp = self._build_pipeline()
 
     def settings(self) -> Settings:
         return {"segmenter": self._segmenter}
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
-        return split_each(batch, self._word_spans)
+        return split_each(batch, lambda text: find_words([token.text for token in self._tokenize(text)], text))
 
-    def _word_spans(self, text: str) -> list[Span]:
-        words = self._japanese_words(text) if self._language == "ja" else self._words(text)
-        return find_words(words, text)
+    def find_space_tokens(self, batch: TextBatch) -> tuple[Ints, Ints]:
+        return split_each(batch, self._find_space_spans)
 
-    def _japanese_words(self, text: str) -> list[str]:
-        """Words depend on their neighbours, so a text is cut only if Sudachi refuses it whole."""
+    def _find_space_spans(self, text: str) -> Iterator[Span]:
+        if text.split() == [text]:  # it has no white space, so spaCy need not run
+            return
+        end = 0
+        for token in self._tokenize(text):
+            # A token's own `idx` will not do, since some segmenters drop white space.
+            start = text.index(token.text, end)
+            end = start + len(token)
+            if token.text.isspace():
+                yield start, end
+            if text.startswith(token.whitespace_, end):
+                end += len(token.whitespace_)
+
+    def _tokenize(self, text: str) -> Iterable["Token"]:
+        if self._language != "ja":
+            return self._run_spacy(text)
+
         from sudachipy.errors import SudachiError
 
-        try:
-            return self._words(text)
+        try:  # words depend on their neighbours, so a text is cut only if Sudachi refuses it whole
+            return self._run_spacy(text)
         except SudachiError:
-            return [word for piece in _japanese_pieces(text) for word in self._words(piece)]
+            return [token for piece in _cut_japanese(text) for token in self._run_spacy(piece)]
 
-    def _words(self, text: str) -> list[str]:
+    def _run_spacy(self, text: str) -> Iterable["Token"]:
         with self._lock:
-            if len(self._nlp.vocab) > MAX_REMEMBERED_WORDS:
-                self._nlp = self._fresh_pipeline()
-            return [token.text for token in self._nlp.tokenizer(text)]
+            if len(self._nlp.vocab) > MAX_CACHED_WORDS:
+                self._nlp = self._build_pipeline()
+            return self._nlp.tokenizer(text)
 
-    def _fresh_pipeline(self) -> "Language":
-        return blank_pipeline(self._language, config={"nlp": {"tokenizer": dict(self._segmenter)}})
+    def _build_pipeline(self) -> "Language":
+        return build_blank_pipeline(self._language, config={"nlp": {"tokenizer": dict(self._segmenter)}})
 
 
-def _japanese_pieces(text: str) -> Iterator[str]:
-    """The text in pieces that Sudachi takes. Each ends at the last break in reach, or else between two clusters."""
+def _cut_japanese(text: str) -> Iterator[str]:
+    """Cut a text into pieces that Sudachi takes. Each ends at the last break in reach, or else between clusters."""
     start = 0
     while len(text) - start > _JAPANESE_PIECE_LENGTH:
         in_reach = text[start : start + _JAPANESE_PIECE_LENGTH]
@@ -82,8 +97,8 @@ def _japanese_pieces(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def blank_pipeline(language: str, config: Settings) -> "Language":
-    """`spacy.blank`, with errors that say what to do."""
+def build_blank_pipeline(language: str, config: Settings) -> "Language":
+    """Call `spacy.blank`, with errors that say what to do."""
     import spacy
 
     try:
@@ -94,4 +109,4 @@ def blank_pipeline(language: str, config: Settings) -> "Language":
         if language in _FURTHER_PACKAGES:
             packages = " ".join(_FURTHER_PACKAGES[language])
             raise ImportError(f"spacy:{language} needs a further package: pip install {packages}") from error
-        raise ValueError(f"spaCy has no language {language!r}. Use a code such as spacy:en or spacy:de.") from error
+        raise ValueError(f"spaCy has no language {language!r}. Use spacy:LANG, such as spacy:en.") from error

@@ -8,7 +8,7 @@ import spacy
 from nltk.tokenize.punkt import PunktLanguageVars, PunktSentenceTokenizer
 
 from hf_tokplug import get_pre_tokenizer
-from hf_tokplug.pretokenizers.spacy_segmenter import _japanese_pieces
+from hf_tokplug.pretokenizers.spacy_segmenter import _cut_japanese
 from tests import suite
 from tests.pretokenizers.test_pre_tokenizers import SPLITTERS, pieces
 
@@ -41,7 +41,7 @@ def test_japanese_that_sudachi_takes_whole_is_not_cut():
     ids=["sentence", "phrase", "cluster", "none"],
 )
 def test_long_japanese_is_cut_at_the_best_break_in_reach(parts):
-    assert list(_japanese_pieces("".join(parts))) == parts
+    assert list(_cut_japanese("".join(parts))) == parts
 
 
 @pytest.mark.parametrize("spec", SPLITTERS)

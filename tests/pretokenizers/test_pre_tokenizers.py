@@ -86,7 +86,7 @@ def test_spans_hold_all_but_white_space_and_a_batch_splits_like_its_texts(spec, 
     assert ["".join("".join(words).split()) for words in alone] == ["".join(text.split()) for text in texts]
     batch = TextBatch.of(texts)
     together = [batch.joined[start:end] for start, end in zip(*SPLITTERS[spec].split(batch), strict=True)]
-    assert together == [word for words in alone for word in words]
+    assert together == [word for words in alone for word in words if not word.isspace()]
     assert all(together)
 
 
@@ -111,7 +111,7 @@ def test_settings_survive_json_and_pickle(spec):
 def test_rebuilt_rules_split_like_spacy(language, corpus):
     nlp, splitter = spacy.blank(language), get_pre_tokenizer(f"spacy:{language}")
     for record in records(data(f"ud_pud/{corpus}.jsonl")):
-        assert pieces(splitter, record["text"]) == [token.text for token in nlp(record["text"]) if not token.is_space]
+        assert pieces(splitter, record["text"]) == [token.text for token in nlp(record["text"])]
 
 
 def test_custom_spacy_rules_keep_their_flags_and_method():
@@ -163,7 +163,7 @@ def test_only_chunks_that_would_stall_spacy_are_cut():
 
 
 def test_spacy_forgets_words_past_a_limit(monkeypatch):
-    monkeypatch.setattr(spacy_rules, "MAX_REMEMBERED_WORDS", 2000)
+    monkeypatch.setattr(spacy_rules, "MAX_CACHED_WORDS", 2000)
     splitter = get_pre_tokenizer("spacy:en")
     for start in range(0, 6000, 500):
         words = [f"w{number}" for number in range(start, start + 500)]

@@ -1,4 +1,4 @@
-"""A model with a vocabulary, behind optional text repair, typo mending and a pre-tokenizer."""
+"""A model with a vocabulary, behind optional text repair, spelling correction and a pre-tokenizer."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from typing import Self
 from tokenizers import AddedToken
 
 from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
-from hf_tokplug.batching.encoded import Encoded
+from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.batching.split_words import WordSpace
 from hf_tokplug.batching.template import Templates
 from hf_tokplug.core.ragged import Ints, unflatten
@@ -16,6 +16,7 @@ from hf_tokplug.core.text_batch import TextBatch, without_surrogates
 from hf_tokplug.engines.base import Engine
 from hf_tokplug.engines.subword.model import ID_LIMIT, SubwordModel
 from hf_tokplug.engines.subword.rewriting import encode_rewritten, rewrite
+from hf_tokplug.engines.subword.word_ids import index_words
 from hf_tokplug.normalizers.repair import Repairer
 from hf_tokplug.normalizers.rewriting import Rewriter
 from hf_tokplug.normalizers.spelling.corrector import Corrector
@@ -75,31 +76,41 @@ class SubwordEngine(Engine):
         return [rewriter for rewriter in (self.repairer, self.corrector) if rewriter is not None]
 
     def rewrite(self, batch: TextBatch, recognize: Recognize) -> TextBatch:
-        """The texts as the model gets them."""
+        """Return the texts as the model gets them."""
         versions, _ = rewrite(batch, self.model.find_added_tokens(batch, recognize), self.rewriters)
         return versions[-1]
 
     def encode(self, batch: TextBatch, recognize: Recognize, aligned: bool = False) -> Encoded:
-        if not self.rewriters:
-            return self.model.encode(batch, recognize, self.pre_tokenizer, aligned)
-        return encode_rewritten(batch, self.model, self.rewriters, recognize, self.pre_tokenizer, aligned)
+        pre_tokenizer = self.pre_tokenizer
+        if self.rewriters:
+            encoded = encode_rewritten(batch, self.model, self.rewriters, recognize, pre_tokenizer, aligned)
+        else:
+            encoded = self.model.encode(batch, recognize, pre_tokenizer, aligned)
+        if pre_tokenizer is None:
+            return encoded
+
+        def align() -> Alignment:
+            saw_whole_texts = not self.rewriters and self.added_tokens.keys().isdisjoint(encoded.ids.tolist())
+            return index_words(encoded, batch, pre_tokenizer, saw_whole_texts)
+
+        return Encoded(encoded.ids, encoded.bounds, align)
 
     def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
-        # A model's table is often padded beyond its vocabulary. Like their sources, we skip the ids in between.
+        # An embedding matrix is often padded beyond its vocabulary. Like the sources, we skip the ids in between.
         highest = ids.max(initial=0)
         if highest >= ID_LIMIT:
             raise ValueError(f"{highest} is not an id of this tokenizer, whose vocabulary has {self.vocab_size:,}.")
         rows = unflatten(ids.tolist(), bounds)
         if not self._as_whole_words:
             return self.model.decode(rows, skip_special_tokens)
-        silent = {index for index, token in self.added_tokens.items() if token.special and skip_special_tokens}
-        return [self._decode_by_tokens([index for index in row if index not in silent]) for row in rows]
+        skipped = {index for index, token in self.added_tokens.items() if token.special and skip_special_tokens}
+        return [self._decode_by_tokens([index for index in row if index not in skipped]) for row in rows]
 
     def _decode_by_tokens(self, ids: list[int]) -> str:
         return self.join_tokens(list(filter(None, map(self.token_of, ids))))
 
     def join_tokens(self, tokens: list[str]) -> str:
-        """The text of token strings, as `decode` gives it for their ids."""
+        """Return the text of token strings, as `decode` gives it for their ids."""
         return self.model.join_tokens([self._as_whole_words.get(token, token) for token in tokens])
 
     @cached_property
