@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.core.text_batch import BATCH_CHARACTERS, TextBatch
 from hf_tokplug.pretokenizers.character_classes import UnicodeSplitter, WhitespaceSplitter
-
-BATCH_CHARACTERS = 2**18
 
 
 def split_long_text(text: str) -> Iterator[str]:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from hf_tokplug.comparison.counting import long_texts
 from hf_tokplug.comparison.counting.counts import Tally, check_group_count, count_batch
-from hf_tokplug.core.text_batch import TextBatch
-from hf_tokplug.corpus.corpus import batch_by_size
+from hf_tokplug.core.text_batch import TextBatch, batch_by_size
 from hf_tokplug.corpus.reader import Corpus
 from hf_tokplug.showing.view import TokenizerView
 
