@@ -1,13 +1,14 @@
 """The records of several sources as one corpus, which can be aligned, sampled and cut into shards."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
+from hf_tokplug.core.text_batch import batch_by_size
 from hf_tokplug.corpus.alignment import Spool, find_complete_rows, keep_rows
 from hf_tokplug.corpus.files import FileShard
 from hf_tokplug.corpus.in_memory import InMemory
@@ -122,17 +123,3 @@ def _split_part(part: Part, size: int) -> Iterator[tuple[Part, int]]:
 
 def _measure_record(record: Record) -> int:
     return len(record.text)
-
-
-def batch_by_size(items: Iterable[Any], limit: int, size_of: Callable[[Any], int] = len) -> Iterator[list[Any]]:
-    batch: list[Any] = []
-    total = 0
-    for item in items:
-        size = size_of(item) + 16
-        total += size
-        if total > limit and batch:
-            yield batch
-            batch, total = [], size
-        batch.append(item)
-    if batch:
-        yield batch
