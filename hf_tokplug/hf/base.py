@@ -7,7 +7,7 @@ keywords, and `saving` and `loading` handle folders.
 import copy
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from functools import wraps
+from functools import partial, wraps
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -25,7 +25,7 @@ from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.base import Engine
 from hf_tokplug.hf.compatibility import CAN_SANITIZE_CHATS, check_can_sanitize
-from hf_tokplug.hf.engine_call import call_engine
+from hf_tokplug.hf.engine_call import call_engine, encode_or_refuse
 from hf_tokplug.hf.loading import load_saved
 from hf_tokplug.hf.options import check_assignment, check_call_options, check_constructor_options, is_stock_option
 from hf_tokplug.hf.saving import remove_stale_files, save_tokenizer, write_own_files
@@ -141,7 +141,13 @@ class BaseTokenizer(PreTrainedTokenizer):
 
     def _encode_without_added_tokens(self, text: str) -> list[int]:
         """transformers calls this for a control token that it finds within the text of a chat's message."""
-        return self._engine.encode(TextBatch.of([text]), Recognize.NONE).ids.tolist()
+        encode = partial(self._engine.encode, recognize=Recognize.NONE)
+        return encode_or_refuse(encode, self._unsplittable_ids, TextBatch.of([text])).ids.tolist()
+
+    @property
+    def _unsplittable_ids(self) -> list[int]:
+        """The ids of special tokens that plain text gives too, so that `split_special_tokens` cannot keep them out."""
+        return []
 
     def _pad(self, encoded_inputs: Given, *args: Any, padding_side: str | None = None, **kwargs: Any) -> Given:
         """Pad the offsets too, which the stock method leaves as they are. Collators reach it through `pad`."""

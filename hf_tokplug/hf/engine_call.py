@@ -71,7 +71,21 @@ def _choose_encoding(
     if tokenizer.chat_template and engine.corrects_spelling:
         encode_chats = partial(engine.without_correction().encode, recognize=recognize, aligned=aligned)
         encode = partial(encode_sparing_chats, encode, encode_chats, find_assistant_headers(tokenizer))
+    if split_special_tokens and tokenizer._unsplittable_ids:
+        encode = partial(encode_or_refuse, encode, tokenizer._unsplittable_ids)
     return partial(encode_trimmed, encode) if tokenizer.trim_offsets else encode
+
+
+def encode_or_refuse(encode: Callable[[TextBatch], Encoded], unsplittable_ids: list[int], batch: TextBatch) -> Encoded:
+    """Encode untrusted text, and refuse it if it gives the id of a special token that cannot be read as plain text."""
+    encoded = encode(batch)
+    for index in unsplittable_ids:
+        if index in encoded.ids:
+            raise ValueError(
+                f"A text holds a special token that cannot be split, since its id, {index}, is also that of its "
+                "character. Remove that character from the text before you encode it."
+            )
+    return encoded
 
 
 def _encode_chats(tokenizer: PreTrainedTokenizerBase, chats: Sequence[str]) -> Encoded:

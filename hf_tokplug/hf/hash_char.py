@@ -34,7 +34,7 @@ class HashCharTokenizer(HashedTokenizer):
         num_buckets: The number of rows in a model's embedding matrix.
         num_hashes: How many slices that matrix has. A character reads one row of each.
         scheme: "independent", or "canine" for CANINE's ids and hash, so that a CANINE checkpoint runs on it. There
-            NUL, U+E000, U+E001 and U+E003 are the special tokens, and any text can contain them.
+            NUL, U+E000, U+E001 and U+E003 are the special tokens, and `split_special_tokens` refuses them.
         spelling: "packed" gives a character one id, its code point plus 1,024. "bytes" gives it an id for each of its
             UTF-8 bytes, out of 1,536 ids in all, so that a language model can write any character.
         **kwargs: The options of any tokenizer, such as `model_max_length`.

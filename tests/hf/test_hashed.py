@@ -75,6 +75,15 @@ def test_a_token_that_is_given_a_role_is_added(tokenizer):
     assert tokenizer.add_special_tokens({"eos_token": "<end>", "extra_special_tokens": ["<turn>"]}) == 2
 
 
+@pytest.mark.parametrize(("settings", "character"), [({"scheme": "canine"}, "\ue001"), ({"sep_token": "§"}, "§")])
+def test_a_special_token_that_cannot_be_split_is_refused_in_untrusted_text(settings, character):
+    tokenizer = HashCharTokenizer(**settings)
+    assert tokenizer.sep_token_id in plain_ids(tokenizer, f"a{character}b")
+    assert plain_ids(tokenizer, "ab", split_special_tokens=True) == plain_ids(tokenizer, "ab")
+    with pytest.raises(ValueError, match="special token that cannot be split"):
+        tokenizer(["ab", f"a{character}b"], split_special_tokens=True)
+
+
 def test_words_and_tokens():
     tokenizer = TrigramTokenizer(pre_tokenizer="whitespace", max_word_length=12)
     text = " a  ▁b\n##c ␛ unquestionably [MASK] "
