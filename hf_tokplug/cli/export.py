@@ -7,6 +7,8 @@ import typer
 
 from hf_tokplug.cli.specs import Revision
 from hf_tokplug.core.display import visible
+from hf_tokplug.core.files import check_writable
+from hf_tokplug.serialization.folder import PLAIN_FILE
 
 
 def export(
@@ -18,10 +20,14 @@ def export(
         list[Path] | None,
         typer.Option(metavar="CORPUS", help="Refuse unless each text of this corpus keeps its ids. Repeatable."),
     ] = None,
+    allow_rare_differences: Annotated[
+        bool, typer.Option("--allow-rare-differences", help="Export a SentencePiece model although rare texts differ.")
+    ] = False,
 ) -> None:
     """Write a plain tokenizer.json that gives the same ids without Python, or say why none can."""
     from hf_tokplug import SubwordTokenizer, load_tokenizer, read_corpus
 
+    check_writable(file, sources=[spec, Path(spec, PLAIN_FILE), *(check_on or ())])
     if file.exists() and not force:
         raise FileExistsError(f"{file} exists. Pass --force to replace it.")
     texts = read_corpus(check_on).texts() if check_on else ()
@@ -29,5 +35,5 @@ def export(
     if not isinstance(tokenizer, SubwordTokenizer):
         kind = type(tokenizer).__name__
         raise ValueError(f"A tokenizer.json holds a vocabulary and its rules, which a {kind} lacks.")
-    tokenizer.export(file, check_on=texts)
+    tokenizer.export(file, check_on=texts, allow_rare_differences=allow_rare_differences)
     print(visible(f"Wrote {file}"))

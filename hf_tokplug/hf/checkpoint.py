@@ -13,25 +13,30 @@ from tokenizers import Tokenizer
 from hf_tokplug.engines.subword.tokenizer_json.parts import steps_of
 from hf_tokplug.hf.pretrained import open_pretrained
 from hf_tokplug.serialization import canary
-from hf_tokplug.serialization.folder import CONFIG_FILE
+from hf_tokplug.serialization.export import Plain
+from hf_tokplug.serialization.folder import CONFIG_FILE, PLAIN_CLASS, PLAIN_FILE, is_ours
 from hf_tokplug.serialization.settings_files import (
     ADDED_TOKENS_FILE,
     MODEL_CONFIG_FILE,
-    PLAIN_CLASS,
     SPECIAL_TOKENS_FILE,
     names_a_class,
     read_table,
 )
 
-_TOKENIZER_FILE = "tokenizer.json"
 _SETTINGS_FILES = (CONFIG_FILE, MODEL_CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
 _VOCABULARY_FILES = ("vocab.*", "merges.txt", "tekken.json", "*.model", "*.spm")
 
 
-def check_folder_would_follow(plain: Tokenizer, path: Path) -> None:
+def check_folder_would_follow(plain: Plain, path: Path) -> None:
     """Raise a ValueError if, with `plain` at this path, its folder would open as a tokenizer that gives other ids."""
     folder = path.parent
-    if path.name != _TOKENIZER_FILE or not names_a_class(folder):
+    if path.name != PLAIN_FILE:
+        return
+    config = read_table(folder / CONFIG_FILE)
+    has_own_copy = is_ours(config) and config.get("tokenizer_class") == PLAIN_CLASS and path.is_file()
+    if has_own_copy and path.read_bytes() != plain.text.encode():
+        raise ValueError(f"{path} belongs to another tokenizer that is saved there. Use save_pretrained to replace it.")
+    if not names_a_class(folder):
         return
     # transformers chooses a class by many rules, so we try it on a copy.
     with TemporaryDirectory() as temporary:
@@ -39,13 +44,12 @@ def check_folder_would_follow(plain: Tokenizer, path: Path) -> None:
         for pattern in (*_SETTINGS_FILES, *_VOCABULARY_FILES):
             for file in filter(Path.is_file, folder.glob(pattern)):
                 shutil.copyfile(file, trial / file.name)
-        plain.save(str(trial / _TOKENIZER_FILE), pretty=False)
-        other_class = _class_with_other_ids(trial, plain)
+        plain.tokenizer.save(str(trial / PLAIN_FILE), pretty=False)
+        other_class = _class_with_other_ids(trial, plain.tokenizer)
         if other_class is None:
             return
-        config = read_table(trial / CONFIG_FILE) | {"tokenizer_class": PLAIN_CLASS}
-        (trial / CONFIG_FILE).write_text(json.dumps(config))
-        plain_class_helps = _class_with_other_ids(trial, plain) is None
+        (trial / CONFIG_FILE).write_text(json.dumps(config | {"tokenizer_class": PLAIN_CLASS}))
+        plain_class_helps = _class_with_other_ids(trial, plain.tokenizer) is None
 
     advice = f'Set "tokenizer_class" to "{PLAIN_CLASS}" in {CONFIG_FILE}, and export again.'
     if not plain_class_helps:
@@ -57,7 +61,7 @@ def check_folder_would_follow(plain: Tokenizer, path: Path) -> None:
 
 
 def _class_with_other_ids(folder: Path, plain: Tokenizer) -> str | None:
-    """The name of the class that the folder opens as, if that is unlike `plain`."""
+    """Name the class that the folder opens as, if that is unlike `plain`."""
     try:
         opened = open_pretrained(folder)
     except ValueError:

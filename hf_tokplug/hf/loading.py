@@ -46,7 +46,8 @@ def load_saved(
     check_loading_options(options, schema.class_name, cls._list_arguments(), source_options, is_pipeline)
 
     saved = cls._read_saved(settings, folder.read_files(resolved_files, config, schema, source))
-    saved["trim_offsets"] = config["trim_offsets"]  # transformers reads the file itself, and format 1 lacks this key
+    # transformers reads the file itself, so it knows nothing of upgrades and overrides.
+    saved |= {name: config[name] for name in ("trim_offsets", "added_tokens_decoder")}
     config_path = Path(str(resolved_files["tokenizer_config_file"]))
     if "chat_template" not in options:
         chat_templates.check(config_path.parent, config["tokplug"]["chat_templates"], source)

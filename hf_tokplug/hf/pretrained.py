@@ -11,8 +11,8 @@ from hf_tokplug.core.display import first_line
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.serialization.folder import CONFIG_FILE
 
-# The keywords of `from_pretrained` that say where the files are, and the one with which it corrects Mistral's.
-HUB_OPTIONS = ("revision", "token", "cache_dir", "subfolder", "local_files_only", "fix_mistral_regex")
+# The keywords of `from_pretrained` that say where the files are.
+HUB_OPTIONS = ("revision", "token", "cache_dir", "subfolder", "local_files_only")
 _FILE_SUFFIXES = (".json", ".txt", ".model", ".spm", ".tiktoken")
 
 

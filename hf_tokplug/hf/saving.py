@@ -1,4 +1,4 @@
-"""`save_pretrained`, with the workarounds that make `AutoTokenizer` open our tokenizer or nothing."""
+"""`save_pretrained` and `push_to_hub` of our tokenizers."""
 
 import json
 from functools import partial
@@ -12,9 +12,11 @@ from transformers.utils import hub
 
 from hf_tokplug.core.files import JsonObject, StrPath
 from hf_tokplug.hf.options import SAVED_OPTIONS
-from hf_tokplug.serialization import canary, chat_templates, folder
-from hf_tokplug.serialization.folder import SHIM_FILE
+from hf_tokplug.serialization import canary, chat_templates, folder, without_package
+from hf_tokplug.serialization.export import NoPlainEquivalent, Plain
+from hf_tokplug.serialization.folder import CONFIG_FILE, OWN_FILES, PLAIN_FILE, README_FILE, SHIM_FILE
 from hf_tokplug.serialization.old_files import find_tokenizer_files
+from hf_tokplug.serialization.settings_files import read_table
 from hf_tokplug.serialization.staging import saving_to
 
 if TYPE_CHECKING:
@@ -26,7 +28,9 @@ def save_tokenizer(
 ) -> tuple[str, ...]:
     """Replace the tokenizer in a folder, and return the paths of the new files."""
     target = Path(save_directory)
-    with saving_to(target, replaces=partial(find_tokenizer_files, prefix=_prefix(filename_prefix))) as draft:
+    prefix = _prefix(filename_prefix)
+    sources = _list_wrapped_files(tokenizer.name_or_path)
+    with saving_to(target, partial(find_tokenizer_files, prefix=prefix), sources) as draft:
         drafted = PreTrainedTokenizer.save_pretrained(tokenizer, draft, filename_prefix=filename_prefix, **kwargs)
     if push_to_hub:
         kwargs.setdefault("repo_id", target.resolve().name)
@@ -40,22 +44,66 @@ def write_own_files(
 ) -> tuple[str, ...]:
     """Complete a folder in which transformers has written its part of the configuration, which is `file_names[0]`."""
     prefix, schema = _prefix(filename_prefix), tokenizer._schema
-    files = {schema.file_names[key]: content for key, content in tokenizer._files().items()}
-    contents = {prefix + name: content for name, content in files.items()}
-    contents[SHIM_FILE] = f"from hf_tokplug import {schema.class_name}  # noqa: F401\n".encode()
-    for name, content in contents.items():
-        Path(save_directory, name).write_bytes(content)
-
     config_path = Path(file_names[0])
     config = json.loads(config_path.read_bytes())
     options = (*SAVED_OPTIONS, *tokenizer.SPECIAL_TOKENS_ATTRIBUTES, "special_tokens_pattern", "trim_offsets")
     config |= {name: getattr(tokenizer, name) for name in options}
-    config |= _keys_for_auto_tokenizer(schema.class_name)
-    templates = chat_templates.names_to_record(Path(save_directory), prefix)
+    files = {schema.file_names[key]: content for key, content in tokenizer._files().items()}
     recorded = canary.record(partial(encode_canary, tokenizer), type(tokenizer).__name__, tokenizer._engine.packages)
-    config["tokplug"] = folder.our_entry(tokenizer._settings(), files, templates, recorded)
+
+    obstacle, overrides = None, {}
+    try:
+        plain = _convert_to_plain(tokenizer, recorded)
+    except NoPlainEquivalent as error:
+        obstacle = error.reason
+    else:
+        files[PLAIN_FILE] = plain.text.encode()
+        overrides = {"tokenizer_class": schema.class_name} | _adapt_to_stock_class(config, plain)
+    config |= without_package.build_config(schema.class_name, is_plain=obstacle is None)
+    templates = chat_templates.names_to_record(Path(save_directory), prefix)
+    config["tokplug"] = folder.build_entry(tokenizer._settings(), files, templates, recorded) | {"overrides": overrides}
     config_path.write_text(json.dumps(config, indent=2, sort_keys=True, ensure_ascii=False) + "\n", "utf-8")
+
+    contents = {prefix + name: content for name, content in files.items()}
+    contents[prefix + README_FILE] = without_package.build_readme(schema.class_name, obstacle).encode()
+    contents[SHIM_FILE] = without_package.build_shim([schema.class_name], is_plain=obstacle is None).encode()
+    for name, content in contents.items():
+        Path(save_directory, name).write_bytes(content)
     return (*file_names, *(str(Path(save_directory, name)) for name in contents))
+
+
+def _convert_to_plain(tokenizer: "BaseTokenizer", recorded: JsonObject) -> Plain:
+    """Give the tokenizer.json with which a stock class gives this tokenizer's ids, or raise `NoPlainEquivalent`."""
+    if not hasattr(tokenizer, "_convert_to_plain"):
+        raise NoPlainEquivalent("its ids are computed in Python")
+    if ordinary := sorted(set(tokenizer.all_special_tokens) - tokenizer.added_tokens_encoder.keys()):
+        raise NoPlainEquivalent(f"a stock class would make the ordinary token {ordinary[0]!r} a special one")
+    plain = tokenizer._convert_to_plain()
+    if canary.has_moved(recorded, lambda text: plain.tokenizer.encode(text, add_special_tokens=False).ids):
+        raise NoPlainEquivalent(f"the class {type(tokenizer).__name__} changes the ids in Python")
+    return plain
+
+
+def _adapt_to_stock_class(config: JsonObject, plain: Plain) -> JsonObject:
+    """Edit a configuration so that a stock class follows the plain file. Return the values that we read instead."""
+    # transformers 4 fails on a list under the newer name, and transformers 5 takes both.
+    config["additional_special_tokens"] = config.pop("extra_special_tokens")
+    # A converted SentencePiece model finds its added tokens after normalizing, and a stock class would undo that.
+    ours = config["added_tokens_decoder"]
+    added = plain.tokenizer.get_added_tokens_decoder()
+    config["added_tokens_decoder"] = {str(index): token.__getstate__() for index, token in added.items()}
+    return {} if config["added_tokens_decoder"] == ours else {"added_tokens_decoder": ours}
+
+
+def _list_wrapped_files(name_or_path: str) -> list[Path]:
+    """List the stock files that a tokenizer was made from. One of ours may be saved back to its own folder."""
+    source = Path(name_or_path)
+    if not name_or_path or not source.is_dir():
+        return [source] if source.is_file() else []
+    try:
+        return [] if folder.is_ours(read_table(source / CONFIG_FILE)) else [source / CONFIG_FILE, source / PLAIN_FILE]
+    except ValueError:  # a save there was cut off
+        return []
 
 
 def encode_canary(tokenizer: "BaseTokenizer", text: str) -> list[int]:
@@ -68,26 +116,16 @@ def encode_canary(tokenizer: "BaseTokenizer", text: str) -> list[int]:
 
 
 def remove_stale_files(commit: CommitInfo, working_dir: StrPath, repo_id: str, **kwargs: Any) -> CommitInfo:
-    """Delete an earlier tokenizer's chat templates from a repository. A push only adds files."""
+    """Delete an earlier tokenizer's files from a repository, in a second commit. A push only adds files."""
+    if not Path(working_dir, CONFIG_FILE).exists():
+        return commit  # with a filename_prefix, the earlier tokenizer has not been replaced
     api = hub.hf_api()
     place = {"revision": commit.pr_revision or kwargs.get("revision"), "token": kwargs.get("token")}
-    templates = filter(chat_templates.is_template, api.list_repo_files(repo_id, **place))
-    stale = [CommitOperationDelete(name) for name in templates if not Path(working_dir, name).exists()]
+    names = [name for name in api.list_repo_files(repo_id, **place) if not Path(working_dir, name).exists()]
+    stale = [CommitOperationDelete(name) for name in names if name in OWN_FILES or chat_templates.is_template(name)]
     if not stale:
         return commit
-    return api.create_commit(repo_id, stale, commit_message="Remove the old tokenizer's chat templates", **place)
-
-
-def _keys_for_auto_tokenizer(class_name: str) -> JsonObject:
-    return {
-        "tokenizer_class": class_name,
-        # Without auto_map, AutoTokenizer ignores tokenizer_class beside many model types.
-        "auto_map": {"AutoTokenizer": [f"{Path(SHIM_FILE).stem}.{class_name}", None]},
-        # Where it does not know our class, it builds a stock one from any vocabulary that is left in the folder.
-        # The first key hides a tokenizer.json, and every stock class refuses the second, which names a method.
-        "fast_tokenizer_files": ["tokenizer.0.json"],
-        "from_pretrained": "Import hf_tokplug first, or pass trust_remote_code=True.",
-    }
+    return api.create_commit(repo_id, stale, commit_message="Remove the old tokenizer's files", **place)
 
 
 def _prefix(filename_prefix: str | None) -> str:

@@ -36,7 +36,7 @@ from hf_tokplug.normalizers.repair import Repairer
 from hf_tokplug.normalizers.spelling.word_counts import WordCounts
 from hf_tokplug.pretokenizers.base import PreTokenizer
 from hf_tokplug.pretokenizers.registry import PreTokenizerSpec, get_pre_tokenizer
-from hf_tokplug.serialization.export import check_same_ids, to_plain
+from hf_tokplug.serialization.export import Plain, check_same_ids, to_plain
 from hf_tokplug.serialization.folder import Schema, to_json_bytes
 
 # Not the usual names: a program without this package would open those, and get other ids in silence.
@@ -123,17 +123,18 @@ class SubwordTokenizer(BaseTokenizer):
                 `sampling_alpha` for Unigram. `mend_typos` corrects English spelling before the model reads a text: give
                 it texts like yours, in any form that `read_corpus` takes, or True for general English alone. A saved
                 folder then holds counts of the words and word pairs that `min_texts` distinct texts have, 3 by default.
-                A Hub name or a folder also takes the options that its class reads, such as `add_prefix_space`, and
-                `revision`, `token`, `cache_dir`, `subfolder` and `local_files_only`.
+                A Hub name or a folder also takes the options that its class reads, such as `add_prefix_space` or
+                `fix_mistral_regex`, and `revision`, `token`, `cache_dir`, `subfolder` and `local_files_only`.
 
         Returns:
-            The tokenizer. Without a pre-tokenizer it gives the ids of its source.
+            The tokenizer. Without a pre-tokenizer it gives the results of its source.
 
         Raises:
             FileNotFoundError: The source is a path, and a file is missing.
             ImportError: The pre-tokenizer, `repair_text` or `mend_typos` needs a package that is not installed.
             TypeError: The source is of no such kind, or an option is unknown or does not go with it.
             ValueError: The source cannot be read or wrapped, or an option has a wrong value or would have no effect.
+                A class that does part of its work in Python, such as Whisper's, needs `compile_tokenizer`.
 
         Examples:
             Any Hub name will do as the source, such as "google-bert/bert-base-cased". This one needs no download:
@@ -149,9 +150,15 @@ class SubwordTokenizer(BaseTokenizer):
             options["pre_tokenizer"] = get_pre_tokenizer(pre_tokenizer)  # a wrong name is refused before a download
         source_options = {name: options.pop(name) for name in REBUILDING_OPTIONS if name in options}
         hub_options = {name: options.pop(name) for name in HUB_OPTIONS if name in options}
-        model, inherited = read_source(source, source_options, hub_options)
+        fixes = {name: options.pop(name) for name in ["fix_mistral_regex"] if name in options}
+        model, inherited = read_source(source, source_options | fixes, hub_options)
         inherited["clean_up_tokenization_spaces"] = False  # that clean-up takes out spaces that the text had
         tokenizer = cls._around(model, inherited, options)
+        if tokenizer.pre_tokenizer is not None and isinstance(model, SentencePieceModel) and model.has_space_suffix:
+            raise ValueError(
+                "This model's pieces end in a space (treat_whitespace_as_suffix), which a pre-tokenizer would cut off "
+                "from every word. Wrap it without one."
+            )
         tokenizer.tokenize("a")  # a model that cannot take a pre-tokenizer says so now
         # Programs pass add_prefix_space=True to every model, and one that drops spaces needs none.
         marks_spaces = not {"Ġ", "▁"}.isdisjoint("".join(tokenizer.tokenize("a a")))
@@ -412,27 +419,32 @@ class SubwordTokenizer(BaseTokenizer):
 
     # Files.
 
-    def export(self, path: str | PathLike[str], *, check_on: Iterable[str] = ()) -> None:
+    def export(
+        self, path: str | PathLike[str], *, check_on: Iterable[str] = (), allow_rare_differences: bool = False
+    ) -> None:
         """Write a plain tokenizer.json that gives the same ids.
 
         Args:
             path: The file to write.
             check_on: Texts of your own on which the file has to give the same ids. A SentencePiece model is always
                 checked on its pieces, its normalization rules and some hard texts as well.
+            allow_rare_differences: Whether to export a SentencePiece model whose conversion gives other ids to rare
+                texts: to a tie between two Unigram splits, or to text that is normalized to a special token.
 
         Raises:
-            OSError: The file cannot be written.
+            OSError: The file cannot be written, or it is the one that was wrapped.
             ValueError: No such file can give the same ids, or the folder that it would go into would open with other
                 ids. The message says why.
         """
+        plain = self._convert_to_plain(allow_rare_differences)
+        check_same_ids(self._engine, plain.tokenizer, check_on)
+        check_folder_would_follow(plain, Path(path))
+        write_whole(path, plain.text, sources=[self.name_or_path])
+
+    def _convert_to_plain(self, allow_rare_differences: bool = False) -> Plain:
         has_pattern = self.special_tokens_pattern is not None
         templates = (self._template(pair=False), self._template(pair=True)) if has_pattern else None
-        plain = to_plain(self._engine, templates, self.split_special_tokens)
-        check_same_ids(self._engine, plain, check_on)
-        check_folder_would_follow(plain, Path(path))
-        if self.dropout is not None:
-            plain.model.dropout = self.dropout
-        write_whole(path, plain.to_str())
+        return to_plain(self._engine, templates, self.split_special_tokens, allow_rare_differences)
 
     def _settings(self) -> JsonObject:
         public = {name: getattr(self, name) for name in self._schema.setting_names if name != _FORMAT_1_SETTING}

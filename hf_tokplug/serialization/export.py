@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from tokenizers import Regex, Tokenizer, pre_tokenizers, processors
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors
 
 from hf_tokplug.batching.added_tokens import Recognize
 from hf_tokplug.batching.template import Part, Template
@@ -20,43 +21,71 @@ from hf_tokplug.engines.subword.tokenizer_json import variants
 from hf_tokplug.engines.subword.tokenizer_json.parts import load, steps_of
 from hf_tokplug.pretokenizers.patterns import chunk_pattern
 from hf_tokplug.serialization import canary
+from hf_tokplug.serialization.unigram_scores import to_exact_json
 
 _SPACINGS = ("", " ", " a", "a ", "  a  b   c    d  ", "\na\r\n\n b\t", "\x1b\x1ba \x1b b", "a\u00a0\u3000b ▁c▁d")
-_RULES_A_TEXT = 64
+_RULES_PER_TEXT = 64
+_ACCEPTING = "Use save_pretrained, or accept that with allow_rare_differences=True (--allow-rare-differences)."
+
+
+class NoPlainEquivalent(ValueError):
+    """No plain tokenizer.json gives a tokenizer's ids."""
+
+    def __init__(self, reason: str, remedy: str = "Use save_pretrained instead.") -> None:
+        super().__init__(f"A plain tokenizer.json would give other ids: {reason}. {remedy}")
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Plain:
+    """A tokenizer.json, and the same tokenizer without sampling, for checks."""
+
+    text: str
+    tokenizer: Tokenizer
 
 
 def to_plain(
-    engine: SubwordEngine, templates: tuple[Template, Template] | None, split_special_tokens: bool
-) -> Tokenizer:
-    """The engine as a `Tokenizer` that does not sample.
+    engine: SubwordEngine,
+    templates: tuple[Template, Template] | None,
+    split_special_tokens: bool,
+    allow_rare_differences: bool,
+) -> Plain:
+    """Convert an engine, or raise `NoPlainEquivalent`.
 
     `templates`, for a text and a pair, replace the model's own special tokens.
     """
     model = engine.model
     if isinstance(model, LongestMatchModel):
-        raise _refusal("the format has no longest match for BPE")
+        raise NoPlainEquivalent("the format has no longest match for BPE")
     if engine.repairer is not None:
-        raise _refusal("ftfy's text repair runs in Python")
+        raise NoPlainEquivalent("ftfy's text repair runs in Python")
     if engine.corrector is not None:
-        raise _refusal("typos are mended in Python")
+        raise NoPlainEquivalent("spelling is corrected in Python")
     if split_special_tokens:
-        raise _refusal("the format does not store split_special_tokens")
+        raise NoPlainEquivalent("the format does not store split_special_tokens")
     if sampling_setting(model, "sampling_alpha"):
-        raise ValueError("A plain tokenizer.json cannot store sampling_alpha. Export tokenizer.without_sampling().")
+        raise NoPlainEquivalent("the format cannot store sampling_alpha", "Export tokenizer.without_sampling().")
+    pattern = None if engine.pre_tokenizer is None else chunk_pattern(engine.pre_tokenizer.name)
+    if engine.pre_tokenizer is not None and pattern is None:
+        raise NoPlainEquivalent(f"the pre-tokenizer {engine.pre_tokenizer.name} runs in Python")
+    if isinstance(model, SentencePieceModel) and model.algorithm == "word":
+        raise NoPlainEquivalent("the `tokenizers` library has nothing like a SentencePiece model of whole words")
+    if isinstance(model, SentencePieceModel) and not allow_rare_differences:
+        _refuse_rare_differences(model)
 
     is_converted = isinstance(model, SentencePieceModel)
     plain = to_rust(model) if isinstance(model, SentencePieceModel) else load(model.to_bytes())
-    if engine.pre_tokenizer is not None:
-        _cut_first(plain, engine.pre_tokenizer.name, cuts_marks=not is_converted)
+    if pattern is not None:
+        _cut_first(plain, pattern, cuts_marks=not is_converted)
     if templates is not None:
         plain.post_processor = _post_processor(plain, *templates)
     if isinstance(model, SentencePieceModel):
         check_same_ids(engine, plain, _hard_texts(model))
-    return plain
+    return Plain(_serialize(plain, sampling_setting(model, "dropout"), allow_rare_differences), plain)
 
 
 def check_same_ids(engine: SubwordEngine, plain: Tokenizer, texts: Iterable[str]) -> None:
-    """Raise a ValueError that shows the first text to which the two give different ids."""
+    """Raise `NoPlainEquivalent` with the first text to which the two give different ids."""
     engine = engine.without_sampling()
     for batch in batches_of(texts):
         encoded = engine.encode(batch, Recognize.ALL)
@@ -64,16 +93,37 @@ def check_same_ids(engine: SubwordEngine, plain: Tokenizer, texts: Iterable[str]
         theirs = plain.encode_batch_fast(batch.texts, add_special_tokens=False)
         for text, ids, row in zip(batch.texts, ours, theirs, strict=True):
             if ids != row.ids:
-                raise _refusal(f"the `tokenizers` library splits {text!r:.200} otherwise")
+                raise NoPlainEquivalent(f"the `tokenizers` library splits {text!r:.200} otherwise")
 
 
-def _cut_first(plain: Tokenizer, pre_tokenizer: str, cuts_marks: bool) -> None:
+def _refuse_rare_differences(model: SentencePieceModel) -> None:
+    """Refuse the SentencePiece models that differ from their conversion on texts which no list could cover."""
+    if model.algorithm == "Unigram":
+        reason = 'the `tokenizers` library breaks ties, such as in "-------", otherwise than sentencepiece does'
+        raise NoPlainEquivalent(reason, _ACCEPTING)
+    if model.to_proto().normalizer_spec.precompiled_charsmap:
+        reason = 'the `tokenizers` library reads text that is normalized to a special token, such as "＜/s＞", as that'
+        raise NoPlainEquivalent(reason, _ACCEPTING)
+
+
+def _serialize(plain: Tokenizer, dropout: float | None, allow_rare_differences: bool) -> str:
+    if isinstance(plain.model, models.Unigram):
+        text, is_exact = to_exact_json(plain)
+        if not is_exact and not allow_rare_differences:
+            raise NoPlainEquivalent("the `tokenizers` library would round a score, which can decide a tie", _ACCEPTING)
+        return text
+    if dropout is None:
+        return plain.to_str()
+    plain.model.dropout = dropout
+    text = plain.to_str()
+    plain.model.dropout = None
+    return text
+
+
+def _cut_first(plain: Tokenizer, pattern: str, cuts_marks: bool) -> None:
     """Put our pre-tokenizer, as a pattern, before the model's own."""
-    pattern = chunk_pattern(pre_tokenizer)
-    if pattern is None:
-        raise _refusal(f"the pre-tokenizer {pre_tokenizer} runs in Python")
     if steps_of(plain, "normalizer") or variants.adds_prefix(plain):
-        raise _refusal("the model changes the text before the format could split it, which would move boundaries")
+        raise NoPlainEquivalent("the model changes the text before the format could split it")
     steps = [pre_tokenizers.Split(Regex(pattern), "isolated")]
     if cuts_marks:  # as a Rust model of ours does where a text spells a boundary mark
         first_half = Regex("{}(?={})".format(*BOUNDARY))
@@ -84,7 +134,7 @@ def _cut_first(plain: Tokenizer, pre_tokenizer: str, cuts_marks: bool) -> None:
 
 
 def _hard_texts(model: SentencePieceModel) -> Iterator[str]:
-    """Texts that try each piece, added token and normalization rule of a model, in several scripts and spacings."""
+    """List texts that try each piece, added token and normalization rule of a model, in many scripts and spacings."""
     yield from canary.TEXTS
     yield from (unicodedata.normalize("NFD", text) for text in canary.TEXTS)
     yield from _SPACINGS
@@ -93,8 +143,8 @@ def _hard_texts(model: SentencePieceModel) -> Iterator[str]:
     yield from (piece.replace("▁", " ") for piece in model.vocabulary())
     if model.to_proto().normalizer_spec.precompiled_charsmap:
         sources = list(charsmap.read_rules(model.to_bytes()))
-        for start in range(0, len(sources), _RULES_A_TEXT):
-            yield " ".join(sources[start : start + _RULES_A_TEXT])
+        for start in range(0, len(sources), _RULES_PER_TEXT):
+            yield " ".join(sources[start : start + _RULES_PER_TEXT])
 
 
 def _post_processor(plain: Tokenizer, single: Template, pair: Template) -> processors.PostProcessor:
@@ -107,7 +157,3 @@ def _name_of(part: Part) -> str:
     """A token goes by a word of our choosing, since a real token may hold a colon or a space."""
     name = f"id{part.token_id}" if part.sequence is None else ["$A", "$B"][part.sequence]
     return f"{name}:{part.type_id}"
-
-
-def _refusal(reason: str) -> ValueError:
-    return ValueError(f"A plain tokenizer.json would give other ids: {reason}. Use save_pretrained instead.")

@@ -1,8 +1,11 @@
 """A saved tokenizer's folder.
 
-`tokenizer_config.json` holds transformers' usual options, and under "tokplug" the format version, every setting of
-ours, a checksum for each further file, the names of the chat templates, and the probe. So a damaged or half-written
-folder is refused.
+`tokenizer_config.json` holds transformers' usual options. Under "tokplug" it holds the format version, every setting of
+ours, a checksum for each further file, the names of the chat templates, and the canary ids. So a damaged or
+half-written folder is refused.
+
+A folder that also opens as a stock tokenizer has two values for a few keys, such as "tokenizer_class". The stock class
+reads the usual one, and ours is under "overrides".
 """
 
 import hashlib
@@ -16,6 +19,8 @@ from hf_tokplug.serialization import canary
 from hf_tokplug.serialization.migrations import FORMAT, upgrade_tokenizer
 
 CONFIG_FILE = "tokenizer_config.json"
+PLAIN_FILE = "tokenizer.json"
+PLAIN_CLASS = "PreTrainedTokenizerFast"  # the stock class that takes all its parts from that file
 SHIM_FILE = "tokenization_tokplug.py"
 README_FILE = "README.tokenizer.md"  # README.md is the model card, which is the user's
 # Every name that a tokenizer of ours may write, apart from chat templates.
@@ -23,7 +28,7 @@ OWN_FILES = (
     CONFIG_FILE,
     SHIM_FILE,
     README_FILE,
-    "tokenizer.json",
+    PLAIN_FILE,
     "pre_tokenizer.json",
     "lexicon.json",
     "word_counts.json",
@@ -44,34 +49,49 @@ class Schema:
 
 
 def to_json_bytes(value: object) -> bytes:
-    """One line, so that a change of line ends (by git, say) leaves the checksum alone."""
+    """Write JSON on one line, so that a change of line ends (by git, say) leaves the checksum alone."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def our_entry(
-    settings: JsonObject, files: Mapping[str, bytes], templates: list[str], probe_ids: JsonObject | None
+def is_ours(config: JsonObject) -> bool:
+    """Tell whether this package wrote a tokenizer_config.json.
+
+    A stock class that has opened one of our folders saves our keys again, but none of our files, under its own name.
+    """
+    return isinstance(config.get("tokplug"), dict) and config.get("tokenizer_class") != "TokenizersBackend"
+
+
+def with_overrides(config: JsonObject) -> JsonObject:
+    """Give one of our configurations as this package reads it, and not as a stock class does."""
+    overrides = config["tokplug"].get("overrides")
+    return config | overrides if isinstance(overrides, dict) else config
+
+
+def build_entry(
+    settings: JsonObject, files: Mapping[str, bytes], templates: list[str], canary_ids: JsonObject
 ) -> JsonObject:
-    """The value of "tokplug", from the settings, each file's content, the templates' names and `canary.record`."""
+    """Build the value of "tokplug" from the settings, each file's content, the templates' names and `canary.record`."""
     checksums = {name: _checksum(content) for name, content in files.items()}
     return {
         "format": FORMAT,
         "settings": settings,
         "sha256": checksums,
         "chat_templates": templates,
-        "probe": probe_ids,
+        "probe": canary_ids,
     }
 
 
 def read_config(path: str | None, schema: Schema, source: str) -> JsonObject:
-    """A checked tokenizer_config.json, upgraded to the newest format. `source` names the folder in errors."""
+    """Read a tokenizer_config.json, check it and upgrade it. `source` names the folder in errors."""
     if path is None:
         raise FileNotFoundError(f"{source} holds no saved tokenizer: {CONFIG_FILE} is missing.")
     config = json.loads(Path(path).read_bytes())
-    if not isinstance(config, dict) or not isinstance(config.get("tokplug"), dict):
+    if not isinstance(config, dict) or not is_ours(config):
         raise ValueError(
-            f"{source} was not saved by hf_tokplug, or not to the end: {CONFIG_FILE} has no 'tokplug' entry. "
-            "To use another tokenizer, call SubwordTokenizer.wrap."
+            f"{source} was not saved by hf_tokplug, or not to the end. To use another tokenizer, call "
+            "SubwordTokenizer.wrap."
         )
+    config = with_overrides(config)
     # Every format has these tables, so the steps of an upgrade can rely on them.
     tables = {"settings": config["tokplug"], "sha256": config["tokplug"], "added_tokens_decoder": config}
     _refuse_missing([name for name, owner in tables.items() if not isinstance(owner.get(name), dict)], source)
@@ -83,7 +103,7 @@ def read_config(path: str | None, schema: Schema, source: str) -> JsonObject:
     _refuse_missing([name for name in schema.setting_names if name not in ours["settings"]], source)
     _refuse_missing(sorted({"special_tokens_pattern", "trim_offsets"} - config.keys()), source)
     if "probe" not in ours or not canary.is_well_formed(ours["probe"]):
-        raise damaged(source, f"{CONFIG_FILE} lacks the ids of its probe")
+        raise damaged(source, f"{CONFIG_FILE} lacks its canary ids")
     templates = ours.get("chat_templates")
     if not isinstance(templates, list) or not all(isinstance(name, str) for name in templates):
         raise damaged(source, f"{CONFIG_FILE} lacks the list of its chat templates")
@@ -94,10 +114,11 @@ def read_config(path: str | None, schema: Schema, source: str) -> JsonObject:
 
 
 def read_files(paths: Mapping[str, str | None], config: JsonObject, schema: Schema, source: str) -> dict[str, bytes]:
-    """The checked contents of the further files, by their keys. `paths` says where each key's file is, if anywhere."""
+    """Read and check the further files, by their keys. `paths` says where each key's file is, if anywhere."""
     checksums = config["tokplug"]["sha256"]
     files = {}
-    for key, name in schema.file_names.items():
+    # We do not read the plain file, but others do, and an edit would give them other ids than we give.
+    for key, name in {**schema.file_names, "tokenizer_file": PLAIN_FILE}.items():
         if name not in checksums:  # then any such file is left over from an earlier save
             if key in schema.required_files:
                 raise damaged(source, f"{CONFIG_FILE} has no checksum for {name}")
@@ -108,6 +129,7 @@ def read_files(paths: Mapping[str, str | None], config: JsonObject, schema: Sche
         files[key] = Path(path).read_bytes()
         if _checksum(files[key]) != checksums[name]:
             raise damaged(source, f"{name} is not the file that was saved")
+    files.pop("tokenizer_file", None)
     return files
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hf_tokplug.core.files import OTHER_VOCABULARY_FILES
 from hf_tokplug.serialization import chat_templates
-from hf_tokplug.serialization.folder import CONFIG_FILE, README_FILE, SHIM_FILE
+from hf_tokplug.serialization.folder import CONFIG_FILE, OWN_FILES, README_FILE, SHIM_FILE, is_ours
 
 _STOCK_TOKENIZER_FILES = ("tokenizer.json", *OTHER_VOCABULARY_FILES)
 _WEIGHTS = (
@@ -53,10 +53,11 @@ def find_tokenizer_files(folder: Path, prefix: str = "") -> list[Path]:
     config = _read_json(folder / (prefix + CONFIG_FILE))
     if not isinstance(config, dict):
         names: Iterable[str] = ()  # no configuration says that a file such as vocab.txt is a tokenizer's
-    elif isinstance(config.get("tokplug"), dict):
+    elif is_ours(config):
         names = [*(config["tokplug"].get("sha256") or ()), README_FILE, SHIM_FILE]
     else:
-        names = _STOCK_TOKENIZER_FILES
+        # A stock class may have saved one of our tokenizers again, and left our files beside its own.
+        names = [*_STOCK_TOKENIZER_FILES, *(OWN_FILES if "tokplug" in config else ())]
     # The names come from a file, so they are looked up among the folder's own, and cannot lead out of it.
     wanted = {prefix + name for name in (CONFIG_FILE, *names)}
     files = [path for path in sorted(folder.glob("*")) if path.name in wanted and not path.is_dir()]

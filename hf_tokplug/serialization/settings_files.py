@@ -7,12 +7,11 @@ from pathlib import Path
 from tokenizers import AddedToken, Tokenizer
 
 from hf_tokplug.core.files import JsonObject
-from hf_tokplug.serialization.folder import CONFIG_FILE
+from hf_tokplug.serialization.folder import CONFIG_FILE, is_ours
 
 MODEL_CONFIG_FILE = "config.json"
 SPECIAL_TOKENS_FILE = "special_tokens_map.json"
 ADDED_TOKENS_FILE = "added_tokens.json"
-PLAIN_CLASS = "PreTrainedTokenizerFast"  # the stock class that takes all its parts from tokenizer.json
 
 
 def read_text(path: Path) -> str:
@@ -49,7 +48,7 @@ def read_settings(folder: Path) -> JsonObject:
 def names_a_class(folder: Path) -> bool:
     """Whether the folder tells `AutoTokenizer` which stock class to open it with."""
     config = read_table(folder / CONFIG_FILE)
-    if "tokplug" in config:
+    if is_ours(config):
         return False
     return "tokenizer_class" in config or "model_type" in read_table(folder / MODEL_CONFIG_FILE)
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import huggingface_hub
 import pytest
 
-from hf_tokplug import TrigramTokenizer
+from hf_tokplug import ByteTokenizer, TrigramTokenizer
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def repository(monkeypatch):
 @pytest.mark.parametrize("template", [None, "new", {"default": "new", "rag": "newer"}])
 @pytest.mark.parametrize("way", ["push_to_hub", "save_pretrained"])
 def test_a_push_over_an_old_repository_gives_what_a_local_save_gives(template, way, repository, tmp_path):
-    TrigramTokenizer(chat_template={"default": "old", "tools": "older"}).push_to_hub("user/model")
+    ByteTokenizer(chat_template={"default": "old", "tools": "older"}).push_to_hub("user/model")
     tokenizer = TrigramTokenizer(chat_template=template)
     if way == "push_to_hub":
         tokenizer.save_pretrained(tmp_path)

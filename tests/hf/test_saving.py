@@ -1,12 +1,14 @@
 import json
 import resource
+from pathlib import Path
 
 import datasets
 import pytest
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoTokenizer, BertTokenizer
 
-from hf_tokplug import HashCharTokenizer, TrigramTokenizer, load_tokenizer
+from hf_tokplug import HashCharTokenizer, SubwordTokenizer, TrigramTokenizer, load_tokenizer
 from tests import suite
+from tests.corpora import ROOT
 from tests.processes import python
 
 TEXTS = ["Dr. Alvarez didn't expect<x> the internationalization.", "नमस्ते  世界 [MASK]"]
@@ -46,6 +48,7 @@ def test_auto_tokenizer_in_a_fresh_process(saved, imports, options):
     assert python(LOAD_ALL.format(imports=imports, options=options), json.dumps(TEXTS), *folders) == expected
 
 
+@pytest.mark.parametrize("name", [*suite.ONE_PER_ENGINE, "byte-bpe", "bytes"])
 def test_saving_again_gives_the_same_files_and_no_pickle(tokenizer, tmp_path):
     tokenizer.chat_template, tokenizer.model_max_length, tokenizer.mask_token = "{{ 1 }}", 77, None
     tokenizer.save_pretrained(tmp_path / "first")
@@ -56,8 +59,7 @@ def test_saving_again_gives_the_same_files_and_no_pickle(tokenizer, tmp_path):
     )
     assert first == second
     assert (loaded.chat_template, loaded.model_max_length, loaded.mask_token) == ("{{ 1 }}", 77, None)
-    assert {name.rpartition(".")[2] for name in first} <= {"json", "spm", "jinja", "py"}
-    assert "tokenizer.json" not in first
+    assert {name.rpartition(".")[2] for name in first} <= {"json", "spm", "jinja", "py", "md"}
 
 
 def test_every_setting_is_saved_defaults_too(tmp_path):
@@ -79,10 +81,52 @@ def test_options_override_on_loading(tmp_path):
         AutoTokenizer.from_pretrained(tmp_path, pre_tokeniser="nltk")
 
 
-def test_saving_over_another_tokenizer_leaves_nothing_of_it(tmp_path):
-    TrigramTokenizer(chat_template={"default": "a", "tools": "b"}).save_pretrained(tmp_path)
-    HashCharTokenizer().save_pretrained(tmp_path)
-    assert AutoTokenizer.from_pretrained(tmp_path).chat_template is None
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: TrigramTokenizer(lexicon=["Zorbina"], chat_template={"default": "a", "tools": "b"}),
+        lambda: load_tokenizer(ROOT / "tests/release/format_2/bpe-mending"),
+        lambda: suite.shared("sentencepiece"),
+        lambda: suite.shared("byte-bpe"),
+        lambda: BertTokenizer(),
+    ],
+    ids=["lexicon", "word-counts", "sentencepiece", "plain", "stock"],
+)
+def test_saving_over_another_tokenizer_leaves_nothing_of_it_and_all_else(make, tmp_path):
+    others = {"config.json", "model.safetensors", "README.md", "labels.txt"}
+    make().save_pretrained(tmp_path)
+    for name in others:
+        (tmp_path / name).write_text("{}")
+    saved = HashCharTokenizer().save_pretrained(tmp_path)
+    assert set(tmp_path.iterdir()) == {*map(Path, saved), *(tmp_path / name for name in others)}
+    assert {(tmp_path / name).read_text() for name in others} == {"{}"}
+
+
+def test_a_file_that_no_tokenizer_saved_stays(tmp_path):
+    for name in ("lexicon.json", "vocab.txt"):
+        (tmp_path / name).write_text("mine")
+    for _ in range(2):
+        HashCharTokenizer().save_pretrained(tmp_path)
+    assert (tmp_path / "lexicon.json").read_text() == (tmp_path / "vocab.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("source", ["", "tokenizer.json"])
+def test_a_wrapped_tokenizer_is_not_saved_over_its_source(source, tmp_path):
+    BertTokenizer(vocab={"[UNK]": 0, "a": 1, "b": 2}).save_pretrained(tmp_path)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(FileExistsError, match="is the source's own file"):
+        SubwordTokenizer.wrap(tmp_path / source, "nltk").save_pretrained(tmp_path)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_loaded_tokenizer_is_saved_back_and_its_files_keep_their_modes(tmp_path):
+    for path in suite.shared("byte-bpe").save_pretrained(tmp_path):
+        Path(path).chmod(0o600)
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path)
+    tokenizer.add_tokens(["<x>"])
+    tokenizer.save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).tokenize("<x>") == ["<x>"]
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
 
 
 def test_a_save_on_a_full_disk_leaves_the_old_tokenizer(tmp_path):
@@ -131,32 +175,6 @@ print(json.dumps([datasets.fingerprint.Hasher.hash(hf_tokplug.load_tokenizer(fol
     here = [datasets.fingerprint.Hasher.hash(load_tokenizer(folder)) for folder in saved[0]]
     assert python(program, *saved[0], env={"PYTHONHASHSEED": "7"}) == here
     assert len(set(here)) == len(here)
-
-
-@pytest.mark.slow
-def test_beside_another_models_files_it_is_ours_or_an_error(tmp_path):
-    folders = [tmp_path / model_type for model_type in ("bert", "gpt2", "modernbert", "qwen2", "mistral", "t5")]
-    for folder in folders:
-        AutoConfig.for_model(folder.name).save_pretrained(folder)
-        suite.byte_bpe().save(str(folder / "tokenizer.json"))
-    for model_type in ("gemma", "qwen2", "mistral"):
-        for name in ("tokenizer.model", "tekken.json", "tiktoken.model"):
-            folders.append(tmp_path / f"{model_type}-{name}")
-            AutoConfig.for_model(model_type).save_pretrained(folders[-1])
-            (folders[-1] / name).write_bytes(suite.sentencepiece_processor().serialized_model_proto())
-    for folder in folders:
-        TrigramTokenizer().save_pretrained(folder)
-        assert type(AutoTokenizer.from_pretrained(folder)) is TrigramTokenizer
-    without_import = """
-from transformers import AutoTokenizer
-def outcome(folder):
-    try:
-        return type(AutoTokenizer.from_pretrained(folder)).__name__
-    except (ValueError, AttributeError):
-        return "error"
-print("\\n" + json.dumps([outcome(folder) for folder in sys.argv[1:]]))
-"""
-    assert python(without_import, *folders) == ["error"] * len(folders)
 
 
 def edit_config(change):

@@ -51,8 +51,6 @@ _OUR_OPTIONS = (
 
 def read_source(source: Source, source_options: JsonObject, hub_options: JsonObject) -> tuple[SubwordModel, JsonObject]:
     """Give the model, and the keywords with which a `SubwordTokenizer` of that model behaves as the source does."""
-    if "fix_mistral_regex" in hub_options:
-        source_options = source_options | {"fix_mistral_regex": hub_options.pop("fix_mistral_regex")}
     if not isinstance(source, str | PathLike):
         _refuse(source_options | {name: value for name, value in hub_options.items() if value})
         return _read_loaded(source)
@@ -60,7 +58,10 @@ def read_source(source: Source, source_options: JsonObject, hub_options: JsonObj
     file = find_vocabulary_file(Path(source))
     if file is not None:
         _refuse(source_options)
-        return _read_as_its_folder(file) if _stands_for_its_folder(file) else read_file(file)
+        if _stands_for_its_folder(file):
+            return _read_as_its_folder(file)
+        model, options = read_file(file)
+        return model, options | {"name_or_path": str(file)}
     tokenizer = open_pretrained(source, **source_options, **hub_options)
     model, options = _read_loaded(tokenizer)
     if not source_options:  # with one, the caller has asked for other ids than the file's

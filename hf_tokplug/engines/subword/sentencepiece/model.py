@@ -77,6 +77,11 @@ class SentencePieceModel:
     def algorithm(self) -> str:
         return _ALGORITHMS[self.to_proto().trainer_spec.model_type]
 
+    @property
+    def has_space_suffix(self) -> bool:
+        """Whether "▁" ends a word and does not start it."""
+        return self.to_proto().trainer_spec.treat_whitespace_as_suffix
+
     def with_added_tokens(self, tokens: AddedTokens) -> Self:
         new_ids = sorted(index for index in tokens if index >= self.size)
         for expected, index in enumerate(new_ids, start=self.size):
