@@ -45,12 +45,12 @@ def add_typos(
         if misspellings is None:
             return edit_once(word, generator)
         forms = misspellings.get(word.lower())
-        return _in_the_case_of(word, generator.choice(forms)) if forms else word
+        return _copy_case(word, generator.choice(forms)) if forms else word
 
     return [_WORD.sub(misspell, text) for text in several_texts(texts)]
 
 
-def _in_the_case_of(word: str, other: str) -> str:
+def _copy_case(word: str, other: str) -> str:
     if word.isupper():
         return other.upper()
     return other.capitalize() if word.istitle() else other
@@ -60,14 +60,14 @@ def edit_once(word: str, generator: random.Random) -> str:
     """Delete, insert or replace a letter, or swap two. Outside ASCII a new letter is one of the word's own."""
     alphabet = ascii_lowercase if word.isascii() else word
     while True:
-        place = generator.randrange(len(word))
+        index = generator.randrange(len(word))
         letter = generator.choice(alphabet)
-        here = word[place]
-        after = word[place + 1 :]
+        here = word[index]
+        after = word[index + 1 :]
         deleted = after
         inserted = letter + here + after
         replaced = letter + after
         swapped = after[:1] + here + after[1:]
-        edited = word[:place] + generator.choice((deleted, inserted, replaced, swapped))
+        edited = word[:index] + generator.choice((deleted, inserted, replaced, swapped))
         if edited != word:
             return edited

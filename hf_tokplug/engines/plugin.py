@@ -1,7 +1,7 @@
 """Tokenizers that other packages offer: an object with three members, and an entry point that finds its class."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import groupby
@@ -119,9 +119,9 @@ class PluginEngine(PlainEngine):
         return tokens
 
     def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
-        silent = self.special_ids if skip_special_tokens else frozenset()
+        skipped = self.special_ids if skip_special_tokens else frozenset()
         rows = unflatten(ids.tolist(), bounds)
-        return [self._decode_row([index for index in row if index not in silent]) for row in rows]
+        return [self._decode_row([index for index in row if index not in skipped]) for row in rows]
 
     def _decode_row(self, ids: list[int]) -> str:
         parts = []
@@ -163,7 +163,7 @@ class PluginEngine(PlainEngine):
         tokens = self._encode_text(text)
         return tokens[0][0] if len(tokens) == 1 else None
 
-    def id_for_new_token(self, content: str, taken: Mapping[int, AddedToken]) -> int:
+    def id_for_new_token(self, content: str, taken: dict[int, AddedToken]) -> int:
         if _NUMBERED_TOKEN.fullmatch(content):
             raise ValueError(f"{content!r} cannot be an added token: such strings name the engine's own ids.")
         return self.vocab_size + len(taken)

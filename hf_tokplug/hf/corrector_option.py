@@ -44,7 +44,3 @@ def _list_whole_word_tokens(model: SubwordModel) -> list[str]:
     tokens = sorted(model.vocabulary())
     marked = [match[0] for match in map(_MARKED_WORD.search, tokens) if match]
     return marked or list(filter(_BARE_WORD.search, tokens))
-
-
-MendingOption = CorrectorOption
-corrector_for = build_corrector

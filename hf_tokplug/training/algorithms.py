@@ -26,68 +26,68 @@ class Algorithm(NamedTuple):
     learn: Callable[[Job, OwnSplitter], SubwordModel]
 
 
-def choose(options: TrainingOptions, has_pre_tokenizer: bool) -> Algorithm:
+def choose_algorithm(options: TrainingOptions, has_pre_tokenizer: bool) -> Algorithm:
     words = own_splitters.without_spaces(has_pre_tokenizer)
     marked_words = own_splitters.with_space_marks(options.byte_fallback)
-    sentencepiece = partial(_sentencepiece, split_scripts=not has_pre_tokenizer)
+    sentencepiece = partial(_learn_sentencepiece, split_scripts=not has_pre_tokenizer)
     algorithms = {
-        "bpe": Algorithm(words, _bpe),
-        "byte-bpe": Algorithm(own_splitters.in_bytes(has_pre_tokenizer), _byte_bpe),
-        "wordpiece": Algorithm(own_splitters.short_words(has_pre_tokenizer), _wordpiece),
-        "unigram": Algorithm(marked_words, _unigram),
+        "bpe": Algorithm(words, _learn_bpe),
+        "byte-bpe": Algorithm(own_splitters.in_bytes(has_pre_tokenizer), _learn_byte_bpe),
+        "wordpiece": Algorithm(own_splitters.short_words(has_pre_tokenizer), _learn_wordpiece),
+        "unigram": Algorithm(marked_words, _learn_unigram),
         "sentencepiece-bpe": Algorithm(marked_words, partial(sentencepiece, model_type="bpe")),
         "sentencepiece-unigram": Algorithm(marked_words, partial(sentencepiece, model_type="unigram")),
-        "word": Algorithm(words, _word),
-        "char": Algorithm(own_splitters.with_spaces(), _char),
+        "word": Algorithm(words, _learn_word),
+        "char": Algorithm(own_splitters.with_spaces(), _learn_char),
     }
     return algorithms[options.algorithm]
 
 
-def _bpe(job: Job, splitter: OwnSplitter) -> SubwordModel:
+def _learn_bpe(job: Job, splitter: OwnSplitter) -> SubwordModel:
     learned = learn_marked(job, merge_by_frequency, suffix=END_OF_WORD)
     model = models.BPE(learned.vocabulary, learned.merges, unk_token=job.unknown, end_of_word_suffix=END_OF_WORD)
-    tokenizer = _assemble(splitter, model, decoders.BPEDecoder(END_OF_WORD))
+    tokenizer = _build_tokenizer(splitter, model, decoders.BPEDecoder(END_OF_WORD))
     return LongestMatchModel(tokenizer) if job.options.longest_match else RustModel(tokenizer)
 
 
-def _byte_bpe(job: Job, splitter: OwnSplitter) -> SubwordModel:
+def _learn_byte_bpe(job: Job, splitter: OwnSplitter) -> SubwordModel:
     learned = learn_plain(job, alphabet=sorted(pre_tokenizers.ByteLevel.alphabet()))
     model = models.BPE(learned.vocabulary, learned.merges)
-    return RustModel(_assemble(splitter, model, decoders.ByteLevel()))
+    return RustModel(_build_tokenizer(splitter, model, decoders.ByteLevel()))
 
 
-def _wordpiece(job: Job, splitter: OwnSplitter) -> SubwordModel:
+def _learn_wordpiece(job: Job, splitter: OwnSplitter) -> SubwordModel:
     learner = merge_by_likelihood if job.options.wordpiece_score == "likelihood" else merge_by_frequency
     learned = learn_marked(job, learner, prefix="##")
     model = models.WordPiece(learned.vocabulary, unk_token=job.unknown, max_input_chars_per_word=MAX_WORD_LENGTH)
-    return RustModel(_assemble(splitter, model, decoders.WordPiece(cleanup=False)))
+    return RustModel(_build_tokenizer(splitter, model, decoders.WordPiece(cleanup=False)))
 
 
-def _unigram(job: Job, splitter: OwnSplitter) -> SubwordModel:
+def _learn_unigram(job: Job, splitter: OwnSplitter) -> SubwordModel:
     decoder = decoders.Metaspace(prepend_scheme="never")
     if job.options.byte_fallback:
         decoder = decoders.Sequence([decoders.ByteFallback(), decoder])
-    return RustModel(_assemble(splitter, train_unigram(job), decoder))
+    return RustModel(_build_tokenizer(splitter, train_unigram(job), decoder))
 
 
-def _sentencepiece(job: Job, splitter: OwnSplitter, model_type: str, split_scripts: bool) -> SubwordModel:
+def _learn_sentencepiece(job: Job, splitter: OwnSplitter, model_type: str, split_scripts: bool) -> SubwordModel:
     return SentencePieceModel(train_sentencepiece(job, model_type, split_scripts))
 
 
-def _word(job: Job, splitter: OwnSplitter) -> SubwordModel:
-    size = 1 + job.room(alphabet_size=1)  # a vocabulary needs at least one word
-    model = models.WordLevel(job.numbered(commonest(job.words)[:size]), unk_token=job.unknown)
-    return RustModel(_assemble(splitter, model, decoder=None))
+def _learn_word(job: Job, splitter: OwnSplitter) -> SubwordModel:
+    size = 1 + job.count_free_ids(alphabet_size=1)  # a vocabulary needs at least one word
+    model = models.WordLevel(job.assign_ids(commonest(job.words)[:size]), unk_token=job.unknown)
+    return RustModel(_build_tokenizer(splitter, model, decoder=None))
 
 
-def _char(job: Job, splitter: OwnSplitter) -> SubwordModel:
+def _learn_char(job: Job, splitter: OwnSplitter) -> SubwordModel:
     characters = commonest(count_characters(job.words))
-    job.room(len(characters))
-    model = models.BPE(job.numbered(characters), merges=[], unk_token=job.unknown)
-    return RustModel(_assemble(splitter, model, decoders.Fuse()))
+    job.count_free_ids(len(characters))
+    model = models.BPE(job.assign_ids(characters), merges=[], unk_token=job.unknown)
+    return RustModel(_build_tokenizer(splitter, model, decoders.Fuse()))
 
 
-def _assemble(splitter: OwnSplitter, model: models.Model, decoder: decoders.Decoder | None) -> Tokenizer:
+def _build_tokenizer(splitter: OwnSplitter, model: models.Model, decoder: decoders.Decoder | None) -> Tokenizer:
     tokenizer = Tokenizer(model)
     tokenizer.pre_tokenizer = splitter.in_rust
     if decoder is not None:

@@ -52,8 +52,8 @@ class ChunkCounter:
         tokens = self.special_tokens.find(batch) or NO_MATCHES
         boundaries = find_boundaries(batch, self.pre_tokenizer, tokens.outer_starts, tokens.outer_ends)
         is_cut = batch.edges()
-        for places in (boundaries.cuts, tokens.outer_starts, tokens.outer_ends):
-            is_cut[places] = True
+        for positions in (boundaries.cuts, tokens.outer_starts, tokens.outer_ends):
+            is_cut[positions] = True
         cuts = np.flatnonzero(is_cut)
         token_chunks = cuts.searchsorted(tokens.outer_starts)
         starts = np.delete(cuts[:-1], token_chunks)

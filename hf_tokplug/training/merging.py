@@ -25,7 +25,7 @@ class Learned(NamedTuple):
 
 
 def merge_by_frequency(words: Mapping[str, int], alphabet: list[str], count: int, job: Job) -> list[Pair]:
-    """The BPE trainer of `tokenizers`, which is also its WordPiece trainer. Ties go to the earlier symbols."""
+    """Run the BPE trainer of `tokenizers`, which is also its WordPiece trainer. Ties go to the earlier symbols."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(" ")
     trainer = trainers.BpeTrainer(
@@ -35,7 +35,7 @@ def merge_by_frequency(words: Mapping[str, int], alphabet: list[str], count: int
         show_progress=False,
     )
     # Words of one symbol, such as ",", are among the commonest, and hold no pair.
-    words_with_pairs = ((word, uses) for word, uses in words.items() if len(word) > 1)
+    words_with_pairs = ((word, occurrences) for word, occurrences in words.items() if len(word) > 1)
     tokenizer.train_from_iterator(repeated(words_with_pairs), trainer)
     trained = json.loads(tokenizer.model.__getstate__())
     return [(left, right) for left, right in trained["merges"]]
@@ -43,25 +43,25 @@ def merge_by_frequency(words: Mapping[str, int], alphabet: list[str], count: int
 
 def learn_plain(job: Job, alphabet: list[str]) -> Learned:
     """Learn merges of symbols that are the same anywhere in a word."""
-    merges = merge_by_frequency(job.words, alphabet, job.room(len(alphabet)), job)
+    merges = merge_by_frequency(job.words, alphabet, job.count_free_ids(len(alphabet)), job)
     merged = [left + right for left, right in merges]
-    return Learned(job.numbered(alphabet + merged), merges)
+    return Learned(job.assign_ids(alphabet + merged), merges)
 
 
 def learn_marked(job: Job, learner: Learner, prefix: str = "", suffix: str = "") -> Learned:
     """Learn merges where each character but a word's first has `prefix`, or else where its last has `suffix`."""
     stand_ins = _StandIns(job.words, prefix, suffix)
-    words = dict(zip(stand_ins.disguise(job.words), job.words.values(), strict=True))
-    wanted = job.room(len(stand_ins.alphabet))
+    words = dict(zip(stand_ins.encode(job.words), job.words.values(), strict=True))
+    wanted = job.count_free_ids(len(stand_ins.alphabet))
     while True:
         merges = learner(words, stand_ins.alphabet, wanted, job)
-        spellings = stand_ins.spell(merges)
-        vocabulary = job.numbered(list(spellings.values()))
+        tokens = stand_ins.decode(merges)
+        vocabulary = job.assign_ids(list(tokens.values()))
         missing = job.options.vocab_size - len(vocabulary)
-        has_run_out_of_pairs = len(spellings) < len(stand_ins.alphabet) + wanted
+        has_run_out_of_pairs = len(tokens) < len(stand_ins.alphabet) + wanted
         if missing == 0 or has_run_out_of_pairs:
-            return Learned(vocabulary, [(spellings[left], spellings[right]) for left, right in merges])
-        # The word "##a" is spelled like the continuation "##a", so two symbols made one entry. Go further.
+            return Learned(vocabulary, [(tokens[left], tokens[right]) for left, right in merges])
+        # The word "##a" is the same string as the continuation "##a", so two symbols made one token. Go further.
         wanted += missing
 
 
@@ -79,36 +79,36 @@ class _StandIns:
         in_longer_words = alphabet_of(word for word in words if len(word) > 1)
         inside = [character for character in at_edge if character in in_longer_words or character < _FIRST_CJK]
 
-        self.alphabet = [_stand_in(index) for index in range(len(at_edge) + len(inside))]
-        self._for_edge = _table(at_edge, self.alphabet[: len(at_edge)])
-        self._for_inside = _table(inside, self.alphabet[len(at_edge) :])
-        self._entries = [character + suffix for character in at_edge] + [prefix + character for character in inside]
+        self.alphabet = [_choose_stand_in(index) for index in range(len(at_edge) + len(inside))]
+        self._for_edge = _build_lookup(at_edge, self.alphabet[: len(at_edge)])
+        self._for_inside = _build_lookup(inside, self.alphabet[len(at_edge) :])
+        self._tokens = [character + suffix for character in at_edge] + [prefix + character for character in inside]
 
-    def disguise(self, words: Collection[str]) -> list[str]:
-        """Each word with a stand-in for each of its characters."""
+    def encode(self, words: Collection[str]) -> list[str]:
+        """Replace each character of each word with its stand-in."""
         batch = TextBatch.of(words)
         edges = batch.bounds[:-1] if self._prefix else batch.bounds[1:] - 1
         codes = self._for_inside.take(batch.codes, mode="clip")  # only a character at an edge may be missing there
         codes[edges] = self._for_edge[batch.codes[edges]]
         return unflatten(from_codes(codes), batch.bounds)
 
-    def spell(self, merges: list[Pair]) -> dict[str, str]:
-        """The vocabulary's entry for each stand-in, and then for each run of them that the merges make."""
-        entries = dict(zip(self.alphabet, self._entries, strict=True))
+    def decode(self, merges: list[Pair]) -> dict[str, str]:
+        """Map each stand-in, and then each run of them that the merges make, to its token."""
+        tokens = dict(zip(self.alphabet, self._tokens, strict=True))
         for left, right in merges:
-            entries[left + right] = entries[left] + entries[right].removeprefix(self._prefix)
-        return entries
+            tokens[left + right] = tokens[left] + tokens[right].removeprefix(self._prefix)
+        return tokens
 
 
-def _table(characters: list[str], stand_ins: list[str]) -> Ints:
-    """An array that maps the code point of each character to that of its stand-in."""
+def _build_lookup(characters: list[str], stand_ins: list[str]) -> Ints:
+    """Make an array that maps the code point of each character to that of its stand-in."""
     codes = to_codes("".join(characters))
-    table = np.zeros(codes.max(initial=0) + 1, np.int32)
-    table[codes] = to_codes("".join(stand_ins))
-    return table
+    lookup = np.zeros(codes.max(initial=0) + 1, np.int32)
+    lookup[codes] = to_codes("".join(stand_ins))
+    return lookup
 
 
-def _stand_in(index: int) -> str:
-    """In order, and neither a space nor a surrogate."""
+def _choose_stand_in(index: int) -> str:
+    """Choose characters in rising order, and neither a space nor a surrogate."""
     code = ord("!") + index
     return chr(code if code < _SURROGATES.start else code + len(_SURROGATES))

@@ -1,6 +1,6 @@
 """How each algorithm cuts text into words, inside the boundaries of the user's pre-tokenizer.
 
-Behind a pre-tokenizer an algorithm cuts only at white space, so that "n't" and "U.K." can become entries.
+Behind a pre-tokenizer an algorithm cuts only at white space, so that "n't" and "U.K." can become tokens.
 """
 
 import unicodedata
@@ -20,7 +20,7 @@ from hf_tokplug.training.counting import count_parts
 from hf_tokplug.training.word_counts import MAX_WORD_LENGTH
 
 SPACE_MARK = "▁"
-_REMEMBERED_SHAPES = 4096
+_CACHED_SHAPES = 4096
 _SHAPE_OF_CATEGORY = {"L": "a", "M": "\u0301"}  # one letter stands for all letters, and one mark for all marks
 
 
@@ -30,7 +30,7 @@ class OwnSplitter:
 
     in_rust: pre_tokenizers.PreTokenizer
     keeps_spaces: bool
-    respell: Callable[[str], str] | None = None  # what it does to a word besides cutting it out
+    convert: Callable[[str], str] | None = None  # what it does to a word besides cutting it out
     finds_contractions: bool = False  # such as "'s" and "'ll", so that it does tell the letters after a "'" apart
 
     def count_words(self, chunks: dict[str, int]) -> dict[str, int]:
@@ -40,20 +40,20 @@ class OwnSplitter:
         was: both have the shape " aaaaa,".
         """
 
-        @lru_cache(_REMEMBERED_SHAPES)
+        @lru_cache(_CACHED_SHAPES)
         def spans_of_shape(shape: str) -> list[Span]:
             return [span for _, span in self.in_rust.pre_tokenize_str(shape)]
 
-        shapes = _shapes_of(chunks)
+        shapes = _compute_shapes(chunks)
         if self.finds_contractions:
             shapes = (chunk if "'" in chunk else shape for chunk, shape in zip(chunks, shapes, strict=True))
         words = count_parts(chunks, map(spans_of_shape, shapes))
-        if self.respell is None:
+        if self.convert is None:
             return words
-        respelled: Counter[str] = Counter()
+        converted: Counter[str] = Counter()
         for word, count in words.items():
-            respelled[self.respell(word)] += count
-        return dict(respelled)
+            converted[self.convert(word)] += count
+        return dict(converted)
 
 
 def without_spaces(has_pre_tokenizer: bool) -> OwnSplitter:
@@ -78,7 +78,7 @@ def with_space_marks(byte_fallback: bool) -> OwnSplitter:
     steps = [with_spaces().in_rust, pre_tokenizers.Metaspace(SPACE_MARK, prepend_scheme="never", split=False)]
     if byte_fallback:  # or else the text "<0x41>" would be read as the piece for that byte, and decode to "A"
         steps.append(pre_tokenizers.Split(Regex("<(?=0)"), "merged_with_previous"))
-    return OwnSplitter(pre_tokenizers.Sequence(steps), keeps_spaces=True, respell=_mark_spaces)
+    return OwnSplitter(pre_tokenizers.Sequence(steps), keeps_spaces=True, convert=_mark_spaces)
 
 
 def in_bytes(has_pre_tokenizer: bool) -> OwnSplitter:
@@ -86,14 +86,14 @@ def in_bytes(has_pre_tokenizer: bool) -> OwnSplitter:
     in_rust = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not has_pre_tokenizer)
     if has_pre_tokenizer:
         in_rust = pre_tokenizers.Sequence([with_spaces().in_rust, in_rust])
-    return OwnSplitter(in_rust, keeps_spaces=True, respell=in_byte_symbols, finds_contractions=not has_pre_tokenizer)
+    return OwnSplitter(in_rust, keeps_spaces=True, convert=in_byte_symbols, finds_contractions=not has_pre_tokenizer)
 
 
 def _mark_spaces(word: str) -> str:
     return word.replace(" ", SPACE_MARK)
 
 
-def _shapes_of(chunks: Iterable[str]) -> Iterator[str]:
+def _compute_shapes(chunks: Iterable[str]) -> Iterator[str]:
     table = _shape_table()
     for batch in batches_of(chunks):
         shapes = np.where(batch.codes < len(table), table.take(batch.codes, mode="clip"), batch.codes)
@@ -102,7 +102,7 @@ def _shapes_of(chunks: Iterable[str]) -> Iterator[str]:
 
 @cache
 def _shape_table() -> Ints:
-    """What each code point is in a shape. Only those change on which every version of Unicode agrees."""
+    """Map each code point to its shape. Only those change on which every version of Unicode agrees."""
     table = np.arange(0x10000, dtype=np.int32)
     for character in map(chr, range(len(table))):
         category = unicodedata.category(character)[0]

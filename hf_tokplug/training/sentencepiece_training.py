@@ -20,7 +20,7 @@ _SOURCE_LINE = re.compile(r"^.*\]\s*")  # of the C++ code, with which its messag
 
 def train_sentencepiece(job: Job, model_type: str, split_scripts: bool) -> SentencePieceProcessor:
     words = job.words
-    if job.options.byte_fallback:  # spelled in bytes, a space would decode to the mark itself
+    if job.options.byte_fallback:  # encoded in bytes, a space would decode to the mark itself
         words = {SPACE_MARK: 1} | words
     characters = alphabet_of(words)
     alphabet = characters - _RESERVED
@@ -29,7 +29,7 @@ def train_sentencepiece(job: Job, model_type: str, split_scripts: bool) -> Sente
     if alphabet != characters:
         words = keep_characters(words, alphabet)
     own_pieces = ["\t"] if "\t" in characters else []
-    job.room(len(alphabet) + len(own_pieces) + len(job.byte_pieces))
+    job.count_free_ids(len(alphabet) + len(own_pieces) + len(job.byte_pieces))
 
     roles: dict[str, int | str] = {}
     for index, role in enumerate(_ROLES):
@@ -45,7 +45,7 @@ def train_sentencepiece(job: Job, model_type: str, split_scripts: bool) -> Sente
             model_type=model_type,
             vocab_size=job.options.vocab_size,
             hard_vocab_limit=False,
-            # No normalisation and no added space, like the other algorithms.
+            # No normalization and no added space, like the other algorithms.
             character_coverage=1.0,
             normalization_rule_name="identity",
             add_dummy_prefix=False,

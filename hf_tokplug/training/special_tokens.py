@@ -16,7 +16,7 @@ def number_special_tokens(
     """Give ids to the tokens that have a role, such as "pad_token", and then to the extra ones.
 
     Raises:
-        ValueError: If one of them could not be told from another entry.
+        ValueError: If one of them could not be told from another token.
     """
     contents = [*named.values(), *extra]
     if isinstance(extra, str) or not all(isinstance(content, str) and content for content in contents):

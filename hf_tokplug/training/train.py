@@ -11,6 +11,7 @@ from hf_tokplug.core.progress import progress_bars
 from hf_tokplug.corpus.execution import Execution
 from hf_tokplug.corpus.files import FileShard
 from hf_tokplug.corpus.reader import Corpus, CorpusSource, read_corpus
+from hf_tokplug.engines.subword.interruptible import run_interruptibly
 from hf_tokplug.hf.byte import ByteTokenizer
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
 from hf_tokplug.hf.subword import SubwordTokenizer
@@ -51,17 +52,17 @@ def train_tokenizer(
         algorithm: "bpe", "byte-bpe", "wordpiece", "unigram", "sentencepiece-bpe", "sentencepiece-unigram", "word"
             or "char".
         texts: Texts, paths, or anything else that `read_corpus` takes or returns. It is read once.
-        vocab_size: The number of entries, special tokens included.
+        vocab_size: The number of tokens, special tokens included.
         pre_tokenizer: Anything that `get_pre_tokenizer` takes. No token then crosses the edge of its words.
         exact_size: Refuse a corpus that cannot fill the vocabulary. If False, only warn, as "char" always does.
         min_frequency: How often a pair must occur to be merged, in "bpe", "byte-bpe" and "wordpiece".
         max_alphabet: Keep this many of the commonest characters, and make the rest unknown.
         wordpiece_score: Merge by "frequency", or by "likelihood", which is P(AB) / (P(A) P(B)).
-        longest_match: For "bpe", encode by the longest entry rather than by replaying the merges.
+        longest_match: For "bpe", encode by the longest token rather than by replaying the merges.
         repair_text: Pass text through ftfy, in training and in encoding. A dict gives ftfy's settings.
         extra_special_tokens: More special tokens, after the five usual ones.
         progress: Show progress bars, in a terminal or a notebook.
-        byte_fallback: For "unigram" and both SentencePiece algorithms, spend 256 entries on bytes, which then spell
+        byte_fallback: For "unigram" and both SentencePiece algorithms, spend 256 tokens on bytes, which then encode
             any character that the vocabulary lacks. "byte-bpe" always can.
         workers: Count the words in this many local processes.
         scheduler: Count them on the Dask cluster at this address.
@@ -88,7 +89,7 @@ def train_tokenizer(
     execution = Execution(workers, scheduler)
     repairer = Repairer.from_option(repair_text)
     pre_tokenizer = None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer)
-    own_splitter, learn = algorithms.choose(training, has_pre_tokenizer=pre_tokenizer is not None)
+    own_splitter, learn = algorithms.choose_algorithm(training, has_pre_tokenizer=pre_tokenizer is not None)
 
     defaults = {
         "special_tokens_pattern": "cls_sep",
@@ -107,23 +108,23 @@ def train_tokenizer(
     with progress_bars(progress) as bars:
         reading = bars.add_task("Reading texts", total=None)
         chunks = counter.count(corpus, execution, partial(bars.advance, reading))
-        words = _words_to_learn_from(chunks, own_splitter, training, corpus)
+        words = _count_words(chunks, own_splitter, training, corpus)
         del chunks  # the trainer needs the memory
 
-        learning = bars.add_task("Learning entries", total=None)  # the libraries do not tell how far they are
+        learning = bars.add_task("Learning tokens", total=None)  # the libraries do not tell how far they are
 
-        def report(entries: int) -> None:
-            bars.update(learning, completed=entries, total=training.vocab_size)
+        def report(size: int) -> None:
+            bars.update(learning, completed=size, total=training.vocab_size)
 
         job = Job(words, training, [token.content for token in special_tokens.values()], report)
-        model = learn(job, own_splitter).with_added_tokens(special_tokens)
+        model = run_interruptibly(partial(learn, job, own_splitter)).with_added_tokens(special_tokens)
 
     _check_size(model.size, training, exact_size)
     options["extra_special_tokens"] = list(extra_special_tokens)
     return SubwordTokenizer(model=model, pre_tokenizer=pre_tokenizer, repair_text=repair_text, **options)
 
 
-def _words_to_learn_from(
+def _count_words(
     chunks: dict[str, int], splitter: OwnSplitter, options: TrainingOptions, corpus: Corpus
 ) -> dict[str, int]:
     words = splitter.count_words(chunks)
@@ -143,9 +144,7 @@ def _words_to_learn_from(
 def _check_size(size: int, options: TrainingOptions, exact_size: bool) -> None:
     if size == options.vocab_size:
         return
-    shortfall = (
-        f"This corpus supports {size:,} entries with {options.algorithm}, not vocab_size={options.vocab_size:,}."
-    )
+    shortfall = f"This corpus supports {size:,} tokens with {options.algorithm}, not vocab_size={options.vocab_size:,}."
     if exact_size and options.algorithm != "char":
         raise ValueError(f"{shortfall} Lower the size, add text, or pass exact_size=False (--no-exact-size).")
     warnings.warn(shortfall, stacklevel=3)

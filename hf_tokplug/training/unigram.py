@@ -11,8 +11,8 @@ _SCORE_DIGITS = 6  # short numbers are ones that any reader of an export gets ex
 
 
 def train_unigram(job: Job) -> models.Unigram:
-    """The entries are the special tokens, then the bytes if they are asked for, and then what was learned."""
-    room = job.room(len(alphabet_of(job.words)) + len(job.byte_pieces))
+    """Train a model. Its ids go to the special tokens, then to any bytes, and then to what was learned."""
+    room = job.count_free_ids(len(alphabet_of(job.words)) + len(job.byte_pieces))
     tokenizer = Tokenizer(models.Unigram())
     tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(" ")
     trainer = trainers.UnigramTrainer(
@@ -23,9 +23,9 @@ def train_unigram(job: Job) -> models.Unigram:
     )
     tokenizer.train_from_iterator(repeated(job.words.items()), trainer)
     trained = json.loads(tokenizer.model.__getstate__())
-    entries = [(piece, round(score, _SCORE_DIGITS)) for piece, score in trained["vocab"]]
-    special = entries[: len(job.special_tokens)]
-    learned = entries[len(job.special_tokens) :]
+    pieces = [(piece, round(score, _SCORE_DIGITS)) for piece, score in trained["vocab"]]
+    special = pieces[: len(job.special_tokens)]
+    learned = pieces[len(job.special_tokens) :]
 
     # At the smallest sizes the trainer overshoots.
     longer_pieces = [piece for piece, _ in learned if len(piece) > 1]

@@ -1,4 +1,4 @@
-"""What the trainers need done to a table of word counts."""
+"""What the trainers need done to word counts."""
 
 import re
 import warnings
@@ -14,7 +14,7 @@ from hf_tokplug.training.counting import count_parts
 # Every trainer takes quadratic time or worse in the length of a word.
 MAX_WORD_LENGTH = 128
 _PIECE_OF_WORD = re.compile(f".{{1,{MAX_WORD_LENGTH}}}", re.DOTALL)
-_WORDS_A_LINE = 512
+_WORDS_PER_LINE = 512
 
 
 def cut_long_words(words: dict[str, int]) -> dict[str, int]:
@@ -53,16 +53,16 @@ def count_characters(words: Mapping[str, int]) -> Counter[str]:
 
 
 def commonest(counts: Mapping[str, int]) -> list[str]:
-    """By falling count, and then by code point, so that the order of the corpus does not matter."""
+    """Sort by falling count, and then by code point, so that the order of the corpus does not matter."""
     return sorted(counts, key=lambda item: (-counts[item], item))
 
 
 def repeated(counted_words: Iterable[tuple[str, int]]) -> Iterator[str]:
-    """Lines that hold each word as often as it occurs, between spaces: the trainers of `tokenizers` take no counts."""
+    """Yield lines that hold each word as often as it occurs, since the trainers of `tokenizers` take no counts."""
     line: list[str] = []
     for word, count in counted_words:
-        while len(line) + count >= _WORDS_A_LINE:
-            room = _WORDS_A_LINE - len(line)
+        while len(line) + count >= _WORDS_PER_LINE:
+            room = _WORDS_PER_LINE - len(line)
             yield " ".join(line + [word] * room)
             line = []
             count -= room

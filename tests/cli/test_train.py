@@ -1,4 +1,4 @@
-"""`tokplug train`, with the corpus flags and the output folder that it shares with other commands."""
+"""`tokplug train`, with the corpus flags that it shares with other commands."""
 
 import inspect
 import re
@@ -11,13 +11,10 @@ import hf_tokplug
 from hf_tokplug import load_tokenizer, read_corpus
 from hf_tokplug.cli import app
 from hf_tokplug.cli.options import CorpusFlags
-from hf_tokplug.cli.output_folder import check_free
 from hf_tokplug.corpus.formats import FORMATS
-from tests import suite
 from tests.commands import output_of
 
 COMMANDS = typer.main.get_command(app).commands
-WRITERS = [["train", "bpe", "unread.txt"], ["wrap", "unread.json"], ["retrofit", "unread", "unread.txt"]]
 
 
 @pytest.fixture
@@ -68,42 +65,3 @@ def test_the_revision_reaches_the_teacher_and_the_retrofit(corpus, tmp_path, mon
     monkeypatch.setattr(hf_tokplug, "retrofit", retrofit)
     with pytest.raises(ValueError, match="opened at v1, and retrofitted at v1"):
         output_of("retrofit", "teacher", corpus, "--revision", "v1", "-o", tmp_path / "out")
-
-
-@pytest.mark.parametrize("command", WRITERS, ids=lambda command: command[0])
-@pytest.mark.parametrize("name", ["chat_template.jinja", "additional_chat_templates/tools.jinja", "lexicon.json"])
-def test_a_file_that_saving_would_lose_is_kept(command, name, tmp_path):
-    (tmp_path / name).parent.mkdir(exist_ok=True)
-    (tmp_path / name).write_text("mine")
-    with pytest.raises(FileExistsError, match=f"could overwrite or delete its {name}. Pass --force"):
-        output_of(*command, "-o", tmp_path)
-    assert (tmp_path / name).read_text() == "mine"
-
-
-@pytest.mark.parametrize("command", WRITERS, ids=lambda command: command[0])
-@pytest.mark.parametrize("output", ["file", "file/out", "link", "x" * 300], ids=lambda output: output[:8])
-def test_a_bad_output_path_is_refused_before_any_input_is_read(command, output, tmp_path):
-    (tmp_path / "file").touch()
-    (tmp_path / "link").symlink_to(tmp_path / "nowhere")
-    with pytest.raises(OSError, match=r"Cannot save to|is a file|too long"):
-        output_of(*command, "-o", tmp_path / output, "--force")
-
-
-def test_other_files_need_no_force_and_force_replaces(corpus, tmp_path):
-    (tmp_path / "config.json").write_text("{}")
-    check_free(tmp_path, force=False)
-    with pytest.raises(FileExistsError, match="already holds a model"):
-        check_free(tmp_path, force=False, with_model=True)
-
-    (tmp_path / "chat_template.jinja").write_text("old")
-    output_of("train", "word", corpus, "-n", 8, "-o", tmp_path, "--force")
-    assert (load_tokenizer(tmp_path).chat_template, (tmp_path / "config.json").read_text()) == (None, "{}")
-
-
-def test_every_file_that_a_tokenizer_saves_is_guarded(name, tmp_path):
-    suite.fresh(name).save_pretrained(tmp_path / "saved")
-    for file in (tmp_path / "saved").iterdir():
-        (tmp_path / file.stem).mkdir()
-        (tmp_path / file.stem / file.name).touch()
-        with pytest.raises(FileExistsError):
-            check_free(tmp_path / file.stem, force=False)

@@ -124,7 +124,7 @@ def test_the_commands(tmp_path, capsys):
     options = {"mend_typos": True, "corpus": [tmp_path / "own.csv"], "text_column": "query"}
     wrap_command(str(tmp_path / "tokenizer.json"), tmp_path / "out", **options)
     show("I recieved the zorbxi.", [str(tmp_path / "out")])
-    assert "Mended: recieved → received, zorbxi. → zorbix." in capsys.readouterr().out
+    assert "Corrected: recieved → received, zorbxi. → zorbix." in capsys.readouterr().out
 
 
 @pytest.mark.hub

@@ -22,7 +22,7 @@ def round_trip(tokenizer, text):
 
 
 @every_algorithm
-def test_an_unseen_character_is_spelled_in_bytes_also_after_saving(algorithm, tmp_path):
+def test_an_unseen_character_is_encoded_in_bytes_also_after_saving(algorithm, tmp_path):
     trained(algorithm, None).save_pretrained(tmp_path)
     tokenizer = AutoTokenizer.from_pretrained(tmp_path)
     encoding = tokenizer("the é", add_special_tokens=False, return_offsets_mapping=True)
@@ -46,6 +46,19 @@ def test_what_the_alphabet_lacks_comes_back_even_a_space(algorithm):
     tokenizer = train_tokenizer(algorithm, ["ababc"] * 3, 270, exact_size=False, max_alphabet=2, byte_fallback=True)
     assert tokenizer.tokenize("c") == ["<0x63>"]
     assert round_trip(tokenizer, "a c <0x41>\n") == "a c <0x41>\n"
+
+
+@every_algorithm
+@pytest.mark.parametrize(
+    ("text", "kept", "expected"), [("the 東京港", slice(-1), "the 東京"), ("🙂é<0x41>", slice(1, None), "é<0x41>")]
+)
+def test_a_cut_character_spares_its_neighbours(algorithm, text, kept, expected):
+    tokenizer = trained(algorithm, None)
+    ids = suite.plain_ids(tokenizer, text)[kept]
+    by_tokens = tokenizer.convert_tokens_to_string(tokenizer.convert_ids_to_tokens(ids))
+    assert tokenizer.batch_decode([ids, ids]) == [by_tokens, by_tokens]
+    assert "\ufffd" in by_tokens
+    assert by_tokens.strip("\ufffd") == expected
 
 
 @every_algorithm

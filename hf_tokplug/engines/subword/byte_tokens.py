@@ -1,16 +1,16 @@
-"""The two ways in which a vocabulary spells bytes."""
+"""The two ways in which a vocabulary encodes bytes."""
 
 import codecs
 from functools import cache
 
 from tokenizers import pre_tokenizers
 
-BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]  # of byte fallback, as both libraries spell them
+BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]  # of byte fallback, as both libraries write them
 
 
 @cache
 def byte_symbols() -> str:
-    """The character that stands for each byte in a byte-level vocabulary."""
+    """Return the character that stands for each byte in a byte-level vocabulary."""
     # A printable byte is its own symbol. The others take the symbols from U+0100 on, in order.
     symbols = set(pre_tokenizers.ByteLevel.alphabet())
     spare = iter(sorted(symbol for symbol in symbols if ord(symbol) > 255))
@@ -18,13 +18,13 @@ def byte_symbols() -> str:
 
 
 def in_byte_symbols(text: str) -> str:
-    """A text as a byte-level vocabulary spells it."""
+    """Write a text in the symbols of a byte-level vocabulary."""
     symbols, _ = codecs.charmap_decode(text.encode(), "strict", byte_symbols())
     return symbols
 
 
 def from_byte_symbols(token: str) -> bytes | None:
-    """The bytes that a token of a byte-level vocabulary stands for, or None if it has other characters."""
+    """Return the bytes that a token of a byte-level vocabulary stands for, or None if it has other characters."""
     try:
         return codecs.charmap_encode(token, "strict", _byte_by_symbol())[0]
     except UnicodeEncodeError:

@@ -1,6 +1,5 @@
 """A model with a vocabulary, behind optional text repair, spelling correction and a pre-tokenizer."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -55,10 +54,6 @@ class SubwordEngine(Engine):
     @property
     def is_random(self) -> bool:
         return self.model.sampling > 0
-
-    def for_split_words(self) -> Self:
-        """A word alone does not show whether it is a name, code or foreign, so it is not mended."""
-        return self if self.corrector is None else replace(self, corrector=None)
 
     @property
     def corrects_spelling(self) -> bool:
@@ -127,10 +122,10 @@ class SubwordEngine(Engine):
     def vocabulary_token(self, index: int) -> str | None:
         return self.model.token_of(index)
 
-    def id_for_new_token(self, content: str, taken: Mapping[int, AddedToken]) -> int:
+    def id_for_new_token(self, content: str, taken: dict[int, AddedToken]) -> int:
         index = self.vocabulary_id(content)
         if index is None:
-            return max(self.vocab_size, max(taken, default=-1) + 1)
+            return max(self.vocab_size, next(reversed(taken), -1) + 1)  # the highest id is the last key
         [text] = self.model.decode([[index]], skip_special_tokens=False)
         if text == "\ufffd" and content != text and not content.isascii():
             raise ValueError(f"{content!r} cannot be added: in this vocabulary that string stands for a raw byte.")

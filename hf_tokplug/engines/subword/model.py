@@ -47,10 +47,10 @@ class SubwordModel(Protocol):
         """The model's own special tokens, if it has a say."""
 
     def normalize(self, text: str) -> str:
-        """The text as the model reads it."""
+        """Return the text as the model reads it."""
 
     def find_added_tokens(self, batch: TextBatch, recognize: Recognize) -> Matches:
-        """The added tokens that `encode` would find."""
+        """Find the added tokens that `encode` would find."""
 
     def encode(
         self, batch: TextBatch, recognize: Recognize, pre_tokenizer: PreTokenizer | None, aligned: bool
@@ -59,10 +59,10 @@ class SubwordModel(Protocol):
     def decode(self, rows: list[list[int]], skip_special_tokens: bool) -> list[str]: ...
 
     def join_tokens(self, tokens: list[str]) -> str:
-        """The text of token strings, which need not all be in the vocabulary."""
+        """Return the text of token strings, which need not all be in the vocabulary."""
 
     def as_whole_words(self) -> dict[str, str]:
-        """Added tokens as `join_tokens` needs them to restore a space that encoding dropped, such as "zorbix</w>"."""
+        """Map added tokens to forms such as "zorbix</w>", from which `join_tokens` restores a dropped space."""
 
     def to_bytes(self) -> bytes:
-        """The model's file, which leaves sampling out."""
+        """Return the model's file, which leaves sampling out."""

@@ -9,6 +9,7 @@ from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.text_batch import batches_of
 from hf_tokplug.engines.subword.byte_tokens import BYTE_PIECES
 from hf_tokplug.engines.subword.engine import SubwordEngine
+from hf_tokplug.engines.subword.interruptible import run_interruptibly
 from hf_tokplug.engines.subword.marks import mark
 from hf_tokplug.engines.subword.rewriting import rewrite
 from hf_tokplug.engines.subword.rust.model import RustModel
@@ -74,7 +75,8 @@ def retrain(
     learner = variants.variant(source, {}, model=model, post_processor=None)
     if engine.pre_tokenizer is not None:
         learner.pre_tokenizer = variants.split_at_boundaries(source)
-    learner.train_from_iterator(_prepare_texts(_flatten_batches(texts), engine, old), trainer)
+    batches = _prepare_texts(_flatten_batches(texts), engine, old)
+    run_interruptibly(lambda: learner.train_from_iterator(batches, trainer))
 
     model = learner.model
     if is_unigram:  # its trainer builds a new model, without this setting
@@ -127,7 +129,7 @@ def _prepare_texts(texts: Iterable[str], engine: SubwordEngine, model: RustModel
             versions, _ = rewrite(batch, model.find_added_tokens(batch, Recognize.ALL), engine.rewriters)
             batch = versions[-1]
         if engine.pre_tokenizer is not None:
-            boundaries = model.encoder.boundaries(batch, Recognize.ALL, engine.pre_tokenizer)
+            boundaries = model.encoder.find_boundaries(batch, Recognize.ALL, engine.pre_tokenizer)
             batch, _ = mark(batch, boundaries.cuts)
         yield batch.texts
     if is_empty:

@@ -8,8 +8,8 @@ import numpy as np
 from tokenizers import AddedToken
 
 from hf_tokplug.batching.added_tokens import Matches, Recognize, encode_around
-from hf_tokplug.batching.encoded import Alignment, Encoded
-from hf_tokplug.core.ragged import bounds_of, rows_of
+from hf_tokplug.batching.encoded import Alignment, Encoded, concatenate
+from hf_tokplug.core.ragged import rows_of
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.subword.model import SubwordModel
 from hf_tokplug.normalizers.rewriting import Rewriter, restore_offsets
@@ -66,7 +66,9 @@ def encode_rewritten(
         encoded = encode_around(rewritten, tokens, partial(encode, recognize=Recognize.NONE))
     else:  # each text alone, so that such a text does not change the ids of the others
         alone = [TextBatch.of([text]) for text in batch.texts]
-        return _joined([encode_rewritten(one, model, rewriters, recognize, pre_tokenizer, aligned) for one in alone])
+        return concatenate(
+            [encode_rewritten(one, model, rewriters, recognize, pre_tokenizer, aligned) for one in alone]
+        )
 
     def align() -> Alignment:
         starts, ends, words = encoded.alignment[:3]
@@ -93,14 +95,3 @@ def _are_same(first: Matches, second: Matches, model: SubwordModel) -> bool:
 
 def _is_word(token: AddedToken) -> bool:
     return token.normalized and not token.special and token.content.lstrip()[:1].isalnum()
-
-
-def _joined(texts: Sequence[Encoded]) -> Encoded:
-    """One batch from batches of one text each."""
-
-    def align() -> Alignment:
-        starts, ends, words = np.concatenate([text.alignment[:3] for text in texts], axis=1)
-        return Alignment(starts, ends, words)
-
-    ids = [text.ids for text in texts]
-    return Encoded(np.concatenate(ids), bounds_of(list(map(len, ids))), align)

@@ -9,14 +9,14 @@ _ALGORITHM_OF = {"dropout": "BPE", "sampling_alpha": "Unigram"}
 
 
 def sampling_setting(model: SubwordModel, name: str) -> float | None:
-    """The model's "dropout" or "sampling_alpha", or None if it does not sample in that way."""
+    """Return the model's "dropout" or "sampling_alpha", or None if it does not sample in that way."""
     is_in_use = model.sampling and model.algorithm == _ALGORITHM_OF[name]
     return model.sampling if is_in_use else None
 
 
 def with_sampling_setting(model: SubwordModel, name: str, value: float | None) -> SubwordModel:
-    """The model with this "dropout" or "sampling_alpha". None and 0 switch that setting off."""
-    amount = 0.0 if value is None else _checked(name, value)
+    """Return the model with this "dropout" or "sampling_alpha". None and 0 switch that setting off."""
+    amount = 0.0 if value is None else _check_amount(name, value)
     if not amount and sampling_setting(model, name) is None:
         return model
     if model.algorithm != _ALGORITHM_OF[name]:
@@ -26,7 +26,7 @@ def with_sampling_setting(model: SubwordModel, name: str, value: float | None) -
     return model.with_sampling(amount)
 
 
-def _checked(name: str, value: float) -> float:
+def _check_amount(name: str, value: float) -> float:
     is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
     is_probability = name == "dropout"
     if not is_number or value < 0 or (is_probability and value > 1):

@@ -1,4 +1,7 @@
-"""Remembering the ids of each chunk between spaces, so that common words pass by spaCy and Rust alike."""
+"""A cache of the ids of each chunk between spaces.
+
+The kernels cache words too, but only after the pre-tokenizer has run. With this one a known chunk never reaches spaCy.
+"""
 
 from collections.abc import Callable
 from itertools import chain
@@ -10,7 +13,7 @@ from hf_tokplug.core.ragged import Ints, bounds_of, unflatten
 from hf_tokplug.core.text_batch import TextBatch
 
 MAX_SIZE = 2**23  # in characters
-_ENTRY_SIZE = 64  # about what an entry costs beside its characters
+_OVERHEAD = 64  # about what a cached chunk costs beside its characters
 _ID = np.dtype(np.int32)
 
 
@@ -22,7 +25,7 @@ class ChunkCache:
         self._size = 0
 
     def encode(self, batch: TextBatch, encode: Callable[[TextBatch], Encoded]) -> tuple[Ints, Ints]:
-        """The ids of the texts and their bounds. Only the chunks that are new go to `encode`."""
+        """Return the ids of the texts and their bounds. Only the chunks that are new go to `encode`."""
         chunks_of_texts = [text.replace("\n", " ").split(" ") for text in batch.texts]
         known = self._ids  # it only ever grows, so another thread cannot take a chunk away
         missing = list(set(chain.from_iterable(chunks_of_texts)).difference(known))
@@ -30,7 +33,7 @@ class ChunkCache:
             encoded = encode(TextBatch.of(missing))
             found = unflatten(encoded.ids.astype(_ID).tobytes(), _ID.itemsize * encoded.bounds)
             known.update(zip(missing, found, strict=True))
-            self._grow_by(sum(map(len, missing)) + _ENTRY_SIZE * len(missing))
+            self._grow_by(sum(map(len, missing)) + _OVERHEAD * len(missing))
 
         rows = [b"".join(map(known.__getitem__, chunks)) for chunks in chunks_of_texts]
         ids = np.frombuffer(b"".join(rows), dtype=_ID)

@@ -62,7 +62,7 @@ class RustEncoder:
     def _encode_within_boundaries(
         self, batch: TextBatch, recognize: Recognize, pre_tokenizer: PreTokenizer, aligned: bool = False
     ) -> Encoded:
-        boundaries = self.boundaries(batch, recognize, pre_tokenizer)
+        boundaries = self.find_boundaries(batch, recognize, pre_tokenizer)
         marked, origins = mark(batch, boundaries.cuts)
         encoded = self._run(recognize, "marked", marked.texts, aligned)
 
@@ -76,8 +76,8 @@ class RustEncoder:
 
         return Encoded(encoded.ids, encoded.bounds, align)
 
-    def boundaries(self, batch: TextBatch, recognize: Recognize, pre_tokenizer: PreTokenizer) -> Boundaries:
-        """Where the pre-tokenizer cuts the text between this model's added tokens."""
+    def find_boundaries(self, batch: TextBatch, recognize: Recognize, pre_tokenizer: PreTokenizer) -> Boundaries:
+        """Find where the pre-tokenizer cuts the text between this model's added tokens."""
         tokens = self.find_added_tokens(batch, recognize)
         return find_boundaries(batch, pre_tokenizer, tokens.outer_starts, tokens.outer_ends)
 
@@ -101,7 +101,7 @@ class RustEncoder:
     def _run(self, recognize: Recognize, purpose: Purpose, texts: list[str], aligned: bool) -> Encoded:
         compiled = self.get_compiled(recognize, purpose)
         if compiled is None:
-            return self._run_variant(self._variant(recognize, purpose), texts, aligned)
+            return self._run_variant(self._get_variant(recognize, purpose), texts, aligned)
         encoded = compiled.encode(texts, split_special_tokens=recognize is not Recognize.ALL, aligned=aligned)
         for step in self._trimming_steps:
             encoded = trim_offsets(encoded, self.tokenizer.id_to_token, step["add_prefix_space"], by_window=False)
@@ -130,7 +130,7 @@ class RustEncoder:
     def find_added_tokens(self, batch: TextBatch, recognize: Recognize) -> Matches:
         if self._exact_finder is not None and not self._exact_finder.occurs_in(batch.joined):
             return NO_MATCHES
-        found = _run_in_rust(self._variant(recognize, "locator"), batch.texts, aligned=False)
+        found = _run_in_rust(self._get_variant(recognize, "locator"), batch.texts, aligned=False)
         is_token = found.ids != 0
         if not is_token.any():
             return NO_MATCHES
@@ -146,7 +146,7 @@ class RustEncoder:
         """The locator numbers the tokens from 1."""
         return {recognize: np.array([0, *recognize.among(self.added_tokens)]) for recognize in Recognize}
 
-    def _variant(self, recognize: Recognize, purpose: Purpose) -> Tokenizer:
+    def _get_variant(self, recognize: Recognize, purpose: Purpose) -> Tokenizer:
         if (recognize, purpose) not in self._variants:
             self._variants[recognize, purpose] = self._build_variant(recognize, purpose)
         return self._variants[recognize, purpose]
@@ -165,23 +165,23 @@ class RustEncoder:
 
 
 def _run_in_rust(tokenizer: Tokenizer, texts: list[str], aligned: bool) -> Encoded:
-    """Leaving offsets out saves a quarter of the time, so they cost a second pass if they are asked for later."""
+    """Encode in Rust. Leaving offsets out saves a quarter of the time, and costs a second pass if they are read."""
     with_offsets = partial(tokenizer.encode_batch, texts, add_special_tokens=False)
     if aligned:
         rows = with_offsets()
-        ids, bounds = _ids_of(rows)
-        return Encoded(ids, bounds, lambda: _alignment_of(rows))
-    ids, bounds = _ids_of(tokenizer.encode_batch_fast(texts, add_special_tokens=False))
-    return Encoded(ids, bounds, lambda: _alignment_of(with_offsets()))
+        ids, bounds = _read_ids(rows)
+        return Encoded(ids, bounds, lambda: _read_alignment(rows))
+    ids, bounds = _read_ids(tokenizer.encode_batch_fast(texts, add_special_tokens=False))
+    return Encoded(ids, bounds, lambda: _read_alignment(with_offsets()))
 
 
-def _ids_of(rows: list[Encoding]) -> tuple[Ints, Ints]:
+def _read_ids(rows: list[Encoding]) -> tuple[Ints, Ints]:
     bounds = bounds_of(list(map(len, rows)))
     ids = chain.from_iterable(row.ids for row in rows)  # one row's list at a time
     return np.fromiter(ids, dtype=np.int64, count=int(bounds[-1])), bounds
 
 
-def _alignment_of(rows: list[Encoding]) -> Alignment:
+def _read_alignment(rows: list[Encoding]) -> Alignment:
     spans = chain.from_iterable(row.offsets for row in rows)
     offsets = np.fromiter(chain.from_iterable(spans), dtype=np.int64)
     words = np.fromiter(chain.from_iterable(row.word_ids for row in rows), dtype=np.int64)

@@ -1,4 +1,4 @@
-"""BPE that takes the longest entry first instead of replaying its merges."""
+"""BPE that takes the longest token first instead of replaying its merges."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -40,7 +40,7 @@ class _LongestMatchEncoder(RustEncoder):
     """Rust finds the words and the added tokens. It cannot match against an end-of-word suffix, so Python does."""
 
     @cached_property
-    def _longest_entry(self) -> int:
+    def _max_token_length(self) -> int:
         return max(map(len, self.tokenizer.get_vocab(with_added_tokens=False)))
 
     @cached_property
@@ -62,18 +62,18 @@ class _LongestMatchEncoder(RustEncoder):
         ids = by_merges.ids
         offsets = by_merges.offsets
         for word, group in groupby(range(len(ids)), key=by_merges.word_ids.__getitem__):
-            places = list(group)
-            start = offsets[places[0]][0]
-            end = offsets[places[-1]][1]
-            if len(places) == 1 and ids[places[0]] in self.added_tokens:
-                yield _Token(ids[places[0]], start, end, word)
+            indexes = list(group)
+            start = offsets[indexes[0]][0]
+            end = offsets[indexes[-1]][1]
+            if len(indexes) == 1 and ids[indexes[0]] in self.added_tokens:
+                yield _Token(ids[indexes[0]], start, end, word)
             else:
                 yield from self._match(tokenizer, text, start, end, word)
 
     def _match(self, tokenizer: Tokenizer, text: str, start: int, word_end: int, word: int) -> Iterator[_Token]:
         id_of = tokenizer.model.token_to_id
         while start < word_end:
-            furthest = min(word_end, start + self._longest_entry)
+            furthest = min(word_end, start + self._max_token_length)
             for end in range(furthest, start, -1):
                 suffix = END_OF_WORD if end == word_end else ""
                 index = id_of(text[start:end] + suffix)

@@ -10,7 +10,7 @@ from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.subword.compiled.models import ModelCompiler
 from hf_tokplug.engines.subword.model import ID_LIMIT
-from hf_tokplug.engines.subword.rust.decoder import RustDecoder, as_whole_words
+from hf_tokplug.engines.subword.rust.decoder import RustDecoder, mark_as_whole_words
 from hf_tokplug.engines.subword.rust.encoder import RustEncoder
 from hf_tokplug.engines.subword.tokenizer_json import parts, variants
 from hf_tokplug.engines.subword.tokenizer_json.post_processors import read_template
@@ -33,7 +33,7 @@ class RustModel:
         self._watcher: Watcher | None = None
 
     def lend(self) -> Tokenizer:
-        """The Rust tokenizer, for a caller. It cannot be made read-only, so from now on it is watched for edits."""
+        """Hand the Rust tokenizer to a caller. It cannot be made read-only, so from now on it is watched for edits."""
         if self._watcher is None:
             watcher = Watcher(self.tokenizer)
             self._stamps_when_lent = list(map(watcher.read_stamp, PARTS))
@@ -121,7 +121,7 @@ class RustModel:
         return self._decoder.join_tokens(tokens)
 
     def as_whole_words(self) -> dict[str, str]:
-        return as_whole_words(self.tokenizer, self.added_tokens)
+        return mark_as_whole_words(self.tokenizer, self.added_tokens)
 
     @cached_property
     def encoder(self) -> RustEncoder:
