@@ -1,5 +1,6 @@
 """`tokplug show`."""
 
+import gc
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import cycle
@@ -39,6 +40,7 @@ def show(
 
     views = open_views(open_specs(specs, revision))
     if serve:
+        gc.freeze()  # or every few keystrokes would wait while the collector walks all that has been imported
         with PageServer(views, text or "", port) as server, suppress(KeyboardInterrupt):
             print(f"Open {server.url} in your browser. Ctrl-C stops the page.", flush=True)
             server.serve_forever()

@@ -1,8 +1,9 @@
 """Pieces as HTML, which `pieces.css` styles. All of the user's text is escaped here."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 from html import escape
+from itertools import repeat
 
 import regex
 
@@ -29,11 +30,10 @@ def draw_paragraphs(pieces: Sequence[Piece], with_ids: bool) -> list[str]:
     >>> draw_paragraphs([Piece("<b>", (), ())], with_ids=False)
     ['<p dir="ltr"><span class="gap">&lt;b&gt;</span></p>']
     """
-    draw = cache(lambda piece: _draw_piece(piece, with_ids))
     paragraphs = []
     for paragraph in _split_paragraphs(pieces):
         text = "".join([piece.text for piece in paragraph])
-        spans = "".join(map(draw, paragraph))
+        spans = "".join(map(_draw_piece, paragraph, repeat(with_ids)))
         if not text.isascii():
             spans = _CUT_BETWEEN_JOINING_LETTERS.sub(r"&zwj;\g<0>&zwj;", spans)
         paragraphs.append(f'<p dir="{find_direction(text)}">{spans}</p>')
@@ -74,6 +74,7 @@ def _split_paragraphs(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
         yield pieces[start:]
 
 
+@lru_cache(maxsize=2**15)  # a keystroke leaves nearly all pieces as they were
 def _draw_piece(piece: Piece, with_ids: bool) -> str:
     content = ""
     for run in piece.split_runs():
