@@ -68,6 +68,9 @@ def _copy(source: PreTrainedTokenizerBase, memo: dict[int, object] | None = None
         twin._wrap_decode_method_backend_tokenizer()  # CLIP's own decoding
     if lost := vars(source._tokenizer).keys() - vars(twin._tokenizer).keys():
         raise ValueError(f"backend_tokenizer.{min(lost)} was set from Python, and a copy would lack it. Set it later.")
+    added_ids = source._tokenizer.get_added_tokens_decoder()
+    if any(source._tokenizer.id_to_token(index) != twin._tokenizer.id_to_token(index) for index in added_ids):
+        raise ValueError("The normalizer changed after tokens were added, so a copy would match them differently.")
     return twin
 
 
@@ -104,6 +107,8 @@ class CompiledTokenizer(TokenizersBackend):
     """Encodes and decodes with the kernels. A call that they cannot take goes to the stock method, errors included."""
 
     _source_class: ClassVar[type]
+    # Whether no subclass overrides a step of the stock `_encode_plus`, which the kernels take the place of.
+    _can_use_kernels: ClassVar[bool]
     # Whether no subclass has a say between the public method and the kernels, so that steps can be skipped.
     _calls_directly: ClassVar[bool]
     _decodes_directly: ClassVar[bool]
@@ -115,6 +120,7 @@ class CompiledTokenizer(TokenizersBackend):
         def are_ours(*names: str) -> bool:
             return all(getattr(cls, name) is getattr(CompiledTokenizer, name) for name in names)
 
+        cls._can_use_kernels = are_ours("_convert_encoding", "set_truncation_and_padding")
         cls._calls_directly = are_ours("_encode_plus", "_get_padding_truncation_strategies", "_switch_to_input_mode")
         cls._decodes_directly = are_ours("decode", "_decode")
 
@@ -138,7 +144,14 @@ class CompiledTokenizer(TokenizersBackend):
     @property
     def is_compiled(self) -> bool:
         """Whether the kernels do the encoding, with the tokenizer as it is now."""
-        return self._get_backend().get_pipeline() is not None
+        return self._get_pipeline() is not None
+
+    def _get_pipeline(self) -> CompiledPipeline | None:
+        return self._get_backend().get_pipeline() if self._can_use_kernels else None
+
+    def _get_pipeline_for_short_cut(self) -> CompiledPipeline | None:
+        """Return None if the class, or a patch on this instance, has to see the call on its way to the kernels."""
+        return self._get_pipeline() if self._calls_directly and "_encode_plus" not in self.__dict__ else None
 
     def _get_backend(self) -> CompiledBackend:
         backend = self._compiled_backend
@@ -150,20 +163,27 @@ class CompiledTokenizer(TokenizersBackend):
 
     @wraps(TokenizersBackend.__call__)
     def __call__(self, text: Given = None, *args: Any, **kwargs: Any) -> BatchEncoding:
-        if type(text) is str and not args and not kwargs and self._calls_directly:
-            pipeline = self._get_backend().get_pipeline()
-            if pipeline is not None:
-                try:
-                    return self._encode_one(pipeline, text, _NO_OPTIONS)
-                except ValueError:
-                    pass
+        if type(text) is str and not args and not kwargs and (pipeline := self._get_pipeline_for_short_cut()):
+            try:
+                return self._encode_one(pipeline, text, _NO_OPTIONS)
+            except ValueError:
+                pass  # such as for a lone surrogate, for which the stock method has its own error
         return super().__call__(text, *args, **kwargs)
+
+    @wraps(TokenizersBackend.tokenize)
+    def tokenize(self, text: Given, *args: Any, **kwargs: Any) -> Any:
+        if type(text) is str and not args and not kwargs and (pipeline := self._get_pipeline_for_short_cut()):
+            try:
+                return pipeline.tokenize(text, self.split_special_tokens)
+            except ValueError:
+                pass
+        return super().tokenize(text, *args, **kwargs)
 
     def _switch_to_input_mode(self) -> None:
         """The stock call looks for this method, and not finding it takes as long as encoding a sentence."""
 
     def _encode_plus(self, text: Given, text_pair: Given = None, *args: Any, **options: Any) -> BatchEncoding:
-        pipeline = self._get_backend().get_pipeline()
+        pipeline = self._get_pipeline()
         if pipeline is not None and not args and not options.get("sanitize_control_tokens"):
             try:
                 if is_one_plain_text(text, text_pair, options):

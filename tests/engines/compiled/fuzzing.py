@@ -140,6 +140,8 @@ def compare_calls(source, compiled, rng, calls):
         assert difference is None, (difference, texts, options)
         counts["calls"] += 1
         counts["by kernels"] += not isinstance(ours.encodings, list)
+        if isinstance(texts[0], str):
+            assert outcome(lambda: source.tokenize(texts[0])) in (None, compiled.tokenize(texts[0])), texts  # noqa: B023
 
         ids = [*theirs.encodings[0].ids, *rng.choices(range(len(source) + 3), k=rng.randrange(6))]
         ids = rng.choice([ids, ids[::-1], ids[1:-1]])

@@ -6,7 +6,7 @@ import pickle
 
 import datasets
 import pytest
-from tokenizers import AddedToken, Regex, decoders, normalizers, pre_tokenizers, processors
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, normalizers, pre_tokenizers, processors, trainers
 from transformers import (
     AutoTokenizer,
     BertTokenizer,
@@ -109,6 +109,49 @@ def test_a_method_that_is_replaced_on_the_backend_is_refused_before_compiling_an
     assert compiled.decode([7]) == "replaced"
     with pytest.raises(ValueError, match="decode was set from Python"):
         compile_tokenizer(source)
+
+
+def test_a_subclass_and_a_patch_keep_their_say():
+    class WithWordIds(BertTokenizer):
+        def _convert_encoding(self, encoding, **options):
+            fields, encodings = super()._convert_encoding(encoding, **options)
+            return fields | {"word_ids": [encoding.word_ids]}, encodings
+
+    source = WithWordIds(vocab=suite.wordpiece().get_vocab())
+    assert not compile_tokenizer(source).is_compiled
+    assert compile_tokenizer(source)(TEXTS[0])["word_ids"] == source(TEXTS[0]).word_ids()
+
+    source = make_bert()
+    compiled = compile_tokenizer(source)
+    encode = compiled._encode_plus
+    compiled._encode_plus = lambda text, **options: encode(text[:3], **options)
+    assert compiled(TEXTS[0]) == source(TEXTS[0][:3])
+
+
+def test_adding_a_token_again_compiles_nothing():
+    compiled = compile_tokenizer(make_bert())
+    encoders = []
+    for _ in range(2):
+        compiled.backend_tokenizer.add_special_tokens(["<tool>"])
+        encoders.append(compiled._get_pipeline().encoder)
+    assert encoders[0] is encoders[1]
+
+
+def test_a_source_whose_copy_would_match_other_tokens_is_refused():
+    source = make_bert()
+    source.add_tokens(["Zorbin"])
+    source.backend_tokenizer.normalizer.lowercase = False
+    with pytest.raises(ValueError, match="normalizer changed"):
+        compile_tokenizer(source)
+
+
+def test_a_model_that_is_trained_through_another_tokenizer_is_followed():
+    source = make_source("gpt2")
+    compiled = compile_tokenizer(source)
+    for tokenizer in (source, compiled):
+        sharing = Tokenizer(tokenizer.backend_tokenizer.model)
+        sharing.train_from_iterator(["zorbin"], trainers.BpeTrainer(show_progress=False))
+    assert compiled.encode("zorbin") == source.encode("zorbin")
 
 
 def test_dropout_still_samples():

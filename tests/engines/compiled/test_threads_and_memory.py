@@ -65,10 +65,11 @@ def test_python_exits_cleanly_while_a_daemon_thread_encodes(tmp_path):
 import threading, time
 from hf_tokplug import compile_tokenizer
 tokenizer = compile_tokenizer(sys.argv[1])
-def keep_encoding():
+def keep_encoding(text):
     while True:
-        tokenizer(["some text " * 5000] * 8)
-threading.Thread(target=keep_encoding, daemon=True).start()
+        tokenizer([text] * 8)
+for text in ("some text " * 5000, "a" + "\\u0301" * 50_000):  # for the second, the kernels call back into Python
+    threading.Thread(target=keep_encoding, args=[text], daemon=True).start()
 time.sleep(0.3)
 print(json.dumps(tokenizer.is_compiled))
 """

@@ -18,6 +18,8 @@ from hf_tokplug.engines.subword.tokenizer_json.watcher import Watcher
 
 Built = TypeVar("Built")
 
+_MOST_POST_PROCESSINGS = 256  # NLLB has one for each of its 200 languages
+
 
 class CompiledPipeline(NamedTuple):
     """All that encoding needs. It stays as it is when the tokenizer is edited, so results can be read later."""
@@ -43,6 +45,13 @@ class CompiledPipeline(NamedTuple):
         steps = self.post_processing
         return trim_offsets(encoded, self.token_of, steps.keeps_prefix_space) if steps.trims_offsets else encoded
 
+    def tokenize(self, text: str, split_special_tokens: bool) -> list[str | None]:
+        encoded = self.encoder.encode((text,), split_special_tokens, aligned=True)
+        tokens = list(map(self.token_of, encoded.ids.tolist()))
+        for index, token in encoded.alignment.verbatim.items():
+            tokens[index] = token
+        return tokens
+
     def list_tokens(self, pad_token: object, output: Output, row: int) -> list[str | None]:
         verbatim = output.encoded.alignment.verbatim
         columns = (output.row(name, row) for name in ("input_ids", "flat_indexes", "attention_mask"))
@@ -62,6 +71,7 @@ class CompiledBackend:
         self.tokenizer = tokenizer
         self._watcher = Watcher(tokenizer)
         self._built: dict[str, tuple[list[object], Any]] = {}
+        self._post_processings: dict[object, PostProcessing | None] = {}  # by stamp
         self._pipeline: tuple[int, CompiledPipeline | None] = (-1, None)  # with the watcher's version
         self._decoder: tuple[int, kernels.Decoder | None] = (-1, None)
 
@@ -71,7 +81,7 @@ class CompiledBackend:
 
     def get_pipeline(self) -> CompiledPipeline | None:
         """Return None if Rust has to encode."""
-        if self._has_replaced_method():
+        if self._has_python_attributes():
             return None
         version = self._watcher.version
         if self._pipeline[0] != version:
@@ -80,7 +90,7 @@ class CompiledBackend:
 
     def get_decoder(self) -> "kernels.Decoder | None":
         """Return None if Rust has to decode."""
-        if self._has_replaced_method():
+        if self._has_python_attributes():
             return None
         version = self._watcher.version
         if self._decoder[0] != version:
@@ -88,12 +98,12 @@ class CompiledBackend:
             self._decoder = version, self._build("decoder", parts, compile_decoder)
         return self._decoder[1]
 
-    def _has_replaced_method(self) -> bool:
-        """Tell whether Python has been put in the place of a method of Rust's, as CLIP's class does with `decode`."""
+    def _has_python_attributes(self) -> bool:
+        """Such an attribute may hide a method of Rust's, as CLIP's class does with `decode`."""
         return bool(self.tokenizer.__dict__)
 
     def _build_pipeline(self) -> CompiledPipeline | None:
-        post_processing = self._build("post-processing", ["post_processor"], read_post_processing)
+        post_processing = self._get_post_processing()
         if post_processing is None:
             return None
         models = self._build("models", ["model"], lambda tokenizer: ModelCompiler(tokenizer.model))
@@ -102,6 +112,15 @@ class CompiledBackend:
         if encoder is None:
             return None
         return CompiledPipeline(encoder, post_processing, self._build("tokens", parts, _freeze_tokens))
+
+    def _get_post_processing(self) -> PostProcessing | None:
+        """Keep more than one, since a translation tokenizer switches to its target's and back in every call."""
+        stamp = self._watcher.read_stamp("post_processor")
+        known = self._post_processings
+        if stamp not in known:
+            known = dict(list(known.items())[-_MOST_POST_PROCESSINGS:]) | {stamp: read_post_processing(self.tokenizer)}
+            self._post_processings = known
+        return known[stamp]
 
     def _build(self, name: str, parts: Sequence[str], build: Callable[[Tokenizer], Built]) -> Built:
         stamps = [self._watcher.read_stamp(part) for part in parts]

@@ -162,7 +162,7 @@ def _flag_for_precompiled(rules: normalizers.Normalizer, character: str, normali
     is_short = len(character.encode()) <= 2
     flags = _Flag.REACTIVE if is_short else 0
     if _MAY_JOIN_ANYTHING.match(character):
-        flags |= _Flag.ASK_WHOLE
+        flags |= _Flag.EXTENDS | _Flag.ALWAYS_ASK | _Flag.GLUES_NEXT
     if _EXTENDS_GRAPHEME.match(character):
         flags |= _Flag.EXTENDS | (_Flag.ALWAYS_ASK if is_short else _Flag.REACTS | _Flag.GLUES_NEXT)
     if character == "\r":  # with a line feed it is one cluster

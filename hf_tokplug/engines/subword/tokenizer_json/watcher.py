@@ -13,14 +13,15 @@ from weakref import ref
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from hf_tokplug.engines.subword.tokenizer_json.parts import STEPS_KEY, CustomPart, serialize
+from hf_tokplug.engines.subword.tokenizer_json.variants import list_special_tokens
 
 PARTS = ("model", "added_tokens", *STEPS_KEY)
 
 _PARTS_BY_METHOD = {
     "add_tokens": ("added_tokens",),
     "add_special_tokens": ("added_tokens",),
-    "train": ("model", "added_tokens"),
-    "train_from_iterator": ("model", "added_tokens"),
+    "train": ("added_tokens",),
+    "train_from_iterator": ("added_tokens",),
     "__setstate__": PARTS,
 }
 _MODULE_BY_PART = {
@@ -53,34 +54,37 @@ class Watcher:
         _install_hooks()
         self.tokenizer = tokenizer
         self.version = 0  # as long as this is the same, so are all stamps
-        self._versions = dict.fromkeys(PARTS, 0)
-        self._replacements = dict.fromkeys(PARTS, 0)
-        self._stamps: dict[str, tuple[int, object]] = {}
+        self._edit_counts = dict.fromkeys(PARTS, 0)
+        self._replacement_counts = dict.fromkeys(PARTS, 0)
+        self._stamps: dict[str, tuple[int, object]] = {}  # each with the edit count at which it was made
         _watchers.add(ref(self, _watchers.discard))
 
     def read_stamp(self, part: str) -> object:
-        version = self._versions[part]
-        if part not in self._stamps or self._stamps[part][0] != version:
-            self._stamps[part] = version, self._make_stamp(part)
+        edits = self._edit_counts[part]
+        if part not in self._stamps or self._stamps[part][0] != edits:
+            self._stamps[part] = edits, self._make_stamp(part)
         return self._stamps[part][1]
 
     def note_edit(self, part: str, is_replaced: bool) -> None:
-        self._replacements[part] += is_replaced
-        self._versions[part] += 1
+        self._replacement_counts[part] += is_replaced
+        self._edit_counts[part] += 1
         self.version += 1
 
     def _make_stamp(self, part: str) -> object:
         """A vocabulary is too large to compare, so any new one counts as another."""
         if part == "added_tokens":
-            return self._replacements[part]
+            # Programs often add a token that is there already, which must not cost a new compilation.
+            tokens = self.tokenizer.get_added_tokens_decoder()
+            strings = {index: self.tokenizer.id_to_token(index) for index in tokens}  # as they were normalized
+            return tokens, strings, list_special_tokens(self.tokenizer)
         if part == "model":
             model = self.tokenizer.model
-            return self._replacements[part], *(getattr(model, name, None) for name in _MODEL_SETTINGS)
+            return self._replacement_counts[part], *(getattr(model, name, None) for name in _MODEL_SETTINGS)
         step = getattr(self.tokenizer, part)
         try:
             return None if step is None else serialize(step)
         except CustomPart:
-            return self._replacements[part]
+            return self._replacement_counts[part]
 
 
 @cache
@@ -93,7 +97,9 @@ def _install_hooks() -> None:
     for method, parts in _PARTS_BY_METHOD.items():
         _call_after(Tokenizer, method, lambda tokenizer, *_, parts=parts: _note_replaced(tokenizer, parts))
 
-    # A part that is edited in place may belong to any tokenizer.
+    # A part that is edited in place may belong to any tokenizer. That includes a model that is trained.
+    for method in ("train", "train_from_iterator"):
+        _call_after(Tokenizer, method, lambda *_: _note_edited("model", is_replaced=True))
     for part, (module, base) in _MODULE_BY_PART.items():
         editors = [(base, "__setattr__"), (getattr(module, "Sequence", None), "__setitem__")]
         for kind, method in editors:
@@ -125,6 +131,6 @@ def _note_replaced(tokenizer: Tokenizer, parts: tuple[str, ...]) -> None:
                 watcher.note_edit(part, is_replaced=True)
 
 
-def _note_edited(part: str) -> None:
+def _note_edited(part: str, is_replaced: bool = False) -> None:
     for watcher in _list_watchers():
-        watcher.note_edit(part, is_replaced=False)
+        watcher.note_edit(part, is_replaced)

@@ -1,4 +1,5 @@
 // The kernels as a Python module. _kernels.pyi lists what it offers.
+#define PY_SSIZE_T_CLEAN
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -20,19 +21,35 @@ py::object own(PyObject* object) {
   return py::reinterpret_steal<py::object>(object);
 }
 
-// These two let a kernel call Python from any thread.
+// Lets a kernel call Python from any thread. `call` returns a new reference, as the C API does.
+//
+// At exit, Python ends a daemon thread in the middle of such a call by unwinding its stack. A destructor that touched
+// Python then would abort the process, so none may be waiting: neither py::gil_scoped_acquire's nor an argument's.
+template <class Result, class Invoke>
+Result call_python(Invoke call) {
+  const PyGILState_STATE state = PyGILState_Ensure();
+  try {
+    Result result = own(call()).template cast<Result>();
+    PyGILState_Release(state);
+    return result;
+  } catch (const std::exception&) {
+    PyGILState_Release(state);
+    throw;
+  }
+}
 
 std::function<std::string(uint32_t)> wrap_fetch(py::function fetch) {
   return [fetch](uint32_t first_code) {
-    const py::gil_scoped_acquire gil;
-    return fetch(first_code).cast<std::string>();
+    return call_python<std::string>([&] { return PyObject_CallFunction(fetch.ptr(), "I", first_code); });
   };
 }
 
 TableNormalizer::Ask wrap_ask(py::function ask) {
   return [ask](Bytes text, bool aligned) {
-    const py::gil_scoped_acquire gil;
-    return ask(py::str(text.data(), text.size()), aligned).cast<std::vector<uint32_t>>();
+    return call_python<std::vector<uint32_t>>([&] {
+      const auto size = static_cast<Py_ssize_t>(text.size());
+      return PyObject_CallFunction(ask.ptr(), "s#O", text.data(), size, aligned ? Py_True : Py_False);
+    });
   };
 }
 
