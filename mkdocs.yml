@@ -54,6 +54,9 @@ nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - How to:
+      - speed.md
+      - auditing.md
+      - showing.md
       - choosing-a-tokenizer.md
       - corpora.md
       - transformers.md
@@ -64,16 +67,14 @@ nav:
       - retrofit.md
       - models.md
       - other-libraries.md
-      - speed.md
       - plug-in-tokenizers.md
-      - brainfuck.md
   - Look up:
       - api.md
       - command-line.md
       - metrics.md
-      - formats-and-limits.md
+      - saving.md
+      - limits.md
       - measurements.md
-      - glossary.md
   - The project:
       - architecture.md
       - contributing.md

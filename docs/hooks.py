@@ -25,6 +25,8 @@ HEADINGS = {
     "training": "Training",
     "corpus": "Corpora",
     "comparison": "Comparing",
+    "audit": "Comparing",
+    "showing": "Comparing",
     "adapting": "Pretrained models",
     "models": "Models",
 }
@@ -35,6 +37,7 @@ RESULTS = [
     "corpus.corpus.Corpus",
     "corpus.records.Record",
     "comparison.collisions.search.Collisions",
+    "audit.finding.Finding",
     "adapting.stock.result.Adapted",
     "adapting.retrofitting.retrofit.Retrofitted",
 ]

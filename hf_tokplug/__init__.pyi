@@ -3,6 +3,7 @@
 from .adapting.extending.extend import extend_vocabulary as extend_vocabulary
 from .adapting.retrofitting.retrofit import retrofit as retrofit
 from .adapting.trimming.trim import trim_vocabulary as trim_vocabulary
+from .audit.audit import audit_tokenizer as audit_tokenizer
 from .comparison.collisions.search import collisions as collisions
 from .comparison.compare import compare as compare
 from .comparison.result import Comparison as Comparison
@@ -28,6 +29,7 @@ from .models.heads.question_answering import HashedForQuestionAnswering as Hashe
 from .models.heads.seq2seq import HashedForSeq2SeqLM as HashedForSeq2SeqLM
 from .models.model import HashedModel as HashedModel
 from .pretokenizers.registry import get_pre_tokenizer as get_pre_tokenizer
+from .showing.show import show as show
 from .training.lexicon import build_lexicon as build_lexicon
 from .training.train import train_tokenizer as train_tokenizer
 

@@ -6,6 +6,7 @@ import warnings
 
 import typer
 
+from hf_tokplug.cli.audit import audit
 from hf_tokplug.cli.collisions import collisions
 from hf_tokplug.cli.compare import compare
 from hf_tokplug.cli.export import export
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (compare, collisions, show, train, wrap, export, extend, trim, retrofit):
+for command in (compare, collisions, show, audit, train, wrap, export, extend, trim, retrofit):
     app.command()(command)
 
 

@@ -141,7 +141,7 @@ def test_the_site_lists_every_public_name_and_fails_on_broken_links(tmp_path):
     for name in ("hf_tokplug", "tests"):
         (tmp_path / name).symlink_to(ROOT / name)
     broken = ["no-page.md", "metrics.md#no-anchor", "../no-code.py"]
-    with (tmp_path / "docs" / "glossary.md").open("a") as page:
+    with (tmp_path / "docs" / "tutorial.md").open("a") as page:
         page.writelines(f"\n[A link]({target})\n" for target in broken)
 
     done = run(sys.executable, "-m", "mkdocs", "build", cwd=tmp_path)

@@ -1,0 +1,1 @@
+"""Auditing a tokenizer for the traps that spoil training and serving."""

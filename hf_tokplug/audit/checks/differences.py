@@ -1,0 +1,130 @@
+"""What differs between two tokenizers that should be the same."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from hf_tokplug.audit.finding import Finding, Severity, name_some
+from hf_tokplug.audit.samples import AWKWARD_TEXTS, CHAT, LONGER_CHAT, list_characters, read_plain_texts
+from hf_tokplug.audit.shrinking import shrink
+from hf_tokplug.audit.subject import Subject
+from hf_tokplug.engines.subword.tokenizer_json.parts import describe
+
+_MOST_MERGES_TRIED = 200
+
+
+def check_differences(subject: Subject) -> Iterator[Finding]:
+    if subject.other is not None:
+        for compare in (_compare_vocabularies, _compare_texts, _compare_special_tokens, _compare_templates):
+            yield from compare(subject, subject.other)
+
+
+def _compare_vocabularies(one: Subject, other: Subject) -> Iterator[Finding]:
+    ids, other_ids = one.token_ids, other.token_ids
+    if unshared := sorted(ids.keys() ^ other_ids.keys(), key=(other_ids | ids).__getitem__):
+        message = f"Only one of the two has {name_some(unshared)}."
+        yield _differ(message, _show_tokens(one, other, unshared), tokens=unshared)
+    if moved := sorted((token for token in ids if other_ids.get(token, ids[token]) != ids[token]), key=ids.__getitem__):
+        yield _differ(f"The two have other ids for {name_some(moved)}.", _show_tokens(one, other, moved), tokens=moved)
+
+
+def _compare_texts(one: Subject, other: Subject) -> Iterator[Finding]:
+    """Find a text that the two cut differently, and tell whether the cause lies before the model or in it."""
+    texts = [*read_plain_texts(), *AWKWARD_TEXTS, *list_characters()]
+
+    def is_split_differently(text: str) -> bool:
+        return _split(one, text) != _split(other, text) and one.encode([text]) != other.encode([text])
+
+    if found := next(filter(is_split_differently, texts), None):
+        message = "The two normalize text or split it into words differently."
+        yield _differ(message, _show_text(one, other, shrink(found, is_split_differently)))
+    elif one.token_ids == other.token_ids:  # otherwise the vocabularies explain what is left
+        texts += _list_token_texts(one) + _list_contested_texts(one, other)
+        if found := _find_differing(one, other, texts):
+            text = shrink(found, lambda text: one.encode([text]) != other.encode([text]))
+            message = "The two have the same tokens but choose others, so their merges, scores or settings differ."
+            yield _differ(message, _show_text(one, other, text))
+
+
+def _compare_special_tokens(one: Subject, other: Subject) -> Iterator[Finding]:
+    roles, other_roles = one.tokenizer.special_tokens_map, other.tokenizer.special_tokens_map
+    if changed := sorted(role for role in roles | other_roles if roles.get(role) != other_roles.get(role)):
+        example = f"{changed[0]} is {roles.get(changed[0])!r} here, and {other_roles.get(changed[0])!r} in the other."
+        yield _differ(f"The two have other special tokens as {', '.join(changed)}.", example)
+    around, other_around = (subject.tokenize("", add_special_tokens=True) for subject in (one, other))
+    if around != other_around:
+        example = f"The empty text becomes {around} here, and {other_around} in the other."
+        yield _differ("The two add other special tokens to a text.", example)
+
+
+def _compare_templates(one: Subject, other: Subject) -> Iterator[Finding]:
+    if one.tokenizer.chat_template == other.tokenizer.chat_template:
+        return
+    for messages, is_prompt in ((CHAT, False), (LONGER_CHAT, True)):
+        chat, other_chat = (each.render_chat(messages, add_generation_prompt=is_prompt) for each in (one, other))
+        if chat != other_chat:
+            yield _differ(
+                "The chat templates differ.", f"A chat becomes {chat!r} here, and {other_chat!r} in the other."
+            )
+            return
+    message = "The chat templates differ, but not for plain chats. They may do so for tools or other options."
+    yield _differ(message, f"Both write {one.chat!r}.", severity="warning")
+
+
+def _differ(message: str, example: str, severity: Severity = "error", tokens: list[str] | None = None) -> Finding:
+    remedy = "Give a model the tokenizer that it was trained with, and pin its revision."
+    return Finding("differs", severity, message, example, remedy, tuple(tokens or ()))
+
+
+def _split(subject: Subject, text: str) -> list[str]:
+    """Return the words that the model gets. Without a Rust pipeline, only the tokens can be seen."""
+    backend = subject.backend
+    if backend is None:
+        return subject.tokenize(text)
+    normalized = backend.normalizer.normalize_str(text) if backend.normalizer is not None else text
+    if backend.pre_tokenizer is None:
+        return [normalized]
+    return [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(normalized)]
+
+
+def _list_token_texts(subject: Subject) -> list[str]:
+    texts = list(subject.vocabulary.texts.values()) if subject.vocabulary else []
+    return texts + [f"one {token} two{token}three" for token in subject.tokenizer.get_added_vocab()]
+
+
+def _list_contested_texts(one: Subject, other: Subject) -> list[str]:
+    """List texts in which a merge that has moved competes with another for a token, as "ab" and "bc" do in "abc"."""
+    if one.vocabulary is None or one.backend is None or other.backend is None:
+        return []
+    merges, other_merges = (describe(backend.model).get("merges", []) for backend in (one.backend, other.backend))
+    followers, leaders = defaultdict(list), defaultdict(list)
+    for left, right in merges:
+        followers[left].append(right)
+        leaders[right].append(left)
+    moved = [merge for merge, other_merge in zip(merges, other_merges, strict=False) if merge != other_merge]
+    triples = []
+    for left, right in moved[:_MOST_MERGES_TRIED]:
+        triples += [(left, right, follower) for follower in followers[right]]
+        triples += [(leader, left, right) for leader in leaders[left]]
+    return [b"".join(map(one.vocabulary.read_bytes, triple)).decode(errors="ignore") for triple in triples]
+
+
+def _find_differing(one: Subject, other: Subject, texts: list[str]) -> str | None:
+    rows = zip(texts, one.encode(texts), other.encode(texts), strict=True)
+    return next((text for text, ids, other_ids in rows if ids != other_ids), None)
+
+
+def _show_tokens(one: Subject, other: Subject, tokens: list[str]) -> str:
+    """Show a text on which one of these tokens makes a difference, or else the first token's ids."""
+    vocabularies = [subject.vocabulary for subject in (one, other) if subject.vocabulary]
+    texts = [
+        next((each.texts[token] for each in vocabularies if token in each.texts), token) for token in tokens[:2000]
+    ]
+    if text := _find_differing(one, other, texts):
+        return _show_text(one, other, text)
+    first = tokens[0]
+    return f"{first!r} has the id {one.token_ids.get(first)} here, and {other.token_ids.get(first)} in the other."
+
+
+def _show_text(one: Subject, other: Subject, text: str) -> str:
+    here, there = (f"{subject.tokenize(text)} = {subject.encode([text])[0]}" for subject in (one, other))
+    return f"{text!r} becomes {here} here, and {there} in the other."
