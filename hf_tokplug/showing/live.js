@@ -13,6 +13,8 @@ let shownVersion = 0;
 let openRequests = 0;
 
 async function fetchDrawing() {
+  // The server refuses a huge text before reading it, which a browser may report as a broken connection.
+  if ([...box.value].length > Number(box.dataset.limit)) return { error: box.dataset.tooLong };
   const body = JSON.stringify({ text: box.value, is_chat: chat.checked });
   try {
     const response = await fetch(".", { method: "POST", headers: { "Content-Type": "application/json" }, body });

@@ -46,7 +46,11 @@ class PageServer(ThreadingTCPServer):
         self._lock = Lock()  # a stock tokenizer cannot serve two threads at once
         folder = files(__package__)
         page = Template(folder.joinpath("live.html").read_text("utf-8"), autoescape=True).render(
-            text=without_surrogates(text), style=read_style(), column_count=len(views)
+            text=without_surrogates(text),
+            style=read_style(),
+            column_count=len(views),
+            limit=MAX_CHARACTERS,
+            too_long=_TOO_LONG,
         )
         self.files = {
             "/": ("text/html", page),

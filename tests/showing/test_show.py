@@ -2,8 +2,7 @@
 
 import pytest
 
-from hf_tokplug import ByteTokenizer, TrigramTokenizer
-from hf_tokplug.showing.show import show
+from hf_tokplug import ByteTokenizer, TrigramTokenizer, show
 from tests.showing.browser import measure
 from tests.showing.toys import HOSTILE, SHOWN, like_bert, with_chat_template
 
