@@ -1,6 +1,6 @@
 """Measure `mend_typos` in front of a sentence encoder and a classifier, beside a one-edit spelling corrector.
 
-    python recipes/mend_typos.py banking77/train.csv banking77/test.csv codespell.tsv pud_english.jsonl
+    python recipes/mend_typos.py banking77/train.csv banking77/test.csv codespell.tsv clean_english.jsonl
         [--reviews reviews.csv]
 
 The CSV files have the columns text and label. Needs sentence-transformers and scikit-learn.
@@ -8,6 +8,7 @@ The CSV files have the columns text and label. Needs sentence-transformers and s
 
 import copy
 import random
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -31,10 +32,12 @@ from retrofit_controls import spelling_corrector
 BATCH_SIZE = 64
 HELD_OUT_REVIEWS = 1000
 Encode = Callable[[list[str]], dict[str, torch.Tensor]]
+# A capitalized word that follows a word in lower case is most likely a name.
+NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
 HEADER = "| In front of the model | Clean | Random edits | Real misspellings |\n|---|--:|--:|--:|"
 
 
-def front_ends(tokenizer: PreTrainedTokenizerBase, training: list[str]) -> dict[str, Encode]:
+def build_encoders(tokenizer: PreTrainedTokenizerBase, training: list[str]) -> dict[str, Encode]:
     def encoder(splitter: PreTrainedTokenizerBase, correct: Callable[[str], str] = str) -> Encode:
         return lambda texts: splitter(list(map(correct, texts)), padding=True, truncation=True, return_tensors="pt")
 
@@ -46,15 +49,15 @@ def front_ends(tokenizer: PreTrainedTokenizerBase, training: list[str]) -> dict[
     }
 
 
-def with_typos(texts: list[str], misspellings: dict[str, list[str]]) -> list[list[str]]:
+def make_versions(texts: list[str], misspellings: dict[str, list[str]]) -> list[list[str]]:
     edited = add_typos(texts, rate=TYPO_RATE, seed=1)
     misspelt = add_typos(texts, rate=TYPO_RATE, seed=1, misspellings=misspellings)
     return [texts, edited, misspelt]
 
 
 @torch.no_grad()
-def outputs(model: PreTrainedModel, encode: Encode, texts: list[str]) -> torch.Tensor:
-    """A classifier's logits, or an encoder's normalised mean states."""
+def run_model(model: PreTrainedModel, encode: Encode, texts: list[str]) -> torch.Tensor:
+    """Return a classifier's logits, or an encoder's normalized mean states."""
     order = torch.tensor(list(map(len, texts))).argsort()  # texts of like length need little padding
     rows = []
     for numbers in order.split(BATCH_SIZE):
@@ -75,13 +78,13 @@ def measure_encoder(name: str, train: Path, test: Path, misspellings: dict[str, 
     training, training_labels = read_labelled(train)
     texts, labels = read_labelled(test)
     model = AutoModel.from_pretrained(name)
-    encoders = front_ends(AutoTokenizer.from_pretrained(name), training)
-    training_vectors = outputs(model, encoders["Nothing"], training)
-    probe = LogisticRegression(C=30, max_iter=1000).fit(training_vectors, training_labels)
+    encoders = build_encoders(AutoTokenizer.from_pretrained(name), training)
+    training_vectors = run_model(model, encoders["Nothing"], training)
+    regression = LogisticRegression(C=30, max_iter=1000).fit(training_vectors, training_labels)
     print(HEADER)
     for label, encode in encoders.items():
-        vectors = [outputs(model, encode, version) for version in with_typos(texts, misspellings)]
-        print_row(label, [probe.score(of_version, labels) for of_version in vectors])
+        vectors = [run_model(model, encode, version) for version in make_versions(texts, misspellings)]
+        print_row(label, [regression.score(of_version, labels) for of_version in vectors])
 
 
 def measure_classifier(name: str, reviews: Path, misspellings: dict[str, list[str]]) -> None:
@@ -93,27 +96,42 @@ def measure_classifier(name: str, reviews: Path, misspellings: dict[str, list[st
     labels = torch.tensor([model.config.label2id[label] for _, label in examples[:HELD_OUT_REVIEWS]])
     training = [text for text, _ in examples[HELD_OUT_REVIEWS:]]
     print(f"\n{HEADER}")
-    for label, encode in front_ends(AutoTokenizer.from_pretrained(name), training).items():
-        guesses = [outputs(model, encode, version).argmax(1) for version in with_typos(texts, misspellings)]
+    for label, encode in build_encoders(AutoTokenizer.from_pretrained(name), training).items():
+        guesses = [run_model(model, encode, version).argmax(1) for version in make_versions(texts, misspellings)]
         print_row(label, [float((guess == labels).float().mean()) for guess in guesses])
 
 
 def measure_on_clean_text(name: str, train: Path, general: Path) -> None:
+    """Count what changes in text without typos. A capital protects a name, so names are tried in lower case."""
     source = AutoTokenizer.from_pretrained(name)
     texts = list(read_corpus(general).texts())
     training, _ = read_labelled(train)
-    mending = SubwordTokenizer.wrap(source, mend_typos=training)
-    pairs = [pair for text in texts for pair in zip(text.split(), mending.mend(text).split(), strict=True)]
-    changed = sum(old != new for old, new in pairs)
-    print(f"\nOf {len(pairs):,} words of clean text from another domain, {changed} change: {changed / len(pairs):.2%}.")
-    print_slowdown(source, mending, texts)
+    print("\n| Clean text | Words changed | Names in lower case changed |\n|---|--:|--:|")
+    for label, option in (("`mend_typos=True`", True), ("`mend_typos=` the training texts", training)):
+        tokenizer = SubwordTokenizer.wrap(source, mend_typos=option)
+        words = [pair for text in texts for pair in zip(text.split(), tokenizer.mend(text).split(), strict=True)]
+        names = [pair for text in texts for pair in correct_names(text, tokenizer)]
+        print(f"| {label} | {describe_changes(words)} | {describe_changes(names)} |")
+    print_slowdown(source, tokenizer, texts)
 
 
-def print_slowdown(source: PreTrainedTokenizerBase, mending: SubwordTokenizer, texts: list[str]) -> None:
+def correct_names(text: str, tokenizer: SubwordTokenizer) -> list[tuple[str, str]]:
+    """List each name of a text in lower case, with what the corrector makes of it in the lower-case text."""
+    written = text.lower().split(" ")
+    corrected = tokenizer.mend(text.lower()).split(" ")
+    indexes = [text.count(" ", 0, match.start()) for match in NAME.finditer(text)]
+    return [(written[index], corrected[index]) for index in indexes]
+
+
+def describe_changes(pairs: list[tuple[str, str]]) -> str:
+    return f"{sum(old != new for old, new in pairs):,} of {len(pairs):,}"
+
+
+def print_slowdown(source: PreTrainedTokenizerBase, correcting: SubwordTokenizer, texts: list[str]) -> None:
     """The first pass starts with empty caches, in the source too."""
     times: dict[tuple[str, str], list[float]] = {}
     for _ in range(5):
-        for side, tokenizer in (("source", source), ("ours", mending)):
+        for side, tokenizer in (("source", source), ("ours", correcting)):
             fresh = copy.deepcopy(tokenizer)
             fresh("a wrod")  # builds the tables
             for which in ("first", "second"):

@@ -14,7 +14,7 @@ class Pairs:
     def encode(self, text: str) -> list[tuple[int, int, int]]:
         """The id of each token, with the start and end of the characters that it touches."""
         data = text.encode()
-        character_of_byte = [place for place, character in enumerate(text) for _ in character.encode()]
+        character_of_byte = [index for index, character in enumerate(text) for _ in character.encode()]
         tokens = []
         for first in range(0, len(data), self.width):
             group = data[first : first + self.width]

@@ -24,7 +24,7 @@ def pair(request):
 
 
 @pytest.fixture(scope="module")
-def mending():
+def correcting():
     return SubwordTokenizer.wrap(suite.byte_bpe(), mend_typos=OWN, repair_text=True)
 
 
@@ -34,13 +34,13 @@ def words_by_offsets(tokenizer, text):
     return [text[slice(*encoding.word_to_chars(number))].strip() for number in numbers]
 
 
-def test_the_ids_are_the_sources_for_the_mended_text(pair):
-    plain, mending = pair
-    assert (mending.mend(WRITTEN), plain.mend(WRITTEN)) == (MEANT, WRITTEN)
+def test_the_ids_are_the_sources_for_the_corrected_text(pair):
+    plain, correcting = pair
+    assert (correcting.mend(WRITTEN), plain.mend(WRITTEN)) == (MEANT, WRITTEN)
 
     @given(st.lists(strategies.texts | st.just(WRITTEN), min_size=1, max_size=3))
     def check(texts):
-        assert mending(texts)["input_ids"] == plain(list(map(mending.mend, texts)))["input_ids"]
+        assert correcting(texts)["input_ids"] == plain(list(map(correcting.mend, texts)))["input_ids"]
 
     check()
 
@@ -53,31 +53,31 @@ def test_offsets_give_the_users_own_words(pair):
     assert "".join("xchrysanthemums"[start:end] for start, end in offsets) == "xchrysanthemums"
 
 
-def test_split_words_are_not_mended(pair):
-    plain, mending = (one.encode(WRITTEN.split(), is_split_into_words=True) for one in pair)
-    assert plain == mending
+def test_split_words_are_not_corrected(pair):
+    plain, correcting = (one.encode(WRITTEN.split(), is_split_into_words=True) for one in pair)
+    assert plain == correcting
 
 
-def test_repair_comes_first_and_offsets_pass_through_both(mending):
+def test_repair_comes_first_and_offsets_pass_through_both(correcting):
     text = "we met in the cafÃ© for the conﬁrmaton cardd"
-    assert mending.mend(text) == "we met in the café for the confirmation card"
-    assert words_by_offsets(mending, text) == text.split()
+    assert correcting.mend(text) == "we met in the café for the confirmation card"
+    assert words_by_offsets(correcting, text) == text.split()
 
 
-def test_an_added_token_is_neither_mended_nor_made(mending):
-    tokenizer = SubwordTokenizer.wrap(mending)
+def test_an_added_token_is_neither_corrected_nor_made(correcting):
+    tokenizer = SubwordTokenizer.wrap(correcting)
     tokenizer.add_tokens(["recieved", "payment"], special_tokens=True)
     ids = tokenizer.encode("I recieved the paymentx and paymnet")
     assert [ids.count(index) for index in tokenizer.convert_tokens_to_ids(["recieved", "payment"])] == [1, 1]
 
 
-def test_a_saved_folder_needs_no_word_list_and_credits_it(mending, tmp_path, monkeypatch):
-    mending.save_pretrained(tmp_path)
+def test_a_saved_folder_needs_no_word_list_and_credits_it(correcting, tmp_path, monkeypatch):
+    correcting.save_pretrained(tmp_path)
     monkeypatch.setitem(sys.modules, "symspellpy", None)
     with pytest.raises(ImportError, match="needs a word list"):  # so none is remembered from an earlier test
-        SubwordTokenizer.wrap(mending, mend_typos=True)
+        SubwordTokenizer.wrap(correcting, mend_typos=True)
     loaded = SubwordTokenizer.from_pretrained(tmp_path)
-    assert loaded.encode(WRITTEN) == mending.encode(WRITTEN) == mending.encode(MEANT)
+    assert loaded.encode(WRITTEN) == correcting.encode(WRITTEN) == correcting.encode(MEANT)
     assert "SCOWL" in json.loads((tmp_path / "word_counts.json").read_bytes())["notice"]
     assert AutoTokenizer.from_pretrained(tmp_path, mend_typos=False).mend(WRITTEN) == WRITTEN
     (tmp_path / "word_counts.json").unlink()
@@ -97,23 +97,23 @@ def test_a_saved_folder_holds_only_common_words_and_pairs_in_sorted_order(privat
     assert [file.name for file in tmp_path.iterdir() if b"quaxley" in file.read_bytes()] == []
 
 
-def test_copies_mend_alike_and_a_pickle_holds_no_cache(mending):
-    before = pickle.dumps(mending)
-    mending("some wrods that are new")
-    assert pickle.dumps(mending) == before
-    for copy in (pickle.loads(before), SubwordTokenizer.wrap(mending), mending.train_new_from_iterator(OWN, 300)):
+def test_copies_correct_alike_and_a_pickle_holds_no_cache(correcting):
+    before = pickle.dumps(correcting)
+    correcting("some wrods that are new")
+    assert pickle.dumps(correcting) == before
+    for copy in (pickle.loads(before), SubwordTokenizer.wrap(correcting), correcting.train_new_from_iterator(OWN, 300)):
         assert (copy.mend_typos, copy.mend(WRITTEN)) == (True, MEANT)
 
 
-def test_refusals(mending, tmp_path):
-    with pytest.raises(ValueError, match="mended in Python"):
-        SubwordTokenizer.wrap(mending, repair_text=False).export(tmp_path / "tokenizer.json")
+def test_refusals(correcting, tmp_path):
+    with pytest.raises(ValueError, match="corrected in Python"):
+        SubwordTokenizer.wrap(correcting, repair_text=False).export(tmp_path / "tokenizer.json")
     with pytest.raises(ValueError, match="min_texts=3"):
-        SubwordTokenizer.wrap(mending, mend_typos=[])
+        SubwordTokenizer.wrap(correcting, mend_typos=[])
     with pytest.raises(ValueError, match="min_texts=3"):
-        SubwordTokenizer.wrap(mending, mend_typos=["copies of one text"] * 9)
+        SubwordTokenizer.wrap(correcting, mend_typos=["copies of one text"] * 9)
     with pytest.raises(FileNotFoundError):
-        SubwordTokenizer.wrap(mending, mend_typos="missing.txt")
+        SubwordTokenizer.wrap(correcting, mend_typos="missing.txt")
     with pytest.raises(ValueError, match="needs that flag"):
         wrap_command("unread", tmp_path, corpus=[tmp_path])
 

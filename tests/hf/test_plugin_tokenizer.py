@@ -19,7 +19,7 @@ class Letters:
     vocab_size = 128
 
     def encode(self, text):
-        return [(ord(character), place, place + 1) for place, character in enumerate(text)]
+        return [(ord(character), index, index + 1) for index, character in enumerate(text)]
 
     def decode(self, ids):
         return "".join(map(chr, ids))

@@ -39,7 +39,7 @@ def test_every_kind_keeps_its_settings_and_learns_the_corpus(tokenizer, tmp_path
     assert new.decode(new.encode("the ferry"), skip_special_tokens=True).strip() == "the ferry"
 
 
-def test_no_entry_is_spent_across_a_boundary():
+def test_no_token_is_spent_across_a_boundary():
     plain = ByteTokenizer().train_new_from_iterator(CORPUS, 400)
     split = ByteTokenizer(pre_tokenizer="nltk").train_new_from_iterator(CORPUS, 400)
     assert (plain.tokenize(" didn't"), split.tokenize(" didn't")) == (["Ġdidn", "'t"], ["Ġdid", "n", "'t"])
@@ -51,7 +51,7 @@ def test_byte_fallback_survives(model_type):
     options = {"byte_fallback": True, "vocab_size": 1400, "normalization_rule_name": "identity"}
     new = wrap(suite.sentencepiece_processor(model_type=model_type, **options)).train_new_from_iterator(CORPUS, 400)
     assert new.decode(new.encode("the ☃"), skip_special_tokens=True) == "the ☃"
-    assert [entry for entry in new.get_vocab() if "▁" in entry[1:]] == []
+    assert [token for token in new.get_vocab() if "▁" in token[1:]] == []
 
 
 def test_a_template_within_a_sequence_gets_the_new_ids():

@@ -60,8 +60,8 @@ def test_offsets_that_are_read_later_fit_the_sample(kind, pre_tokenizer):
     alone = sampler(kind, pre_tokenizer)(TEXT, add_special_tokens=False)
     for row in [*batch.encodings, *alone.encodings]:
         pairs = zip(row.tokens, row.offsets, strict=True)
-        spelled = [(token.strip("Ġ▁"), text[start:end].strip()) for token, (start, end) in pairs]
-        assert [(token, span) for token, span in spelled if token and token != span] == []
+        stripped = [(token.strip("Ġ▁"), text[start:end].strip()) for token, (start, end) in pairs]
+        assert [(token, span) for token, span in stripped if token and token != span] == []
 
 
 def test_the_cache_of_chunks_does_not_hide_it():

@@ -21,8 +21,8 @@ def source_spans(texts):
     """The repaired texts, and for each of their characters its span in the original."""
     original = TextBatch.of(texts)
     repaired = REPAIRER.rewrite(original)
-    places = [(row, place) for row, text in enumerate(repaired.texts) for place in range(len(text))]
-    rows, starts = np.array(places, dtype=np.int64).reshape(-1, 2).T
+    indexes = [(row, index) for row, text in enumerate(repaired.texts) for index in range(len(text))]
+    rows, starts = np.array(indexes, dtype=np.int64).reshape(-1, 2).T
     spans = iter(zip(*restore_offsets(REPAIRER, original, repaired, rows, starts, starts + 1), strict=True))
     return repaired.texts, [[next(spans) for _ in text] for text in repaired.texts]
 
@@ -94,9 +94,9 @@ def test_spans_are_in_order_inside_their_text_and_alike_in_any_batch(texts):
 
 def test_an_empty_span_stays_empty_and_inside_its_text():
     original = TextBatch.of(["\x00", "&lt;a", ""])
-    places = np.array([0, 0, 1, 2, 0])
+    indexes = np.array([0, 0, 1, 2, 0])
     starts, ends = restore_offsets(
-        REPAIRER, original, REPAIRER.rewrite(original), np.array([0, 1, 1, 1, 2]), places, places
+        REPAIRER, original, REPAIRER.rewrite(original), np.array([0, 1, 1, 1, 2]), indexes, indexes
     )
     assert starts.tolist() == ends.tolist() == [1, 0, 4, 5, 0]
 

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
-from hf_tokplug import get_pre_tokenizer
+from hf_tokplug import TrigramTokenizer, get_pre_tokenizer
 from hf_tokplug.core.text_batch import TextBatch
-from hf_tokplug.pretokenizers import spacy_rules
-from hf_tokplug.pretokenizers.base import find_words
+from hf_tokplug.pretokenizers import registry, spacy_rules
+from hf_tokplug.pretokenizers.base import PreTokenizer, find_words, split_each
 from tests import strategies
 from tests.corpora import data, records
 
@@ -104,6 +104,21 @@ def test_settings_survive_json_and_pickle(spec):
         pickle.loads(pickle.dumps(SPLITTERS[spec])),
     ]
     assert [copy.spans(text) for copy in copies] == [SPLITTERS[spec].spans(text.replace("\udce9", "\ufffd"))] * 2
+
+
+class LineSplitter(PreTokenizer):
+    def __init__(self, name):
+        self.name = name
+
+    def split(self, batch):
+        return split_each(batch, lambda text: find_words(text.splitlines(), text))
+
+
+def test_a_new_built_in_needs_only_a_class_and_a_line_in_the_registry(tmp_path, monkeypatch):
+    monkeypatch.setitem(registry.BUILT_IN, "lines", LineSplitter)
+    TrigramTokenizer(pre_tokenizer="lines").save_pretrained(tmp_path)
+    tokenizer = pickle.loads(pickle.dumps(TrigramTokenizer.from_pretrained(tmp_path)))
+    assert tokenizer.words("New York\nOslo") == ["New York", "\n", "Oslo"]
 
 
 @pytest.mark.other_library

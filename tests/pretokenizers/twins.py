@@ -21,7 +21,7 @@ def kind_of_cluster(cluster):
     return "space" if has(SPACE, cluster[0]) and has(SPACE, cluster[-1]) else "other"
 
 
-def stretches(name, text):
+def cut_whole_text(name, text):
     """The whole text in pieces, each with whether it is a word."""
     if name == "unicode":
         for kind, run in groupby(clusters(text), kind_of_cluster):
@@ -33,7 +33,7 @@ def stretches(name, text):
 
 
 def spans(name, text):
-    found = list(stretches(name, text))
+    found = list(cut_whole_text(name, text))
     edges = pairwise(accumulate((len(piece) for piece, _ in found), initial=0))
     return [span for span, (_, is_word) in zip(edges, found, strict=True) if is_word]
 
@@ -51,7 +51,7 @@ def cut(piece, limit):
 
 def words(name, text, limit):
     """What a trigram tokenizer makes positions of: each word, and whether it follows a single space."""
-    pieces = [part for piece, _ in stretches(name, text) for part in cut(piece, limit)]
+    pieces = [part for piece, _ in cut_whole_text(name, text) for part in cut(piece, limit)]
     after_space = False
     for piece, following in zip(pieces, [*pieces[1:], None], strict=False):
         if piece == " " and following not in (" ", None):

@@ -37,17 +37,17 @@ def merged(symbols, pair):
 
 
 def twin(words, alphabet, symbols_of, by_likelihood, size):
-    """The entries after the special tokens, and the merges."""
-    entries, merges, spellings = list(alphabet), [], [symbols_of(word) for word in words]
-    while len(entries) < size:
-        singles = Counter(symbol for spelling in spellings for symbol in spelling)
-        pairs = Counter(pair for spelling in spellings for pair in pairwise(spelling))
+    """The tokens after the special tokens, and the merges."""
+    tokens, merges, segmentations = list(alphabet), [], [symbols_of(word) for word in words]
+    while len(tokens) < size:
+        singles = Counter(symbol for segmentation in segmentations for symbol in segmentation)
+        pairs = Counter(pair for segmentation in segmentations for pair in pairwise(segmentation))
         ranked = [
             (
                 -Fraction(count, singles[a] * singles[b] if by_likelihood else 1),
                 -count,
-                entries.index(a),
-                entries.index(b),
+                tokens.index(a),
+                tokens.index(b),
                 (a, b),
             )
             for (a, b), count in pairs.items()
@@ -56,30 +56,30 @@ def twin(words, alphabet, symbols_of, by_likelihood, size):
         if not ranked:
             break
         merges.append(best := min(ranked)[-1])
-        spellings = [merged(spelling, best) for spelling in spellings]
-        entries += [entry for entry in merged(best, best) if entry not in entries]
-    return entries, merges
+        segmentations = [merged(segmentation, best) for segmentation in segmentations]
+        tokens += [token for token in merged(best, best) if token not in tokens]
+    return tokens, merges
 
 
 def learn(algorithm, words, merges, **options):
-    """The tokenizer with room for this many merges, its entries, and its alphabet."""
+    """The tokenizer with room for this many merges, its tokens, and its alphabet."""
     letters = sorted(set("".join(words)))
     alphabet = [c + "</w>" for c in letters] + letters if algorithm == "bpe" else letters + ["##" + c for c in letters]
     tokenizer = train_tokenizer(algorithm, [" ".join(words)], 5 + len(alphabet) + merges, exact_size=False, **options)
     return tokenizer, tokenizer.convert_ids_to_tokens(range(5, len(tokenizer))), alphabet
 
 
-def longest_first(word, entries):
+def longest_first(word, tokens):
     if not word:
         return []
     forms = [(word[:end] + "</w>" * (end == len(word)), end) for end in range(len(word), 0, -1)]
-    entry, end = next(((form, end) for form, end in forms if form in entries), ("[UNK]", 1))
-    return [entry, *longest_first(word[end:], entries)]
+    token, end = next(((form, end) for form, end in forms if form in tokens), ("[UNK]", 1))
+    return [token, *longest_first(word[end:], tokens)]
 
 
 def test_bpe_on_a_worked_example():
-    tokenizer, entries, _ = learn("bpe", WORKED, 3)
-    assert entries[-3:] == ["es", "est</w>", "lo"]  # 9, 9 and 7 times
+    tokenizer, tokens, _ = learn("bpe", WORKED, 3)
+    assert tokens[-3:] == ["es", "est</w>", "lo"]  # 9, 9 and 7 times
     assert tokenizer.tokenize("lowest") == ["lo", "w", "est</w>"]
     assert tokenizer.decode(tokenizer.encode("lowest sir"), skip_special_tokens=True) == "lowest sir"
 
@@ -92,21 +92,21 @@ def test_likelihood_on_a_worked_example():
 
 @given(corpora, st.integers(0, 30), st.text("abcd", min_size=1, max_size=9))
 def test_bpe_equals_its_twin(words, count, unseen):
-    tokenizer, entries, alphabet = learn("bpe", words, count)
+    tokenizer, tokens, alphabet = learn("bpe", words, count)
     expected, merges = twin(words, alphabet, bpe_symbols, False, len(alphabet) + count)
-    assert entries == expected
+    assert tokens == expected
     symbols = [symbol if symbol in alphabet else "[UNK]" for symbol in bpe_symbols(unseen)]
     for pair in merges:
         symbols = merged(symbols, pair)
     assert tokenizer.tokenize(unseen) == symbols
-    assert learn("bpe", words, count, longest_match=True)[0].tokenize(unseen) == longest_first(unseen, entries)
+    assert learn("bpe", words, count, longest_match=True)[0].tokenize(unseen) == longest_first(unseen, tokens)
 
 
 @given(corpora, st.integers(0, 30))
 @pytest.mark.parametrize("score", ["likelihood", "frequency"])
 def test_wordpiece_equals_its_twin(score, words, count):
-    _, entries, alphabet = learn("wordpiece", words, count, wordpiece_score=score)
-    assert entries == twin(words, alphabet, wordpiece_symbols, score == "likelihood", len(alphabet) + count)[0]
+    _, tokens, alphabet = learn("wordpiece", words, count, wordpiece_score=score)
+    assert tokens == twin(words, alphabet, wordpiece_symbols, score == "likelihood", len(alphabet) + count)[0]
 
 
 @given(corpora, st.text("abcd", max_size=2))
@@ -124,7 +124,7 @@ def test_the_merge_loop_equals_recounting_after_each_merge(words, forbidden):
     assert {"".join(pair) for word in expected for pair in pairwise(word)} <= {forbidden}
 
 
-def test_a_word_that_is_spelled_like_a_continuation_costs_no_entry():
+def test_a_word_that_looks_like_a_continuation_costs_no_token():
     assert len(train_tokenizer("wordpiece", ["### ### ### ## ## abab abab"], 5 + 6 + 3)) == 14
 
 

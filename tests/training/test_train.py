@@ -70,7 +70,7 @@ def test_special_tokens_are_counted_and_not_learned_from(algorithm):
     tokenizer = train_tokenizer(algorithm, texts, size, "whitespace", **options)
     assert len(tokenizer) == len(tokenizer.get_vocab()) == (101 if algorithm == "char" else size)
     assert (tokenizer.encode("<|turn|>"), tokenizer.pad_token_id) == ([2, 5], 0)
-    assert [entry for entry in tokenizer.get_vocab() if "turn" in entry] == ["<|turn|>"]
+    assert [token for token in tokenizer.get_vocab() if "turn" in token] == ["<|turn|>"]
 
 
 @every_algorithm

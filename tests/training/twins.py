@@ -21,7 +21,7 @@ def count_words(texts, special_token, pre_tokenizer, own_splitter):
     for text in texts:
         if text.isspace():
             continue
-        for stretch in re.split(re.escape(special_token), text):
-            for chunk in chunks(stretch, pre_tokenizer):
+        for span in re.split(re.escape(special_token), text):
+            for chunk in chunks(span, pre_tokenizer):
                 counts.update(word for word, _ in own_splitter.pre_tokenize_str(chunk))
     return counts
