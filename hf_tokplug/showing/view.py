@@ -57,9 +57,8 @@ class TokenizerView:
         """Encode each text, without the template's special tokens."""
         if self.engine is not None:
             return self.engine.encode(batch, recognized_by(self.tokenizer), aligned=True)
-        output = self.tokenizer(
-            batch.texts, add_special_tokens=False, return_offsets_mapping=self.has_offsets, verbose=False
-        )
+        options = {"add_special_tokens": False, "return_offsets_mapping": self.has_offsets, "verbose": False}
+        output = self.tokenizer(batch.texts, **options) if len(batch) else {"input_ids": []}  # transformers refuses []
         ids, bounds = flatten(output["input_ids"])
         return Encoded(ids, bounds, partial(_to_alignment, output.get("offset_mapping", [])))
 

@@ -97,6 +97,7 @@ def test_an_invisible_token_is_escaped_but_the_joiner_in_an_emoji_is_not():
 
 def test_a_tokenizer_without_offsets_shows_its_tokens():
     assert cut(ByT5Tokenizer(), "né") == ["n", "Ã", "©"]
+    assert cut(ByT5Tokenizer(), "") == []
 
 
 def draw(text, tokenizer="hash-char"):
