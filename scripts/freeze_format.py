@@ -5,11 +5,13 @@
 Run it once, when a format version is new. The folders of a released version never change.
 """
 
+import io
 import json
 import sys
 from pathlib import Path
 from typing import Any
 
+import sentencepiece
 import torch
 import transformers
 
@@ -22,6 +24,20 @@ TYPOS = ["the exepct", "the excpet,", "teh carx", "the axpact", "Crad", "x = exe
 BACKBONE = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
 BACKBONE["max_position_embeddings"] = 80
 T5 = {"d_model": 8, "num_layers": 1, "num_heads": 2, "d_kv": 4, "d_ff": 8}
+MODEL_SETTINGS_OF_FORMAT_3 = ("closed_lexicon", "max_code_point", "pool_words", "tokenizer_appends_eos", "added_tokens")
+
+
+def train_like_llama() -> sentencepiece.SentencePieceProcessor:
+    """Train a model whose conversion finds added tokens otherwise than we do, so its folder has both kinds."""
+    model = io.BytesIO()
+    options = {"model_type": "bpe", "vocab_size": 80, "normalization_rule_name": "identity", "minloglevel": 2}
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter((SAMPLE / "eng.txt").read_text("utf-8").splitlines()),
+        model_writer=model,
+        pad_id=3,
+        **options,
+    )
+    return sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
 
 
 def make_tokenizers() -> dict[str, Any]:
@@ -33,6 +49,7 @@ def make_tokenizers() -> dict[str, Any]:
     # Few words, to keep the folder small.
     counts = WordCounts({"expect": 900, "except": 800, "the": 9000, "cart": 1}, {".": 9, "card": 9}, {". card": 9})
     lexicon = [" the", " internationalization", "."]
+    prompts: dict[str, Any] = {"special_tokens_pattern": "bos"}  # a causal model refuses an end token after each text
     return {
         "hash-char": hf_tokplug.HashCharTokenizer(num_buckets=32, num_hashes=4),
         "canine": hf_tokplug.HashCharTokenizer(scheme="canine"),
@@ -53,6 +70,14 @@ def make_tokenizers() -> dict[str, Any]:
         "unigram-byte-fallback": train("unigram", None, 340, byte_fallback=True),
         "bpe-mending": hf_tokplug.SubwordTokenizer.wrap(train("bpe", None, 100), mend_typos=counts),
         "bpe-dropout": hf_tokplug.SubwordTokenizer.wrap(train("bpe", None, 100), dropout=0.1),
+        "trigram-prompts": hf_tokplug.TrigramTokenizer(num_buckets=64, lexicon=lexicon, **prompts),
+        "hash-char-prompts": hf_tokplug.HashCharTokenizer(num_buckets=32, num_hashes=4, **prompts),
+        "trigram-prompts-in-bytes": hf_tokplug.TrigramTokenizer(
+            num_buckets=64, lexicon=lexicon, spelling="bytes", **prompts
+        ),
+        # These open without the package too, as every subword tokenizer above does if it could be exported.
+        "bpe-plain-unicode": train("bpe", "unicode", 100, extra_special_tokens=["<tool>"]),
+        "sentencepiece-plain": hf_tokplug.SubwordTokenizer.wrap(train_like_llama(), special_tokens_pattern="bos"),
         "sentencepiece-sampling": hf_tokplug.SubwordTokenizer.wrap(
             train("sentencepiece-unigram", None), sampling_alpha=0.1
         ),
@@ -60,7 +85,8 @@ def make_tokenizers() -> dict[str, Any]:
 
 
 def describe(folder: Path, auto_class: str | None) -> dict[str, Any]:
-    """What a saved folder gives when it is opened."""
+    """Open a saved folder, and record what it gives. An older format has only the records that it was frozen with."""
+    saved_format = json.loads((folder / "tokenizer_config.json").read_bytes())["tokplug"]["format"]
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     result = {}
     if getattr(tokenizer, "mend_typos", False):
@@ -77,6 +103,10 @@ def describe(folder: Path, auto_class: str | None) -> dict[str, Any]:
         "offsets": encoding["offset_mapping"],
         "decoded": tokenizer.batch_decode(encoding["input_ids"]),
     }
+    if saved_format >= 3:
+        result |= {"class": type(tokenizer).__name__, "word_ids": [row.word_ids for row in encoding.encodings]}
+    if (folder / "tokenizer.json").exists():
+        result["plain_ids"] = encode_without_package(folder)
     if isinstance(tokenizer, hf_tokplug.HashCharTokenizer):
         result["buckets"] = tokenizer.buckets(TEXTS[1]).tolist()
     if isinstance(tokenizer, hf_tokplug.TrigramTokenizer):
@@ -88,9 +118,18 @@ def describe(folder: Path, auto_class: str | None) -> dict[str, Any]:
             inputs["decoder_input_ids"] = inputs["input_ids"][:, :12]
         if auto_class == "AutoModelForMultipleChoice":
             inputs = {name: torch.tensor([encoding[name]]) for name in inputs}
+        if saved_format >= 3:
+            result["settings"] = {name: getattr(model.config, name) for name in MODEL_SETTINGS_OF_FORMAT_3}
         output = model(**inputs)[0]
         result["output"] = output[..., -4:].flatten()[-40:].tolist()
     return json.loads(json.dumps(result))
+
+
+def encode_without_package(folder: Path) -> list[list[int]]:
+    stock = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
+    if getattr(stock.backend_tokenizer.model, "dropout", None):
+        stock.backend_tokenizer.model.dropout = None
+    return stock(TEXTS)["input_ids"]
 
 
 def main(root: Path) -> None:
@@ -106,15 +145,22 @@ def main(root: Path) -> None:
     own_head: dict[str, Any] = {"backbone_head": "AutoModelForSequenceClassification"}
     for name, tokenizer_name, auto_class, backbone, options in [
         ("model-base", "hash-char", "AutoModel", "bert", {}),
+        ("model-pooling-ids", "trigram-in-bytes", "AutoModel", "bert", {"pool_words": False}),
         ("model-sequence", "trigram", "AutoModelForSequenceClassification", "roberta", {"scaling": "mean"}),
         ("model-backbone-head", "trigram", "AutoModelForSequenceClassification", "bert", own_head),
         ("model-token", "trigram", "AutoModelForTokenClassification", "bert", {"scaling": "sqrt"}),
         ("model-masked", "trigram", "AutoModelForMaskedLM", "bert", {"lm_loss": "multi-label"}),
-        ("model-causal", "trigram", "AutoModelForCausalLM", "llama", {"scaling": "sum"}),
-        ("model-causal-characters", "hash-char", "AutoModelForCausalLM", "llama", {"max_code_point": 127}),
+        (
+            "model-causal",
+            "trigram-prompts",
+            "AutoModelForCausalLM",
+            "llama",
+            {"scaling": "sum", "closed_lexicon": True},
+        ),
+        ("model-causal-characters", "hash-char-prompts", "AutoModelForCausalLM", "llama", {"max_code_point": 127}),
         ("model-narrow-answers", "trigram", "AutoModelForQuestionAnswering", "bert", {"table_width": 4}),
         ("model-choice", "hash-char-in-bytes", "AutoModelForMultipleChoice", "bert", {"pooling": "first"}),
-        ("model-causal-in-bytes", "trigram-in-bytes", "AutoModelForCausalLM", "llama", {"speller_layers": 1}),
+        ("model-causal-in-bytes", "trigram-prompts-in-bytes", "AutoModelForCausalLM", "llama", {"speller_layers": 1}),
         ("model-masked-in-bytes", "trigram-in-bytes", "AutoModelForMaskedLM", "bert", {}),
         ("model-seq2seq-in-bytes", "trigram-in-bytes", "AutoModelForSeq2SeqLM", "t5", {}),
     ]:

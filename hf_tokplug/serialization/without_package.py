@@ -40,7 +40,12 @@ def build_shim(names: Iterable[str], is_plain: bool = False) -> str:
     """
     imported = ", ".join(names)
     if is_plain:
-        fallback = f"from transformers import {PLAIN_CLASS} as {imported}  # noqa: F401"
+        # Not the stock class itself: once registered for remote code, it would copy its source into every save.
+        fallback = f"""from transformers import {PLAIN_CLASS}
+
+    class {imported}:
+        from_pretrained = {PLAIN_CLASS}.from_pretrained
+        register_for_auto_class = staticmethod(lambda: None)"""
     else:
         message = f"This folder needs the Python package hf_tokplug. {_HOW_TO_INSTALL}"
         fallback = f'raise ImportError("{message}") from error'

@@ -151,3 +151,5 @@ def test_a_model_with_spaces_as_suffixes_gives_a_text_the_same_ids_in_any_batch(
     batch = wrap(processor)(["a</s> b", *texts])
     assert batch["input_ids"][1:] == processor.encode(texts)
     assert batch["input_ids"][0][-1:] == processor.encode("b")[-1:]
+    with pytest.raises(ValueError, match="a pre-tokenizer would cut off from every word"):
+        wrap(processor, "whitespace")
