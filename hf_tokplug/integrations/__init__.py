@@ -1,6 +1,8 @@
 """Every hook that this package puts into another library. Importing a module of this folder sets its hook."""
 
+from functools import partial
 from importlib import import_module
+from types import ModuleType
 
 from wrapt import register_post_import_hook
 
@@ -27,4 +29,8 @@ def install_hooks(with_models: bool) -> None:
     """
     hooks = _HOOKS | _MODEL_HOOKS if with_models else _HOOKS
     for theirs, ours in hooks.items():
-        register_post_import_hook(lambda _, ours=ours: import_module(f"hf_tokplug.{ours}"), theirs)
+        register_post_import_hook(partial(_import_ours, ours), theirs)
+
+
+def _import_ours(name: str, their_module: ModuleType) -> None:
+    import_module(f"hf_tokplug.{name}")

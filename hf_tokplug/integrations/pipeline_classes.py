@@ -75,8 +75,8 @@ class HashedTokenClassificationPipeline(TokenClassificationPipeline):
             tokens = zip(whole["input_ids"], whole["offset_mapping"], whole.word_ids(), strict=True)
             word_of = {(index, *span): word for index, span, word in tokens}
             for window in all_outputs:
-                tokens = zip(window["input_ids"][0].tolist(), np.asarray(window["offset_mapping"][0]), strict=True)
-                window["word_ids"] = [word_of.get((index, *span)) for index, span in tokens]
+                in_window = zip(window["input_ids"][0].tolist(), np.asarray(window["offset_mapping"][0]), strict=True)
+                window["word_ids"] = [word_of.get((index, *span)) for index, span in in_window]
         return super().postprocess(all_outputs, *args, **kwargs)
 
     def gather_pre_entities(

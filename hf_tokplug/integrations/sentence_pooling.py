@@ -13,21 +13,26 @@ from typing import Any
 from torch import nn
 from torch.nn.modules.module import register_module_module_registration_hook
 
-from hf_tokplug.models.model import HashedModel
+from hf_tokplug.models.config import HashedConfig
 from hf_tokplug.models.word_layout import read_words
 
 
 def _mask_later_ids(transformer: nn.Module, inputs: object, features: dict[str, Any]) -> dict[str, Any]:
     """Return new features, since the cached losses run the model on the caller's a second time."""
-    mask = features["attention_mask"]
+    mask = features.get("attention_mask")
+    if mask is None:
+        raise ValueError("To pool a hashed model's words, set unpad_inputs = False on the Transformer module.")
     words = read_words(transformer.auto_model.config, features["input_ids"], mask)
     return {**features, "attention_mask": words.starts.to(mask.dtype)}
 
 
 def _hook_if_around_hashed_model(parent: nn.Module, name: str, child: nn.Module | None) -> None:
-    if not (isinstance(child, HashedModel) and child.config.pool_words):
+    config = getattr(child, "config", None)  # PEFT's wrapper has its model's
+    if not (isinstance(config, HashedConfig) and config.pool_words):
         return
-    if any(kind.__module__.startswith("sentence_transformers.") for kind in type(parent).__mro__):
+    # The class is known by name, because sentence-transformers has moved it between modules.
+    classes = [(kind.__module__.partition(".")[0], kind.__name__) for kind in type(parent).__mro__]
+    if ("sentence_transformers", "Transformer") in classes:
         parent.register_forward_hook(_mask_later_ids)
 
 

@@ -30,9 +30,9 @@ def close(found, expected):
 @pytest.mark.parametrize("backbone", tiny.BACKBONES)
 def test_a_classifier_gives_the_same_logits_in_both_spellings(kind, backbone):
     tokenizers = [tiny.tokenizer(kind), in_bytes(kind, padding_side="left")]
-    packed, spelled = (lively("sequence", backbone, tokenizer, table_width=16) for tokenizer in tokenizers)
-    spelled.load_state_dict(packed.state_dict())
-    close(spelled(**tiny.encode(tokenizers[1], TEXTS)).logits, packed(**tiny.encode(tokenizers[0], TEXTS)).logits)
+    packed, bytewise = (lively("sequence", backbone, tokenizer, table_width=16) for tokenizer in tokenizers)
+    bytewise.load_state_dict(packed.state_dict())
+    close(bytewise(**tiny.encode(tokenizers[1], TEXTS)).logits, packed(**tiny.encode(tokenizers[0], TEXTS)).logits)
 
 
 @both_spellings

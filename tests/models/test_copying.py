@@ -1,4 +1,4 @@
-"""A model that spells in bytes writes words that were in no training text and no lexicon."""
+"""A model whose ids are bytes writes words that were in no training text and no lexicon."""
 
 import itertools
 import random

@@ -85,9 +85,9 @@ def test_vectors_and_gradients_are_those_of_plain_indexing(scaling, dtype, toler
 @pytest.mark.parametrize("weights", [None, torch.tensor([0.5, -2.0, 3.0, 1.0, 7.0])])
 def test_row_sums_have_the_right_first_and_second_derivatives(weights):
     sums = RowSums(torch.tensor([3, 0, 3, 3, 1]), torch.tensor([2, 0, 3]), weights)
-    table = torch.arange(10.0, dtype=torch.float64).view(5, 2).requires_grad_()
-    assert torch.autograd.gradcheck(sums.of, table)
-    assert torch.autograd.gradgradcheck(sums.of, table)
+    matrix = torch.arange(10.0, dtype=torch.float64).view(5, 2).requires_grad_()
+    assert torch.autograd.gradcheck(sums.of, matrix)
+    assert torch.autograd.gradgradcheck(sums.of, matrix)
 
 
 @pytest.mark.usefixtures("any_size")

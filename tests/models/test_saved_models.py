@@ -84,9 +84,10 @@ except ValueError as error:
     assert forked(program, saved[0][0][1]) == ["HashedModel", True, "function"]
 
 
-def test_a_folder_holds_safetensors_and_none_of_our_source(saved, tmp_path):
-    AutoModel.from_pretrained(saved[0][0][1], trust_remote_code=True).save_pretrained(tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == [
+def test_a_folder_holds_safetensors_and_none_of_our_source(tmp_path):
+    tiny.model("base", "bert", tiny.tokenizer()).save_pretrained(tmp_path / "first")
+    AutoModel.from_pretrained(tmp_path / "first", trust_remote_code=True).save_pretrained(tmp_path / "second")
+    assert sorted(path.name for path in (tmp_path / "second").iterdir()) == [
         "config.json",
         "model.safetensors",
         "modeling_tokplug.py",

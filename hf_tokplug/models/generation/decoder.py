@@ -119,6 +119,7 @@ class HashedDecoder(HashedModel):
     def _continue_bytes(
         self, words: Words, token_type_ids: Tensor | None, cache: Cache | None, **kwargs: Any
     ) -> DecoderOutput:
+        """Go on from a cache. The backbone reads the words that the new ids finish, and the byte decoder the rest."""
         cache, past = WordCache.install(cache, self.config.is_encoder_decoder)
         past.match_batch_size(len(words.ids))
         whole = _prepend_unfinished_words(words, past, self.config)
@@ -127,6 +128,7 @@ class HashedDecoder(HashedModel):
         ends = words.is_real & ~is_inner
         positions = Positions(words, ends)
 
+        # Each id starts from the state of the latest finished word, which may be in the cache.
         states = past.get_last_states()
         if states is None:
             states = self.embeddings.weight.new_zeros(len(words.ids), 1, self.config.hidden_size, device=ends.device)
