@@ -19,6 +19,7 @@ from hf_tokplug.hf.hashed import HashedTokenizer, hashed_engine_of
 from hf_tokplug.serialization.migrations import FORMAT, upgrade_model
 from hf_tokplug.serialization.model_match import MODEL_TYPE, check_match, describe
 from hf_tokplug.serialization.staging import saving_to
+from hf_tokplug.serialization.without_package import build_shim
 
 AUTO_CLASSES = {
     "AutoModel": "HashedModel",
@@ -301,7 +302,7 @@ class HashedConfig(PreTrainedConfig):
         return super().from_dict(config_dict, **kwargs)
 
     def save_pretrained(self, save_directory: StrPath, push_to_hub: bool = False, **kwargs: Any) -> None:
-        """Save config.json, and the line of code with which `trust_remote_code=True` finds the installed package.
+        """Save config.json, and the few lines of code with which `trust_remote_code=True` finds the installed package.
 
         Args:
             save_directory: The folder, which is made if need be.
@@ -314,7 +315,7 @@ class HashedConfig(PreTrainedConfig):
         names = {"AutoConfig": "HashedConfig", **AUTO_CLASSES}
         self.auto_map = {auto: f"{_SHIM}.{name}" for auto, name in names.items()}
         with saving_to(save_directory) as draft:
-            (draft / f"{_SHIM}.py").write_text(f"from hf_tokplug import {', '.join(names.values())}  # noqa\n")
+            (draft / f"{_SHIM}.py").write_text(build_shim(names.values()))
             super().save_pretrained(draft)
         if push_to_hub:
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)

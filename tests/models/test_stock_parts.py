@@ -43,6 +43,8 @@ def tagger(request):
     labels = torch.zeros_like(batch["input_ids"])
     for row, (text, offsets) in enumerate(zip(texts, batch.pop("offset_mapping"), strict=True)):
         for column, (start, end) in enumerate(offsets.tolist()):
+            if kind == "hash-char" and start == end:  # a space, which is no part of the word after it
+                continue
             for place in PLACES:
                 for first in {text.find(place), text.rfind(place)} - {-1}:
                     if first <= start <= end <= first + len(place) and end > 0 and start < first + len(place):
