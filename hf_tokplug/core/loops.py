@@ -10,7 +10,7 @@ COMPILED: bool = cython.compiled
 
 
 def view(array: np.ndarray | bytearray) -> np.ndarray | bytearray | memoryview:
-    """What a loop indexes in place of an array.
+    """Return what a loop indexes in place of an array.
 
     Compiled code reads the array's memory. Plain Python gets a memoryview, whose items are ordinary ints: NumPy's own
     scalars are slower, and overflow.

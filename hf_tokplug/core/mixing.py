@@ -1,24 +1,23 @@
-"""The integer mixer behind every "independent" hash, in operators that NumPy and torch share.
+"""SplitMix64 and the choice of a bucket for whole arrays, in operators that NumPy and torch share.
 
-torch has no arithmetic on unsigned 64-bit integers, so this uses signed ones, which wrap round in both.
+torch has no arithmetic on unsigned 64-bit integers, so this uses signed ones, which wrap around in both.
 """
 
 import sys
 from types import ModuleType
 from typing import Any, TypeAlias
 
+from hf_tokplug.core.splitmix import GAMMA, MULTIPLIERS
+
 Array: TypeAlias = Any  # of int64 or bool: a NumPy array or a torch tensor
 
 RESERVED_IDS = 1024  # the ids below this are special and added tokens
 MAX_BUCKETS = 2**31 - 1
 MAX_HASHES = 16
-# SplitMix64's constants.
-GAMMA = 0x9E3779B97F4A7C15
-MULTIPLIERS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 
 
 def array_module(array: Array) -> ModuleType:
-    """`numpy` or `torch`, for the few functions that both spell alike."""
+    """Return `numpy` or `torch`, for the few functions that have the same name in both."""
     return sys.modules["numpy" if hasattr(array, "__array_interface__") else "torch"]
 
 
@@ -27,7 +26,7 @@ def _signed(value: int) -> int:
 
 
 def mix(keys: Array, seed: int) -> Array:
-    """SplitMix64's output `seed + 1` from the state `keys`."""
+    """Return output number `seed + 1` of SplitMix64, started from each state in `keys`."""
     bits = keys + _signed((seed + 1) * GAMMA)
     bits ^= (bits >> 30) & (2**34 - 1)  # the mask makes the shift unsigned
     bits *= _signed(MULTIPLIERS[0])
@@ -38,5 +37,5 @@ def mix(keys: Array, seed: int) -> Array:
 
 
 def bucket_of(keys: Array, seed: int, num_buckets: int) -> Array:
-    """Scale the hash's top 32 bits to the table, which is faster than a remainder."""
+    """Scale the hash's top 32 bits to the number of buckets, which is faster than a remainder."""
     return (((mix(keys, seed) >> 32) & (2**32 - 1)) * num_buckets) >> 32

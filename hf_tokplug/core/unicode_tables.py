@@ -7,6 +7,7 @@ import json
 from enum import IntEnum
 from functools import cache
 from pathlib import Path
+from unicodedata import ucd_3_2_0
 
 import numpy as np
 
@@ -64,8 +65,25 @@ def are_visible(codes: Ints) -> Flags:
 
 
 def lower_case_shifts() -> Ints:
-    """What to add to a code point to lower-case it, one to one. The last entry, 0, serves all higher code points."""
+    """What to add to a code point to lower-case it, one to one. The last value, 0, serves all higher code points."""
     return _expand("lower_case_shifts", "int32")
+
+
+@cache
+def uncased_shifts() -> Ints:
+    """Like `lower_case_shifts`, but a letter also loses its accents where that leaves one code point: É becomes e.
+
+    The decompositions are those of Unicode 3.2, which every Python carries unchanged. They cover the accented letters
+    of Latin, Greek and Cyrillic.
+    """
+    shifts = lower_case_shifts()
+    unaccented = np.arange(max(len(shifts), 0x10000), dtype=np.int32)
+    for code in range(0x10000):
+        if ucd_3_2_0.decomposition(chr(code)):
+            letters = [part for part in ucd_3_2_0.normalize("NFD", chr(code)) if ucd_3_2_0.category(part) != "Mn"]
+            unaccented[code] = ord(letters[0]) if len(letters) == 1 else code
+    uncased = unaccented + shifts.take(unaccented, mode="clip")
+    return uncased - np.arange(len(uncased), dtype=np.int32)
 
 
 @cache

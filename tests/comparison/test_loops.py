@@ -1,6 +1,5 @@
 """Each compiled loop of a comparison against a slow, obvious twin."""
 
-from collections import Counter
 from itertools import pairwise
 
 import numpy as np
@@ -8,26 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_tokplug.comparison.counting.loops import count_distinct_spans, count_split_words, rank_words
+from hf_tokplug.comparison.counting.loops import count_split_words, rank_words
 from hf_tokplug.core.mixing import mix
-from hf_tokplug.core.ragged import flatten
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.pretokenizers.character_classes import WhitespaceSplitter
 
-values = st.sampled_from([0, 1, 2, -1, 2**32, 2**63 - 1, -(2**63)])
 edges = st.lists(st.integers(0, 30), unique=True).map(sorted)
 
 
 def columns(spans):
     return np.array(spans, dtype=np.int64).reshape(-1, 2).T
-
-
-@given(st.lists(st.lists(values, max_size=3), max_size=60))
-def test_distinct_spans(rows):
-    joined, bounds = flatten(rows)
-    firsts, counts = count_distinct_spans(joined, bounds[:-1], bounds[1:])
-    expected = [(rows.index(list(row)), count) for row, count in Counter(map(tuple, rows)).items()]
-    assert list(zip(firsts, counts, strict=True)) == expected
 
 
 @given(st.lists(st.text("aé𐐀1.", min_size=1, max_size=8)))
@@ -56,7 +45,5 @@ def test_split_words(word_edges, position_edges, copies):
 
 @pytest.mark.parametrize("span", [(-1, 2), (0, 5)])
 def test_a_span_outside_the_values_is_refused(span):
-    with pytest.raises(IndexError, match="outside"):
-        count_distinct_spans(np.arange(4), *columns([span]))
     with pytest.raises(IndexError, match="outside"):
         rank_words(TextBatch.of(["word"]), *columns([span]), 3, 9)

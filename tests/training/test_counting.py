@@ -56,7 +56,7 @@ def test_every_byte_is_spelled_as_the_library_spells_it():
     assert OWN_SPLITTERS["bytes"].respell(text) == normalizers.ByteLevel().normalize_str(text)
 
 
-def test_more_distinct_chunks_than_the_tally_has_slots():
+def test_many_distinct_chunks_are_added_to_the_earlier_counts():
     words = [f"{number % 40_000:x}" for number in range(90_000)]
     batch = TextBatch.of(words)
     counts = {"0": 5}

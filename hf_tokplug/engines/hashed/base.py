@@ -1,4 +1,4 @@
-"""What the two hashed engines share: ids that spell the text, and a block of ids reserved for added tokens."""
+"""What the two hashed engines share: ids that encode the text itself, and a block of ids reserved for added tokens."""
 
 import re
 from abc import abstractmethod
@@ -38,20 +38,20 @@ class HashedEngine(PlainEngine):
 
     @abstractmethod
     def buckets(self, ids: Ints) -> tuple[Ints, Ints]:
-        """What a model reads for these flat ids: all buckets, and the bounds of each position's."""
+        """Return what a model reads for these flat ids: all buckets, and the bounds of each position's."""
 
     @abstractmethod
     def _as_trigram_ids(self, ids: Ints) -> Ints:
-        """The same text in the ids that `unpack` reads, or a ValueError for an integer that is no id."""
+        """Convert ids to those that `unpack` reads. Raise a ValueError for an integer that is no id."""
 
     @abstractmethod
     def _text_token(self, index: int) -> str:
-        """The token string of an id that is not reserved."""
+        """Return the token string of an id that is not reserved."""
 
     def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
-        spelling_special = [index for index in self.special_ids if index not in self.reserved]
-        if skip_special_tokens and spelling_special:
-            is_kept = ~np.isin(ids, spelling_special)
+        ordinary_special = [index for index in self.special_ids if index not in self.reserved]
+        if skip_special_tokens and ordinary_special:
+            is_kept = ~np.isin(ids, ordinary_special)
             ids = ids[is_kept]
             bounds = bounds_of(is_kept)[bounds]
         small_ids = self._small_ids_without_special if skip_special_tokens else self._small_ids
@@ -73,7 +73,7 @@ class HashedEngine(PlainEngine):
     def check_added_tokens(self) -> None:
         for index, token in self.added_tokens.items():
             if index not in self.reserved and index != self.vocabulary_id(token.content):
-                raise ValueError(f"The added token {token.content!r} cannot have the id {index}, which spells text.")
+                raise ValueError(f"The added token {token.content!r} cannot have the id {index}, which encodes text.")
 
     def _unused_id(self, token: str) -> int | None:
         match = _UNUSED_NAME.fullmatch(token)
@@ -81,18 +81,18 @@ class HashedEngine(PlainEngine):
 
     @cached_property
     def _small_ids(self) -> Spellings:
-        return self._spell_small_ids(skip_special_tokens=False)
+        return self._tabulate_small_ids(skip_special_tokens=False)
 
     @cached_property
     def _small_ids_without_special(self) -> Spellings:
-        return self._spell_small_ids(skip_special_tokens=True)
+        return self._tabulate_small_ids(skip_special_tokens=True)
 
-    def _spell_small_ids(self, skip_special_tokens: bool) -> Spellings:
+    def _tabulate_small_ids(self, skip_special_tokens: bool) -> Spellings:
         texts = TextBatch.of([*self._reserved_texts(skip_special_tokens), *self.lexicon_entries])
         return Spellings(texts.codes, texts.bounds)
 
     def _reserved_texts(self, skip_special_tokens: bool) -> list[str]:
-        """What each reserved id decodes to. Unused ids are skipped like special tokens."""
+        """List what each reserved id decodes to. Unused ids are skipped like special tokens."""
         if not skip_special_tokens:
             return [self.token_of(index) or "" for index in self.reserved]
         names = {index: token.content for index, token in self.added_tokens.items() if not token.special}

@@ -26,8 +26,8 @@ from hf_tokplug.pretokenizers.pieces import piece_starts
 _PRINTABLE = re.compile("[ -~]")
 
 
-class _ByteSpelled(HashedEngine):
-    """What both kinds do alike. A byte's token is itself or `<0xC3>`, with `@@` after it while its word goes on."""
+class _ByteEngine(HashedEngine):
+    """What the two engines share. A byte's token is itself or `<0xC3>`, followed by `@@` unless it ends a word."""
 
     spelling: ClassVar[str] = "bytes"
     _last_byte_mark: ClassVar[str]
@@ -81,7 +81,7 @@ class _ByteSpelled(HashedEngine):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ByteCharacterEngine(_ByteSpelled, CharacterEngine):
+class ByteCharacterEngine(_ByteEngine, CharacterEngine):
     """Each character is a word of one to four bytes."""
 
     _last_byte_mark: ClassVar[str] = ""
@@ -95,7 +95,7 @@ class ByteCharacterEngine(_ByteSpelled, CharacterEngine):
 
     def encode_plain(self, batch: TextBatch) -> Encoded:
         every_character = bytearray(b"\x01") * len(batch.joined)
-        ids, bounds = byte_loops.spell(batch, every_character)
+        ids, bounds = byte_loops.encode(batch, every_character)
         return Encoded(ids, bounds, partial(_align_bytes, batch.joined, batch.bounds, ids))
 
     def buckets(self, ids: Ints) -> tuple[Ints, Ints]:
@@ -125,7 +125,7 @@ def _align_bytes(joined: str, bounds: Ints, ids: Ints) -> Alignment:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ByteTrigramEngine(_ByteSpelled, TrigramEngine):
+class ByteTrigramEngine(_ByteEngine, TrigramEngine):
     """A word is an id of the lexicon, or its bytes with the space before it."""
 
     _last_byte_mark: ClassVar[str] = "</w>"
@@ -133,7 +133,7 @@ class ByteTrigramEngine(_ByteSpelled, TrigramEngine):
     def encode_plain(self, batch: TextBatch) -> Encoded:
         marks = piece_starts(batch, self.pre_tokenizer, self.max_word_length)
         join_spaces(batch, marks)
-        ids, bounds = self.lexicon.shorten(*byte_loops.spell(batch, marks))
+        ids, bounds = self.lexicon.shorten(*byte_loops.encode(batch, marks))
         return Encoded(ids, bounds, partial(self._align, ids, bounds))
 
     def _align(self, ids: Ints, bounds: Ints) -> Alignment:
@@ -158,10 +158,10 @@ class ByteTrigramEngine(_ByteSpelled, TrigramEngine):
         words, _ = byte_loops.read_words(ids, bounds, self.lexicon.symbols, with_spaces=False)
         return hash_words(words, self.hashes)
 
-    def _spelled_id(self, token: str) -> int | None:
+    def _id_outside_lexicon(self, token: str) -> int | None:
         return self._byte_token_ids.get(token)
 
-    def _spelled_token(self, index: int) -> str:
+    def _token_outside_lexicon(self, index: int) -> str:
         self._check_id(index)
         return self._byte_tokens[index - FIRST_INNER_BYTE]
 

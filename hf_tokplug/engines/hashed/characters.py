@@ -1,4 +1,4 @@
-"""One id a character."""
+"""The character engine, which gives each code point one id."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -61,7 +61,7 @@ class CharacterEngine(HashedEngine):
 
 
 def align_characters(joined: str, bounds: Ints) -> Alignment:
-    """The offsets and the word of each character. White space belongs to no word."""
+    """Find the offsets and the word of each character. White space belongs to no word."""
     word_starts, word_ends = UnicodeSplitter().split(TextBatch(joined, bounds))
     word_lengths = word_ends - word_starts
     number_in_text = places_of(word_starts.searchsorted(bounds))

@@ -1,4 +1,7 @@
-"""An optional list of words with small ids, so that a model can predict them."""
+"""An optional list of words with one id each, so that a model can predict them.
+
+A "small id" is one below `vocab_size`: a reserved id, a byte or a word of the lexicon. Packed ids are far larger.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,14 +11,15 @@ import numpy as np
 
 from hf_tokplug.core.mixing import RESERVED_IDS
 from hf_tokplug.core.ragged import Flags, Ints
+from hf_tokplug.core.span_table import SpanTable, index_rows
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.hashed.hashes.trigram_settings import FIRST_RESERVED_SYMBOL
 from hf_tokplug.engines.hashed.ids import byte_loops
 from hf_tokplug.engines.hashed.ids.byte_ids import FIRST_LEXICON_ID, implies_space
 from hf_tokplug.engines.hashed.ids.layouts import check_spelling
+from hf_tokplug.engines.hashed.ids.lexicon_loops import replace_words
 from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE, SPELLED
 from hf_tokplug.engines.hashed.ids.packed_loops import Spellings, pack
-from hf_tokplug.engines.hashed.ids.run_table import RunTable, shorten_runs, tabulate_runs
 
 
 def split_entry(entry: str) -> tuple[bool, str]:
@@ -46,13 +50,13 @@ class Lexicon:
         return Lexicon, (self.entries, self.spelling)
 
     def shorten(self, ids: Ints, bounds: Ints) -> tuple[Ints, Ints]:
-        """Rows of spelled words, with each word of the lexicon as its small id. Returns the ids and their bounds."""
+        """Replace the ids of each word of the lexicon with its single id. Return the ids and their bounds."""
         if not self.entries:
             return ids, bounds
-        return shorten_runs(ids, bounds, self._run_table, self.spelling == "bytes")
+        return replace_words(ids, bounds, *self._lookup, self.spelling == "bytes")
 
     def follows_space(self, ids: Ints) -> Flags:
-        """Which of these small or spelled ids have the implied space."""
+        """Which of these ids have the implied space."""
         is_small = ids < SPELLED
         return np.where(is_small, self.has_space[ids * is_small], ids & AFTER_SPACE != 0)
 
@@ -72,21 +76,22 @@ class Lexicon:
         return Spellings(codes, np.concatenate([starts_before_lexicon, RESERVED_IDS + words.bounds]))
 
     @cached_property
-    def _run_table(self) -> RunTable:
+    def _lookup(self) -> tuple[SpanTable, Ints]:
+        """A table of the entries as they are encoded without a lexicon, and the id that replaces each."""
         return self._tabulate_bytes() if self.spelling == "bytes" else self._tabulate_packed()
 
-    def _tabulate_bytes(self) -> RunTable:
-        """Only the entries that are hashed as their run of bytes would be, so that no word's vector changes."""
+    def _tabulate_bytes(self) -> tuple[SpanTable, Ints]:
+        """Include only the entries that hash as their bytes do, so that a lexicon changes no word's vector."""
         implies = implies_space()
         pairs = zip(self.entries, self.words, strict=True)
         entries = [entry for entry, word in pairs if entry == word or implies[ord(word[0])]]
         batch = TextBatch.of(entries)
-        ids, bounds = byte_loops.spell(batch, bytearray(len(batch.joined)))
-        return tabulate_runs(ids, bounds, np.array([self.ids[entry] for entry in entries], np.int64))
+        ids, bounds = byte_loops.encode(batch, bytearray(len(batch.joined)))
+        return index_rows(ids, bounds), np.array([self.ids[entry] for entry in entries], np.int64)
 
-    def _tabulate_packed(self) -> RunTable:
+    def _tabulate_packed(self) -> tuple[SpanTable, Ints]:
         batch = TextBatch.of(self.entries)
         starts_piece = batch.edges()[:-1]
         starts_piece[batch.bounds[:-1] + self.has_space[self.first_id :]] = True
         ids, bounds = pack(batch, bytearray(starts_piece))
-        return tabulate_runs(ids, bounds, np.arange(self.first_id, self.vocab_size, dtype=np.int64))
+        return index_rows(ids, bounds), np.arange(self.first_id, self.vocab_size, dtype=np.int64)

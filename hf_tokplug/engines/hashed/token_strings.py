@@ -7,7 +7,7 @@ _MARKS = {AFTER_SPACE: "▁", CONTINUES: "##"}
 
 
 def write(flags: int, text: str, escape: bool = False) -> str:
-    """The token for text with the given id flags. It is escaped wherever `read` would otherwise go wrong.
+    """Make the token for text with the given id flags. It is escaped wherever `read` would otherwise go wrong.
 
     >>> write(AFTER_SPACE, "cat"), write(0, "▁cat")
     ('▁cat', '␛▁cat')
@@ -18,7 +18,7 @@ def write(flags: int, text: str, escape: bool = False) -> str:
 
 
 def read(token: str) -> tuple[int, str, bool]:
-    """The arguments of `write`."""
+    """Take a token apart into the arguments of `write`."""
     flags = next((flags for flags, mark in _MARKS.items() if token.startswith(mark)), 0)
     text = token.removeprefix(_MARKS.get(flags, ""))
     return flags, text.removeprefix(ESCAPE), text.startswith(ESCAPE)

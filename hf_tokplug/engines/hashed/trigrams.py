@@ -1,4 +1,4 @@
-"""One position a word, in ids that spell it."""
+"""The trigram engine with packed ids. A model sees one position for each word, however many ids hold its characters."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -48,12 +48,12 @@ class TrigramEngine(HashedEngine):
 
     def encode_plain(self, batch: TextBatch) -> Encoded:
         pieces = piece_starts(batch, self.pre_tokenizer, self.max_word_length)
-        spelled, spelled_bounds = packed_loops.pack(batch, pieces)
-        ids, bounds = self.lexicon.shorten(spelled, spelled_bounds)
+        packed, packed_bounds = packed_loops.pack(batch, pieces)
+        ids, bounds = self.lexicon.shorten(packed, packed_bounds)
         return Encoded(ids, bounds, partial(self._align, ids, bounds))
 
     def _align(self, ids: Ints, bounds: Ints) -> Alignment:
-        """The ids spell the whole text, so they tell their own offsets. An implied space is in none."""
+        """Compute offsets from the ids, which hold the whole text. An implied space lies outside every token."""
         lengths = packed_ids.count_slots(ids)
         is_small = ids < self.vocab_size
         lengths[is_small] = self._small_lengths[ids[is_small]]
@@ -69,13 +69,13 @@ class TrigramEngine(HashedEngine):
         return packed_ids.starts_word(ids)
 
     def words(self, batch: TextBatch, recognize: Recognize, with_space: bool) -> list[str]:
-        """One string for each position of each text, with or without its implied space."""
+        """Return one string for each position of each text, with or without its implied space."""
         ids = self.encode(batch, recognize).ids
         bounds = packed_ids.word_bounds(self.starts_position(ids))
         return self.decode(ids, bounds, skip_special_tokens=False) if with_space else self.bare_words(ids, bounds)
 
     def bare_words(self, ids: Ints, bounds: Ints) -> list[str]:
-        """The word that each row of ids spells, without its implied space."""
+        """Decode each row of ids to its word, without its implied space."""
         words = self.decode(ids, bounds, skip_special_tokens=False)
         has_space = self.have_space(ids, bounds).tolist()
         return [word[1:] if spaced else word for word, spaced in zip(words, has_space, strict=True)]
@@ -103,7 +103,7 @@ class TrigramEngine(HashedEngine):
 
     def _not_an_id(self, index: int) -> ValueError:
         return ValueError(
-            f"{index} is not an id of this tokenizer: it is neither below {self.vocab_size} nor a spelled word. "
+            f"{index} is not an id of this tokenizer: it is neither below {self.vocab_size} nor a packed word. "
             "Was it made with another lexicon, or stored as a float or in 32 bits?"
         )
 
@@ -113,21 +113,21 @@ class TrigramEngine(HashedEngine):
         unused = self._unused_id(token)
         if unused is not None:
             return unused
-        return self._lexicon_id(token) or self._spelled_id(token)
+        return self._lexicon_id(token) or self._id_outside_lexicon(token)
 
     def _text_token(self, index: int) -> str:
         if not self.lexicon.first_id <= index < self.vocab_size:
-            return self._spelled_token(index)
+            return self._token_outside_lexicon(index)
         after_space, word = split_entry(self.lexicon.entries[index - self.lexicon.first_id])
         is_taken = self._unused_id(word) is not None or self._is_taken_name(word)
         return token_strings.write(after_space * AFTER_SPACE, word, escape=is_taken)
 
     def _is_taken_name(self, token: str) -> bool:
-        """Whether a spelled id keeps this token string even against the lexicon. A packed one gives way."""
+        """Whether a lexicon word must be escaped because a byte has this token string. No packed id claims one."""
         return False
 
-    def _spelled_id(self, token: str) -> int | None:
-        """The id of a token string whose text fits in one."""
+    def _id_outside_lexicon(self, token: str) -> int | None:
+        """Return the packed id of a token string, if its text fits in one."""
         flags, text, _ = token_strings.read(token)
         if not 0 < len(text) <= packed_ids.SLOTS_PER_ID:
             return None
@@ -135,7 +135,7 @@ class TrigramEngine(HashedEngine):
         ids, _ = packed_loops.pack(TextBatch.of([text]), one_piece)
         return int(ids[0]) | flags if len(ids) == 1 else None
 
-    def _spelled_token(self, index: int) -> str:
+    def _token_outside_lexicon(self, index: int) -> str:
         if not packed_ids.is_spelled(index):
             raise self._not_an_id(index)
         flags = index & (AFTER_SPACE | CONTINUES)

@@ -125,7 +125,7 @@ def test_offsets_are_those_of_each_bytes_character():
     assert encoding.word_ids() == [0, 0, 1, 2, 2, 2]
     assert trigrams.convert_tokens_to_string(encoding.tokens()) == "é the ab"
     encoding = characters("é a", add_special_tokens=False, return_offsets_mapping=True)
-    assert (encoding["offset_mapping"], encoding.word_ids()) == ([(0, 1), (0, 1), (1, 2), (2, 3)], [0, 0, None, 1])
+    assert (encoding["offset_mapping"], encoding.word_ids()) == ([(0, 1), (0, 1), (2, 2), (2, 3)], [0, 0, None, 1])
     assert characters.convert_tokens_to_string(encoding.tokens()) == "é a"
 
 

@@ -7,6 +7,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers.normalizers import BertNormalizer
 
 from hf_tokplug import TrigramTokenizer, collisions
 from hf_tokplug.hf.base import engine_of
@@ -68,6 +69,15 @@ def test_only_a_word_hash_tells_repeats_apart(num_buckets):
 def test_case_shares_some_rows_or_all():
     assert 0 < default.similarity("Cat", "cat") < 1
     assert TrigramTokenizer(lowercase_hashes=2).similarity("ÇAT", "çat") == 1
+
+
+def test_the_uncased_scheme_reads_a_letter_as_berts_normalizer_does():
+    uncased = TrigramTokenizer(scheme="uncased")
+    normalize = BertNormalizer(lowercase=True).normalize_str
+    letters = filter(str.isalpha, map(chr, [*range(0x41, 0x250), *range(0x386, 0x500), *range(0x1E00, 0x2000)]))
+    assert [letter for letter in letters if uncased.fingerprint(letter) != uncased.fingerprint(normalize(letter))] == []
+    assert uncased.fingerprint("Naïve") == TrigramTokenizer(lowercase_hashes=2).fingerprint("naive")
+    assert uncased.fingerprint("한") != uncased.fingerprint("하")
 
 
 @given(strategies.texts.filter(len), st.integers(1, 2**31 - 1), st.integers(0, 2), st.integers(0, 2))

@@ -57,7 +57,7 @@ def bags_in_torch(reader, ids, starts):
     """What an embedding adds up on a GPU: a word's spelled bag and its small id's, one of which is empty."""
     first_ids = ids[starts]
     is_small = first_ids < reader.lexicon.vocab_size
-    small = as_lists(reader.of_small_ids(ids.device).select(first_ids * is_small))
+    small = as_lists(reader.get_vocabulary_bags(ids.device).select(first_ids * is_small))
     spelled = as_lists(reader.read_spelled(ids, starts))
     assert not any(buckets for buckets, _ in spelled[len(first_ids) :])
     return [

@@ -1,4 +1,4 @@
-"""A character's buckets: one in each slice of the embedding table."""
+"""A character's buckets: one in each slice of the embedding matrix."""
 
 from dataclasses import dataclass
 
@@ -20,8 +20,8 @@ _CANINE_PRIMES = (31, 43, 59, 61, 73, 97, 103, 113, 137, 149, 157, 173, 181, 193
 class CharacterHash:
     """The settings that decide a character's buckets.
 
-    CANINE's hashes all read the code point modulo `num_buckets`, so characters that meet in one slice meet in every
-    slice. The "independent" hashes do not.
+    CANINE's hashes all read the code point modulo `num_buckets`, so characters that collide in one slice collide in
+    every slice. The "independent" hashes do not.
     """
 
     num_buckets: int
@@ -34,7 +34,7 @@ class CharacterHash:
         one_of("scheme", self.scheme, ("independent", "canine"))
 
     def check_spelling(self, spelling: str) -> None:
-        """Raise a ValueError if ids cannot be spelled that way under this hash."""
+        """Raise a ValueError if this hash cannot be used with that `spelling`."""
         if self.scheme == "canine" and spelling == "bytes":
             raise ValueError('scheme="canine" keeps the ids of CANINE, so it cannot have spelling="bytes".')
 

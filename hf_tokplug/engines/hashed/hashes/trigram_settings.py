@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hf_tokplug.core.mixing import MAX_BUCKETS, MAX_HASHES
+from hf_tokplug.core.ragged import Ints
 from hf_tokplug.core.text_batch import CODE_POINTS
+from hf_tokplug.core.unicode_tables import lower_case_shifts, uncased_shifts
 from hf_tokplug.core.validation import one_of, whole_number
 
 SYMBOL_BITS = 21  # a trigram is three symbols in one integer
 FIRST_WORD_SEED = MAX_HASHES  # the seeds below belong to trigrams
 # Symbols beyond Unicode, which no text can imitate.
-_WORD_EDGE = CODE_POINTS
+WORD_EDGE = CODE_POINTS
 FIRST_RESERVED_SYMBOL = CODE_POINTS + 1
 
 
@@ -20,14 +22,15 @@ class _Counts(NamedTuple):
     word_hashes: int
 
 
-_DEFAULT_COUNTS = {"independent": _Counts(2, 1, 1), "polynomial": _Counts(1, 0, 0)}
+_DEFAULT_COUNTS = {"independent": _Counts(2, 1, 1), "polynomial": _Counts(1, 0, 0), "uncased": _Counts(2, 2, 1)}
 
 
 @dataclass(frozen=True)
 class TrigramHash:
     """Each trigram is hashed `num_hashes` times, and the last `lowercase_hashes` of those read it in lower case.
 
-    `word_hashes` more read the whole word: in lower case if all the others do.
+    `word_hashes` more read the whole word: in lower case if all the others do. The scheme "uncased" has the hashes
+    of "independent", but its lower case also strips accents, as in an uncased BERT.
     """
 
     num_buckets: int
@@ -56,9 +59,14 @@ class TrigramHash:
         return self.num_hashes - self.lowercase_hashes
 
     @property
+    def lower_case_shifts(self) -> Ints:
+        """What the lower-case hashes add to each code point. The last value, 0, serves all higher code points."""
+        return uncased_shifts() if self.scheme == "uncased" else lower_case_shifts()
+
+    @property
     def edge_symbol(self) -> int:
         """What stands before a word's first character and after its last."""
-        return ord("_") if self.scheme == "polynomial" else _WORD_EDGE
+        return ord("_") if self.scheme == "polynomial" else WORD_EDGE
 
 
 def polynomial_base(seed: int) -> int:

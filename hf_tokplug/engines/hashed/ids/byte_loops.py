@@ -20,8 +20,8 @@ _REPLACEMENT = cython.declare(cython.int, REPLACEMENT)
 _SPACE = cython.declare(cython.int, ord(" "))
 
 
-def spell(batch: TextBatch, marks: bytearray) -> tuple[Ints, Ints]:
-    """Each word of a batch as its bytes.
+def encode(batch: TextBatch, marks: bytearray) -> tuple[Ints, Ints]:
+    """Encode each word of a batch as its UTF-8 bytes.
 
     `marks` has a byte for each character, which is not 0 where a word starts.
     Returns the ids, and each text's bounds among them.
@@ -78,9 +78,9 @@ def _write_character(code: cython.int, ids: longlong[::1], count: Py_ssize_t) ->
         ids[count] = _FIRST_INNER_BYTE + code
         return count + 1
     followers: cython.int = _count_followers(code)
-    place: Py_ssize_t
-    for place in range(count + followers, count, -1):
-        ids[place] = _FIRST_INNER_BYTE + (0x80 | code & 0x3F)
+    index: Py_ssize_t
+    for index in range(count + followers, count, -1):
+        ids[index] = _FIRST_INNER_BYTE + (0x80 | code & 0x3F)
         code >>= 6
     length_bits: cython.int = 0xFF80 >> followers & 0xFF
     ids[count] = _FIRST_INNER_BYTE + (length_bits | code)
@@ -88,7 +88,7 @@ def _write_character(code: cython.int, ids: longlong[::1], count: Py_ssize_t) ->
 
 
 def read_words(flat_ids: Ints, word_bounds: Ints, small_ids: Spellings, with_spaces: bint) -> tuple[Spellings, Flags]:
-    """The code points that each word is hashed as, and which words of bytes have the implied space.
+    """Return the code points that each word is hashed as, and which words of bytes have the implied space.
 
     A word that is no run of bytes reads as its row in `small_ids`. `with_spaces` keeps the implied space of the others.
     """
@@ -106,14 +106,14 @@ def read_words(flat_ids: Ints, word_bounds: Ints, small_ids: Spellings, with_spa
     has_space: uchar[::1] = view(all_spaces)
     count: Py_ssize_t = 0
     word: Py_ssize_t
-    place: Py_ssize_t
+    index: Py_ssize_t
     for word in range(len(bounds) - 1):
         start: Py_ssize_t = bounds[word]
         word_end: Py_ssize_t = bounds[word + 1]
-        index: longlong = ids[start]
-        if not _FIRST_INNER_BYTE <= index < _FIRST_LEXICON_ID:
-            for place in range(small_bounds[index], small_bounds[index + 1]):
-                codes[count] = small_codes[place]
+        token_id: longlong = ids[start]
+        if not _FIRST_INNER_BYTE <= token_id < _FIRST_LEXICON_ID:
+            for index in range(small_bounds[token_id], small_bounds[token_id + 1]):
+                codes[count] = small_codes[index]
                 count += 1
             start = word_end
         while start < word_end:
@@ -121,7 +121,7 @@ def read_words(flat_ids: Ints, word_bounds: Ints, small_ids: Spellings, with_spa
             while end < word_end and ids[end] & 0xC0 == 0x80:
                 end += 1
             code: cython.int = _read_character(ids, start, end)
-            if start == bounds[word] + 1 and index & 0xFF == _SPACE and is_after_implied_space[code]:
+            if start == bounds[word] + 1 and token_id & 0xFF == _SPACE and is_after_implied_space[code]:
                 has_space[word] = True
                 count -= not with_spaces
             codes[count] = code
@@ -135,9 +135,9 @@ def read_words(flat_ids: Ints, word_bounds: Ints, small_ids: Spellings, with_spa
 @cython.inline
 @cython.exceptval(-1, check=False)
 def _read_character(ids: cython.const[longlong][:], start: Py_ssize_t, end: Py_ssize_t) -> cython.int:
-    """A byte and the continuation bytes after it: U+FFFD, unless they are as many as it announces.
+    """Decode a byte and the continuation bytes after it. If they are not as many as it announces, give U+FFFD.
 
-    A byte is its id's lowest eight bits. `modeling/characters.py` has the same rule in torch.
+    A byte is its id's lowest eight bits. `models/embeddings/code_points.py` has the same rule in torch.
     """
     first: cython.int = ids[start] & 0xFF
     followers: cython.int = first >= 0xC0
@@ -146,7 +146,7 @@ def _read_character(ids: cython.const[longlong][:], start: Py_ssize_t, end: Py_s
     if end - start != followers + 1 or 0x80 <= first < 0xC0:
         return _REPLACEMENT
     code: cython.int = first & 0x7F >> followers
-    place: Py_ssize_t
-    for place in range(start + 1, end):
-        code = code << 6 | ids[place] & 0x3F
+    index: Py_ssize_t
+    for index in range(start + 1, end):
+        code = code << 6 | ids[index] & 0x3F
     return code if code < _CODE_POINTS else _REPLACEMENT

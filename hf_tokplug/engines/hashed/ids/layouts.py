@@ -1,4 +1,4 @@
-"""The two ways in which a hashed tokenizer's ids spell text. `packing` and `byte_ids` have their layouts."""
+"""The two values of `spelling`, which says how ids encode text. `packed_ids` and `byte_ids` have their layouts."""
 
 from hf_tokplug.core.mixing import Array
 from hf_tokplug.core.validation import one_of
@@ -6,7 +6,7 @@ from hf_tokplug.engines.hashed.ids import byte_ids, packed_ids
 
 
 def check_spelling(spelling: str) -> str:
-    """The name of a spelling, or a ValueError."""
+    """Return the name of a spelling, or raise a ValueError."""
     return one_of("spelling", spelling, ("packed", "bytes"))
 
 

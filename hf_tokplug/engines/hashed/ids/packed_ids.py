@@ -1,12 +1,12 @@
-"""The layout of a spelled id, and what can be read off it. These functions take NumPy arrays and torch tensors alike.
+"""The layout of a packed id, and what can be read off it. These functions take NumPy arrays and torch tensors alike.
 
-A short word is spelled in one int64, and a long one in several:
+A short word is packed into one int64, and a long one in several:
 
 bits 0-55   n characters of 56 // n bits each, the first lowest
 bits 56-58  n - 1
 bit 59      continues the word of the id before
 bit 60      the word follows a single space
-bit 61      always set, so that a spelled id is never a small one
+bit 61      always set, so that a packed id is never a small one
 """
 
 import numpy as np
@@ -23,12 +23,12 @@ SPELLED = 1 << 61
 
 
 def count_slots(ids: Array) -> Array:
-    """How many characters each spelled id holds, not counting its implied space."""
+    """How many characters each packed id holds, not counting its implied space."""
     return (ids >> PAYLOAD_BITS & SLOTS_PER_ID - 1) + 1
 
 
 def is_spelled(ids: Array) -> Array:
-    """Which integers are well-formed spelled ids. This also takes a plain int."""
+    """Which integers are well-formed packed ids. This also takes a plain int."""
     has_valid_flags = (ids >= SPELLED) & (ids < SPELLED + AFTER_SPACE + CONTINUES)
     # Only ids of one or two characters have room for a number that is no code point.
     payload = ids & (1 << PAYLOAD_BITS) - 1
@@ -40,7 +40,7 @@ def is_spelled(ids: Array) -> Array:
 
 
 def starts_word(ids: Array) -> Array:
-    """[..., ids] flags, set on each word's first id. A continuation with no spelled id before it starts a word."""
+    """[..., ids] flags, set on each word's first id. A continuation with no packed id before it starts a word."""
     starts = (ids & CONTINUES) == 0
     starts[..., :1] = True
     starts[..., 1:] |= ids[..., :-1] < SPELLED

@@ -1,4 +1,4 @@
-"""From words to spelled ids and back, in the layout of `packing`. Compiled."""
+"""From words to packed ids and back, in the layout of `packed_ids`. Compiled."""
 
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ class Spellings(NamedTuple):
 
 
 def pack(batch: TextBatch, marks: bytearray) -> tuple[Ints, Ints]:
-    """Spell each piece of a batch as a word. A single space before a word becomes that word's flag.
+    """Pack each piece of a batch as a word. A single space before a word becomes that word's flag.
 
     `marks` has a byte for each character, which is not 0 where a piece starts.
     Returns the ids, and each text's bounds among them.
@@ -129,10 +129,10 @@ def _pack_word(
 
 
 def unpack(flat_ids: Ints, row_bounds: Ints, small_ids: Spellings, with_spaces: bint) -> Spellings:
-    """The code points of each row of ids.
+    """Return the code points of each row of ids.
 
-    An id that has a row in `small_ids` reads as that row. Any other integer is read as a spelled id, so it is for the
-    caller to check `packing.is_spelled`. `with_spaces` writes out the implied space of spelled ids.
+    An id that has a row in `small_ids` reads as that row. Any other integer is read as a packed id, so it is for the
+    caller to check `is_spelled`. `with_spaces` writes out the implied space of packed ids.
     """
     ids: cython.const[longlong][:] = view(flat_ids)
     bounds: cython.const[longlong][:] = view(row_bounds)
@@ -144,29 +144,29 @@ def unpack(flat_ids: Ints, row_bounds: Ints, small_ids: Spellings, with_spaces: 
     code_bounds: longlong[::1] = view(result.bounds)
     count: Py_ssize_t = 0
     row: Py_ssize_t
-    place: Py_ssize_t
+    index: Py_ssize_t
     slot: Py_ssize_t
     for row in range(len(bounds) - 1):
-        for place in range(bounds[row], bounds[row + 1]):
-            index: longlong = ids[place]
-            if 0 <= index < len(small_bounds) - 1:
-                for slot in range(small_bounds[index], small_bounds[index + 1]):
+        for index in range(bounds[row], bounds[row + 1]):
+            token_id: longlong = ids[index]
+            if 0 <= token_id < len(small_bounds) - 1:
+                for slot in range(small_bounds[token_id], small_bounds[token_id + 1]):
                     codes[count] = small_codes[slot]
                     count += 1
                 continue
-            if index & space_flag:
+            if token_id & space_flag:
                 codes[count] = _SPACE
                 count += 1
-            for slot in range(_count_slots(index)):
-                codes[count] = _code_in_slot(index, slot)
+            for slot in range(_count_slots(token_id)):
+                codes[count] = _code_in_slot(token_id, slot)
                 count += 1
         code_bounds[row + 1] = count
     return result
 
 
-def unpack_one(index: longlong) -> str:
-    """The text of one id that `packing.is_spelled`, without its implied space."""
-    return "".join([chr(_code_in_slot(index, slot)) for slot in range(_count_slots(index))])
+def unpack_one(token_id: longlong) -> str:
+    """Return the text of one well-formed packed id, without its implied space."""
+    return "".join([chr(_code_in_slot(token_id, slot)) for slot in range(_count_slots(token_id))])
 
 
 @cython.cfunc
@@ -175,26 +175,26 @@ def _count_codes(
     ids: cython.const[longlong][:], small_bounds: cython.const[longlong][::1], space_flag: longlong
 ) -> Py_ssize_t:
     count: Py_ssize_t = 0
-    place: Py_ssize_t
-    for place in range(len(ids)):
-        index: longlong = ids[place]
-        if 0 <= index < len(small_bounds) - 1:
-            count += small_bounds[index + 1] - small_bounds[index]
+    index: Py_ssize_t
+    for index in range(len(ids)):
+        token_id: longlong = ids[index]
+        if 0 <= token_id < len(small_bounds) - 1:
+            count += small_bounds[token_id + 1] - small_bounds[token_id]
         else:
-            count += _count_slots(index) + (index & space_flag != 0)
+            count += _count_slots(token_id) + (token_id & space_flag != 0)
     return count
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _count_slots(index: longlong) -> Py_ssize_t:
-    return (index >> _PAYLOAD_BITS & _SLOTS_PER_ID - 1) + 1
+def _count_slots(token_id: longlong) -> Py_ssize_t:
+    return (token_id >> _PAYLOAD_BITS & _SLOTS_PER_ID - 1) + 1
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _code_in_slot(index: longlong, slot: Py_ssize_t) -> cython.int:
-    width: cython.int = min(_WIDTHS[_count_slots(index)], 28)  # the rest of a lone character's 56 bits is zero
-    return index >> slot * width & (1 << width) - 1
+def _code_in_slot(token_id: longlong, slot: Py_ssize_t) -> cython.int:
+    width: cython.int = min(_WIDTHS[_count_slots(token_id)], 28)  # the rest of a lone character's 56 bits is zero
+    return token_id >> slot * width & (1 << width) - 1
