@@ -1,0 +1,122 @@
+"""Hashed character n-grams as features for scikit-learn. Unlike the other modules of this folder, it sets no hook."""
+
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+
+from hf_tokplug.core.mixing import MAX_BUCKETS
+from hf_tokplug.core.text_batch import TextBatch, batches_of
+from hf_tokplug.core.validation import true_or_false, whole_number
+from hf_tokplug.engines.hashed.hashes.ngrams import hash_ngrams
+from hf_tokplug.pretokenizers.base import PreTokenizer
+from hf_tokplug.pretokenizers.registry import PreTokenizerSpec, get_pre_tokenizer
+
+try:
+    from scipy import sparse
+    from sklearn.base import BaseEstimator, TransformerMixin
+    from sklearn.utils import Tags
+except ImportError as error:
+    raise ImportError(
+        'TrigramVectorizer needs scikit-learn. Install hf_tokplug with its sklearn extra: pip install ".[sklearn]"'
+    ) from error
+
+_LONGEST_NGRAM = 16
+
+
+class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Turns texts into a sparse matrix that counts the hashed character bigrams and trigrams of their words.
+
+    It has no vocabulary, so it needs no fitting, and the same text gets the same row in any process. Follow it with
+    `TfidfTransformer` and a linear model.
+
+    Args:
+        n_features: The number of buckets, which are the matrix's columns.
+        ngram_range: The shortest and the longest n-gram. The start and the end of a word count as characters.
+        pre_tokenizer: What finds the words: anything that `get_pre_tokenizer` takes. No n-gram crosses words, and the
+            default makes a word of each Chinese character, so use "icu" or "whitespace" for Chinese and Japanese.
+        lowercase: Whether to ignore case, by `str.casefold`.
+
+    Examples:
+        >>> counts = TrigramVectorizer().transform(["my card", "MY CARD"])
+        >>> counts.shape, int(counts[0].sum()), (counts[0] != counts[1]).nnz
+        ((2, 32768), 14, 0)
+    """
+
+    def __init__(
+        self,
+        *,
+        n_features: int = 2**15,
+        ngram_range: tuple[int, int] = (2, 3),
+        pre_tokenizer: PreTokenizerSpec = "unicode",
+        lowercase: bool = True,
+    ) -> None:
+        self.n_features = n_features
+        self.ngram_range = ngram_range
+        self.pre_tokenizer = pre_tokenizer
+        self.lowercase = lowercase
+
+    def fit(self, X: Iterable[str], y: object = None) -> Self:
+        """Check the settings. There is nothing to learn.
+
+        Args:
+            X: The texts, which are not read.
+            y: Ignored.
+
+        Returns:
+            The vectorizer itself.
+
+        Raises:
+            ValueError: If a setting is out of range.
+        """
+        self._check_settings()
+        get_pre_tokenizer(self.pre_tokenizer)
+        return self
+
+    partial_fit = fit
+
+    def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
+        """Count the n-grams of each text.
+
+        Args:
+            X: The texts: a list, a column of a data frame, or any other iterable, which is read once.
+
+        Returns:
+            A float64 matrix with a row for each text and `n_features` columns.
+
+        Raises:
+            TypeError: If `X` is one string or a whole table, or a text is not a string.
+            ValueError: If a setting is out of range.
+        """
+        self._check_settings()
+        if getattr(X, "ndim", 1) != 1:  # iterating over a data frame would give the names of its columns
+            raise TypeError('Expected one column of texts, not a table. Select the column, as in frame["text"].')
+        pre_tokenizer = get_pre_tokenizer(self.pre_tokenizer)
+        blocks = [self._count_ngrams(batch, pre_tokenizer) for batch in batches_of(X)]
+        return sparse.vstack(blocks, "csr", np.float64) if blocks else sparse.csr_matrix((0, self.n_features))
+
+    def _count_ngrams(self, batch: TextBatch, pre_tokenizer: PreTokenizer) -> sparse.csr_matrix:
+        if self.lowercase:
+            batch = TextBatch.of(map(str.casefold, batch.texts))
+        buckets, bounds = hash_ngrams(batch, *pre_tokenizer.split(batch), tuple(self.ngram_range), self.n_features)
+        ones = np.ones(len(buckets), np.int32)
+        counts = sparse.csr_matrix((ones, buckets, bounds), shape=(len(batch), self.n_features))
+        if self.n_features < len(buckets):
+            counts = counts.tocsc().tocsr()  # sorts each row in linear time, at the cost of a counter for each column
+        counts.sum_duplicates()
+        return counts
+
+    def _check_settings(self) -> None:
+        whole_number("n_features", self.n_features, 1, MAX_BUCKETS)
+        true_or_false("lowercase", self.lowercase)
+        if not isinstance(self.ngram_range, tuple | list) or len(self.ngram_range) != 2:
+            raise ValueError(f"ngram_range must be a pair such as (2, 3), not {self.ngram_range!r}.")
+        shortest = whole_number("The start of ngram_range", self.ngram_range[0], 1, _LONGEST_NGRAM)
+        whole_number("The end of ngram_range", self.ngram_range[1], shortest, _LONGEST_NGRAM)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        tags.requires_fit = False
+        return tags
