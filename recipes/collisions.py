@@ -17,8 +17,8 @@ from hf_tokplug import HashCharTokenizer, TrigramTokenizer, collisions
 SENTENCE = ["Dr. Alvarez didn't expect the low-cost re-analysis."]
 HAN = list(map(chr, range(0x4E00, 0xA000)))
 THREE_LETTERS = list(map("".join, product(ascii_lowercase, repeat=3)))
-HEIGHTS = [2**power for power in range(2, 15)]
-# A row's name, its texts (None for all of Unicode), and each table to try as (buckets, hashes).
+BUCKET_COUNTS = [2**power for power in range(2, 15)]
+# A row's name, its texts (None for all of Unicode), and each setting to try as (buckets, hashes).
 CHARACTER_CASES = [
     ("All {:,} code points", None, [(16384, 1), (16384, 2), (16384, 8), (256, 8), (93, 1), (93, 2)]),
     ("The {:,} of U+4E00 to U+9FFF", HAN, [(16384, 8)]),
@@ -55,10 +55,10 @@ def draw(corpus: Path, plot: Path) -> None:
     panels = [("Characters", HashCharTokenizer, "canine"), ("Words", TrigramTokenizer, "polynomial")]
     for axes, (title, kind, other_scheme) in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
         for scheme in (other_scheme, "independent"):
-            rows = collisions(kind(scheme=scheme), corpus).sweep(HEIGHTS)
-            axes.plot(HEIGHTS, [100 * row["share"] for row in rows], marker="o", label=scheme)
+            rows = collisions(kind(scheme=scheme), corpus).sweep(BUCKET_COUNTS)
+            axes.plot(BUCKET_COUNTS, [100 * row["share"] for row in rows], marker="o", label=scheme)
         axes.set_xscale("log", base=2)
-        axes.set_xticks(HEIGHTS[::2], [f"{height:,}" for height in HEIGHTS[::2]])
+        axes.set_xticks(BUCKET_COUNTS[::2], [f"{count:,}" for count in BUCKET_COUNTS[::2]])
         axes.set(title=title, xlabel="Buckets")
         axes.legend(frameon=False)
     figure.supylabel("Occurrences that collide, %", fontsize="medium")

@@ -1,10 +1,10 @@
-"""Train the same small causal language model under each tokenizer, and test it in bits a byte.
+"""Train the same small causal language model under each tokenizer, and test it in bits per byte.
 
     python recipes/language_model.py --text tinyshakespeare.txt -t trigram byte-bpe:2000 bytes --json results.json
 
 The last 10% of the text is the test split, and the 5% before it the development split. Every figure is the length of
-a code from which the text can be rebuilt: a word that the model can only call unknown is also spelled, and a
-tokenizer that loses text gets no figure.
+a code from which the text can be rebuilt: a word that the model can only call unknown is also paid for byte by byte,
+and a tokenizer that loses text gets no figure.
 """
 
 import math
@@ -16,18 +16,18 @@ import torch
 from transformers import LlamaConfig, set_seed
 
 from harness.command_line import add_training_options, check_outputs, exit_on_bad_input, positive, recipe_parser
-from harness.counting_models import Speller, baseline_bits
+from harness.counting_models import ByteNgramModel, baseline_bits
 from harness.language_models import (
     BYTES_LEXICON_SIZE,
     LEXICON_SIZE,
     PASSAGE,
+    add_lexicon,
     boundary_id,
     encode,
     model_maker,
-    with_a_lexicon,
 )
 from harness.plots import bar_chart
-from harness.positions import count_positions, ids_by_position, plain_ids, spells_in_bytes
+from harness.positions import count_positions, has_byte_ids, ids_by_position, plain_ids
 from harness.protocol import tune_and_measure
 from harness.results import Column, Row, report
 from harness.specs import tokenizers_for
@@ -38,15 +38,15 @@ from hf_tokplug import HashCharTokenizer
 BACKBONE = LlamaConfig(hidden_size=64, num_hidden_layers=2, num_attention_heads=2, intermediate_size=128)
 BATCH_SIZE = 16
 QUICK_STEPS = 100  # a full run is one epoch already
-SCORE = Column("bits_per_byte", "Bits a byte", ".3f")
+SCORE = Column("bits_per_byte", "Bits per byte", ".3f")
 COLUMNS = [
     Column("tokenizer", "Tokenizer"),
     SCORE,
-    Column("spelling_bits_per_byte", "Of them spelling", ".3f"),
-    Column("embedding_values", "Table values", ","),
-    Column("weights", "Weights", ","),
-    Column("bytes_per_position", "Bytes a position", ".2f"),
-    Column("learning_rate", "Rate", "g"),
+    Column("spelling_bits_per_byte", "Of them for unknown words", ".3f"),
+    Column("embedding_values", "Embedding parameters", ","),
+    Column("weights", "Parameters", ","),
+    Column("bytes_per_position", "Bytes per position", ".2f"),
+    Column("learning_rate", "Learning rate", "g"),
     Column("train_cpu_seconds", "CPU seconds", ".0f", shows_spread=False),
 ]
 
@@ -69,7 +69,7 @@ def unknown_words(tokenizer: Any, passages: list[str], logit_width: int) -> list
 def count_predictions(tokenizer: Any, passages: list[str]) -> int:
     """One for each passage's end and for each position. A word in bytes takes one for each of its ids."""
     ends = len(passages)
-    if spells_in_bytes(tokenizer):
+    if has_byte_ids(tokenizer):
         return ends + sum(map(len, plain_ids(tokenizer, passages)))
     return ends + count_positions(tokenizer, passages)
 
@@ -97,13 +97,13 @@ def write_sample(model: Any, tokenizer: Any, length: int) -> str:
 def evaluate(spec: str, tokenizer: Any, train: list[str], dev: list[str], test: list[str], options: Namespace) -> Row:
     if reason := why_not_comparable(tokenizer, train + dev + test):
         return {"tokenizer": spec, "comparable": False, "reason": reason, "bits_per_byte": None}
-    tokenizer = with_a_lexicon(tokenizer, train, options.lexicon_size)
+    tokenizer = add_lexicon(tokenizer, train, options.lexicon_size)
     new_model = model_maker(tokenizer, train, BACKBONE, options.scaling, options.table_width)
     logit_width = new_model().config.vocab_size
-    speller = Speller(unknown_words(tokenizer, train, logit_width))
+    byte_model = ByteNgramModel(unknown_words(tokenizer, train, logit_width))
 
     def measure(model: Any, passages: list[str]) -> dict[str, float]:
-        spelling = sum(map(speller.bits, unknown_words(tokenizer, passages, logit_width)))
+        spelling = sum(map(byte_model.bits, unknown_words(tokenizer, passages, logit_width)))
         total = model_bits(model, tokenizer, passages) + spelling
         size = len("".join(passages).encode())
         return {"bits_per_byte": total / size, "spelling_bits_per_byte": spelling / size}
@@ -151,7 +151,7 @@ def main(arguments: list[str] | None = None) -> None:
         print(f"--- {row['tokenizer']}\n{shown}\n")
     for name, bits in baseline_bits(seen, "".join(test)).items():
         rows.append({"tokenizer": f"baseline: {name}", "bits_per_byte": bits / len("".join(test).encode())})
-    report(options, rows, COLUMNS, lambda: bar_chart(rows, [SCORE], "Bits a byte (lower is better)"))
+    report(options, rows, COLUMNS, lambda: bar_chart(rows, [SCORE], "Bits per byte (lower is better)"))
 
 
 if __name__ == "__main__":

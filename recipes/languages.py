@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from hf_tokplug import Comparison, compare, load_tokenizer
-from hf_tokplug.comparison.metrics.definitions import METRICS, Row, figure, loses_text, rows_by_group
+from hf_tokplug.comparison.metrics.definitions import METRICS, Row, loses_text, rows_by_group
 
 USUAL = [
     "hash-char",
@@ -26,7 +26,7 @@ USUAL = [
 
 def cell(row: Row, key: str) -> str:
     """Losing text makes a language look cheap, so the share of lost characters stands beside the figure."""
-    shown = METRICS[key].show(figure(row, key))
+    shown = METRICS[key].show(row[key])
     lost = METRICS["lost_characters"].show(row["lost_characters"])
     return f"{shown} ({lost})" if loses_text(row) else shown
 

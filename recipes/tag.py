@@ -32,8 +32,8 @@ BACKBONE = ModernBertConfig(
 )
 SCORES = [Column("accuracy", "All words", ".1%"), Column("unseen_accuracy", "Unseen words", ".1%")]
 COSTS = [
-    Column("embedding_values", "Table values", ","),
-    Column("learning_rate", "Rate", "g"),
+    Column("embedding_values", "Embedding parameters", ","),
+    Column("learning_rate", "Learning rate", "g"),
     Column("train_cpu_seconds", "CPU seconds", ".0f", shows_spread=False),
 ]
 

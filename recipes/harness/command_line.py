@@ -54,7 +54,7 @@ def add_training_options(parser: argparse.ArgumentParser, *, epochs: int, learni
         help="each tokenizer takes its best on the development split (default: %(default)s)",
     )
     add("--scaling", choices=["sum", "sqrt", "mean"], help="how a trigram bag is scaled (default: the package's)")
-    add("--table-width", type=positive(int), metavar="N", help="make a hashed table this narrow, and project it")
+    add("--table-width", type=positive(int), metavar="N", help="narrow a hashed embedding matrix, and project it")
 
 
 def plot_path(options: argparse.Namespace) -> Path | None:

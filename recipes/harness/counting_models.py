@@ -1,4 +1,4 @@
-"""Language models made by counting: the baselines, and the speller of words outside a lexicon."""
+"""Language models made by counting: the baselines, and the model of words outside a lexicon."""
 
 import math
 from collections import Counter, defaultdict
@@ -21,7 +21,7 @@ def baseline_bits(train: str, test: str) -> dict[str, float]:
     }
 
 
-class Speller:
+class ByteNgramModel:
     """A distribution over all strings: each byte, then the end, given the bytes before, with Witten-Bell smoothing."""
 
     def __init__(self, words: Iterable[str], history: int = 3) -> None:
@@ -44,5 +44,5 @@ class Speller:
     def _steps(self, word: str) -> Iterator[tuple[list[tuple[int, ...]], int]]:
         """Each symbol with its contexts, the shortest first."""
         symbols = (*[_END] * self._history, *word.encode(), _END)
-        for place in range(self._history, len(symbols)):
-            yield [symbols[place - length : place] for length in range(self._history + 1)], symbols[place]
+        for index in range(self._history, len(symbols)):
+            yield [symbols[index - length : index] for length in range(self._history + 1)], symbols[index]

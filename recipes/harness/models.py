@@ -1,4 +1,4 @@
-"""One backbone and one head under any tokenizer, so that only the table differs."""
+"""One backbone and one head under any tokenizer, so that only the embedding differs."""
 
 import copy
 from typing import Any

@@ -17,11 +17,11 @@ def bar_chart(rows: Sequence[Row], columns: Sequence[Column], title: str) -> Fig
     axes = _plain(figure.subplots())
     height = 0.85 / len(columns)
     for index, (column, colour) in enumerate(zip(columns, COLOURS, strict=False)):
-        shown = {place: row for place, row in enumerate(rows) if row.get(column.key) is not None}
+        shown = {position: row for position, row in enumerate(rows) if row.get(column.key) is not None}
         values = [row[column.key] for row in shown.values()]
         spreads = [row.get(f"{column.key}_std", 0) for row in shown.values()]
-        places = [place + (index - (len(columns) - 1) / 2) * height for place in shown]
-        bars = axes.barh(places, values, height, xerr=spreads, color=colour, label=column.title)
+        positions = [position + (index - (len(columns) - 1) / 2) * height for position in shown]
+        bars = axes.barh(positions, values, height, xerr=spreads, color=colour, label=column.title)
         axes.bar_label(bars, [format(value, column.format) for value in values], padding=4, fontsize="small")
     axes.set_yticks(range(len(rows)), [row["tokenizer"] for row in rows], parse_math=False)
     axes.set(title=title, xticks=[], xmargin=0.1)
@@ -32,25 +32,25 @@ def bar_chart(rows: Sequence[Row], columns: Sequence[Column], title: str) -> Fig
     return figure
 
 
-def loss_by_height(rows: Sequence[Row]) -> Figure:
-    """A panel for each probe, with a line for each hash scheme and the loss without collisions."""
+def loss_by_buckets(rows: Sequence[Row]) -> Figure:
+    """A panel for each toy model, with a line for each hash scheme and the loss without collisions."""
     models = list(dict.fromkeys(row["model"] for row in rows))
     figure = Figure(figsize=(max(3 * len(models), 6), 3.4), layout="constrained")
     panels = figure.subplots(1, len(models), sharey=True, squeeze=False)[0]
     for model, axes in zip(models, map(_plain, panels), strict=True):
-        own = sorted((row for row in rows if row["model"] == model), key=lambda row: row["height"])
+        own = sorted((row for row in rows if row["model"] == model), key=lambda row: row["num_buckets"])
         for scheme, colour, marker in zip(("independent", "canine"), COLOURS, "os", strict=False):
-            if points := [(row["height"], row["loss"], row["loss_std"]) for row in own if row["scheme"] == scheme]:
-                heights, losses, spreads = zip(*points, strict=True)
-                axes.errorbar(heights, losses, spreads, color=colour, marker=marker, label=scheme)
+            if points := [(row["num_buckets"], row["loss"], row["loss_std"]) for row in own if row["scheme"] == scheme]:
+                buckets, losses, spreads = zip(*points, strict=True)
+                axes.errorbar(buckets, losses, spreads, color=colour, marker=marker, label=scheme)
         for row in own:
             if row["scheme"] == "exact":
                 axes.axhline(row["loss"], color="grey", linestyle="--", label="a row for each character")
         axes.set(title=model, xlabel="Buckets", xscale="log")
-        ticks = sorted({row["height"] for row in own if row["scheme"] != "exact"})
+        ticks = sorted({row["num_buckets"] for row in own if row["scheme"] != "exact"})
         axes.set_xticks(ticks, map(str, ticks))
         axes.minorticks_off()
-    panels[0].set_ylabel("Held-out nats a character")
+    panels[0].set_ylabel("Held-out nats per character")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     return figure
 

@@ -1,4 +1,4 @@
-"""Texts as a model sees them. A trigram word is one position, however many ids spell it."""
+"""Texts as a model sees them. A trigram word is one position, however many ids it takes."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ _INNER_BYTES = range(1024, 1280)  # with spelling="bytes", the ids after which a
 
 
 def plain_ids(tokenizer: Any, texts: list[str]) -> list[list[int]]:
-    """With no special token, not even for a text that spells one."""
+    """Encode with no special token, not even where a text contains one's name."""
     return tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
 
 
@@ -24,12 +24,12 @@ def ids_by_position(tokenizer: Any, texts: list[str]) -> list[list[int]]:
     return positions
 
 
-def spells_in_bytes(tokenizer: Any) -> bool:
+def has_byte_ids(tokenizer: Any) -> bool:
     return getattr(tokenizer, "spelling", None) == "bytes"
 
 
 def _continues_word(tokenizer: Any, ids: list[int]) -> list[bool]:
-    if spells_in_bytes(tokenizer):
+    if has_byte_ids(tokenizer):
         goes_on = [token_id in _INNER_BYTES for token_id in ids]
         return [False, *goes_on][:-1]
     continuing = set()

@@ -122,6 +122,7 @@ def test_results_overwrite_neither_the_data_nor_each_other(error_of, files, tmp_
 
 
 def test_texts_that_are_skipped_or_cut_are_reported(rows_of, files, tmp_path, capsys):
+    write_texts(tmp_path / "train.csv", 20, 0)
     (tmp_path / "test.csv").write_text(f"text,label\n{'my mortgage ' * 50},loan\n,loan\nmastercard,card\n")
     rows = rows_of(classify, *files, "--seeds", 1, "-t", "trigram:num_buckets=64", "bytes")
     assert [row["truncated_texts"] for row in rows] == [0, 1]

@@ -3,12 +3,10 @@ import random
 
 import pytest
 import torch
-from transformers import AutoModelForCausalLM
 
 import language_model
-from harness.counting_models import Speller, baseline_bits
-from harness.language_models import last_predicted_code_point
-from harness.models import build_model
+from harness.counting_models import ByteNgramModel, baseline_bits
+from harness.language_models import last_predicted_code_point, model_maker
 from harness.specs import tokenizer_for
 from hf_tokplug import TrigramTokenizer
 from tests.corpora import data
@@ -71,14 +69,14 @@ def test_the_bits_are_those_of_predicting_one_position_at_a_time(spec):
     tokenizer = tokenizer_for(spec, LINES)
     if spec.startswith("trigram"):
         tokenizer = tokenizer.with_lexicon(["the", " is", "\n"])
-    model = build_model(AutoModelForCausalLM, tokenizer, language_model.BACKBONE, None).eval()
+    model = model_maker(tokenizer, LINES, language_model.BACKBONE)().eval()
     torch.nn.init.normal_(model.lm_head.weight)
     passages, nats = ["the harbour is colourful\n", "a [SEP] €"], 0.0
     for ids, _ in language_model.encode(tokenizer, passages):
-        for place in range(1, len(ids)):
-            if spec != "trigram" or not tokenizer.convert_ids_to_tokens(ids[place]).startswith("##"):
-                scores = model(torch.tensor([ids[:place]])).logits[0, -1].detach().log_softmax(0)
-                nats -= float(scores[ids[place] if ids[place] < len(scores) else tokenizer.unk_token_id])
+        for index in range(1, len(ids)):
+            if spec != "trigram" or not tokenizer.convert_ids_to_tokens(ids[index]).startswith("##"):
+                scores = model(torch.tensor([ids[:index]])).logits[0, -1].detach().log_softmax(0)
+                nats -= float(scores[ids[index] if ids[index] < len(scores) else tokenizer.unk_token_id])
     assert language_model.model_bits(model, tokenizer, passages) == pytest.approx(nats / math.log(2), rel=1e-4)
 
 
@@ -89,11 +87,11 @@ def test_unknown_words_are_spelled_whole_and_with_their_space():
     assert words == [" lighthousekeeper", " #", "#", "up", "\n"]
 
 
-def test_the_speller_is_a_distribution_that_learns():
-    speller = Speller(["a", "ab", "b"] * 500)
+def test_the_byte_model_is_a_distribution_that_learns():
+    byte_model = ByteNgramModel(["a", "ab", "b"] * 500)
     short_words = ["", *"abc", *(first + second for first in "abc" for second in "abc")]
-    assert 0.999 < sum(2 ** -speller.bits(word) for word in short_words) < 1
-    assert Speller([]).bits("é") == pytest.approx(3 * math.log2(257))
+    assert 0.999 < sum(2 ** -byte_model.bits(word) for word in short_words) < 1
+    assert ByteNgramModel([]).bits("é") == pytest.approx(3 * math.log2(257))
 
 
 def test_passages_lose_nothing():

@@ -1,0 +1,33 @@
+"""The one way in which the benchmarks take time."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+Work = Callable[[], object]
+
+
+class Seconds(NamedTuple):
+    elapsed: float
+    cpu: float  # of all threads, which other work on the machine disturbs less
+
+
+def measure(work: Work) -> Seconds:
+    start = time.perf_counter()
+    cpu_start = time.process_time()
+    work()
+    return Seconds(time.perf_counter() - start, time.process_time() - cpu_start)
+
+
+def race(works: Sequence[Work], repeats: int, prepare: Work = lambda: None) -> list[Seconds]:
+    """Return each work's best times. The works take turns, so that a busy moment hits them alike.
+
+    `prepare` runs before each round, off the clock.
+    """
+    rounds = []
+    for _ in range(repeats):
+        prepare()
+        rounds.append([measure(work) for work in works])
+    return [
+        Seconds(min(run.elapsed for run in runs), min(run.cpu for run in runs)) for runs in zip(*rounds, strict=True)
+    ]
