@@ -1,6 +1,7 @@
 """Opening a model by name, with the head that it was saved with."""
 
 import warnings
+from pathlib import Path
 
 import torch
 import transformers
@@ -9,6 +10,7 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.core.display import first_line
 from hf_tokplug.hf.pretrained import open_pretrained
+from hf_tokplug.hf.subword import SubwordTokenizer
 from hf_tokplug.serialization.model_match import MODEL_TYPE
 
 
@@ -35,14 +37,19 @@ def open_model(
         raise ValueError(f"Cannot use the device {device!r}: {first_line(error)}") from error
     tokenizer = open_pretrained(source, revision=revision)
     try:
-        model = _class_of(source, revision).from_pretrained(source, revision=revision, trust_remote_code=False)
+        model = _find_class(source, revision).from_pretrained(source, revision=revision, trust_remote_code=False)
     except Exception as error:  # transformers, torch and safetensors each raise their own kinds
         raise ValueError(f"Cannot open the model {source}: {first_line(error)}") from error
     return model.to(device), tokenizer
 
 
-def _class_of(source: str, revision: str | None) -> type[PreTrainedModel]:
-    """The class that the model was saved from. AutoModel would drop a task head in silence."""
+def open_new_tokenizer(spec: str) -> PreTrainedTokenizerBase:
+    """Open the tokenizer of a transplant. A stock one is not wrapped, so that it still knows its folder."""
+    return SubwordTokenizer.wrap(spec) if Path(spec).is_file() else open_pretrained(spec)
+
+
+def _find_class(source: str, revision: str | None) -> type[PreTrainedModel]:
+    """Find the class that the model was saved from. AutoModel would drop a task head in silence."""
     config = transformers.AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
     if not config.architectures or config.model_type == MODEL_TYPE:
         return transformers.AutoModel

@@ -2,15 +2,23 @@
 
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from os import PathLike
 from pathlib import Path
 
-from huggingface_hub import constants, hf_hub_download, scan_cache_dir, try_to_load_from_cache
-from huggingface_hub.errors import CacheNotFound, HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
-from huggingface_hub.utils import validate_repo_id
+from huggingface_hub import constants, hf_hub_download, scan_cache_dir, snapshot_download, try_to_load_from_cache
+from huggingface_hub.errors import (
+    CacheNotFound,
+    HfHubHTTPError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RemoteEntryNotFoundError,
+)
+from huggingface_hub.utils import httpx, validate_repo_id
+
+from hf_tokplug.core.display import first_line
 
 _WEIGHT_FILES = ("*.safetensors", "pytorch_model*.bin")
 
@@ -35,7 +43,7 @@ class Origin:
         return f"{revision}subfolder={self.subfolder!r}"
 
     def candidates(self, model_type: str) -> list["Origin"]:
-        """Each place that such a model can have come from. Loading it left its weights on this disk."""
+        """List each place that such a model can have come from. Loading it left its weights on this disk."""
         found = [
             replace(self, revision=revision, subfolder=subfolder)
             for revision, folder in self._folders_on_disk()
@@ -59,6 +67,29 @@ class Origin:
         name = Path(self.subfolder or "", name).as_posix()
         path = Path(self.source, name) if Path(self.source).is_dir() else self._download(name)
         return path.read_bytes() if path is not None and path.is_file() else None
+
+    def list_folders(self, model_type: str) -> list[Path]:
+        """List the folders on this disk that such a model can have come from, which a save must not write over."""
+        roots = [folder for _, folder in self.list_revisions()]
+        return roots + [root / name for root in roots for name in _subfolders_with_model(root, model_type) if name]
+
+    def list_revisions(self) -> list[tuple[str | None, Path]]:
+        """List the folder itself, or each cached commit that fits. A source in memory or a deleted folder has none."""
+        try:
+            return [(commit, folder.absolute()) for commit, folder in self._folders_on_disk()] if self.source else []
+        except HFValidationError:
+            return []
+
+    def fetch(self, folder: Path, patterns: Sequence[str]) -> None:
+        """If the folder lies in a cached commit, download the other files in it that fit the patterns."""
+        for commit, root in self.list_revisions():
+            if commit is not None and folder.is_relative_to(root):
+                wanted = [(folder.relative_to(root) / pattern).as_posix() for pattern in patterns]
+                try:
+                    snapshot_download(self.source, revision=commit, allow_patterns=wanted)
+                except (OSError, httpx.HTTPError) as error:
+                    message = f"The result gets only those files of {self.source} that are in the cache"
+                    warnings.warn(f"{message}, so it may lack a processor: {first_line(error)}", stacklevel=1)
 
     @property
     def _cache(self) -> Path:

@@ -1,4 +1,4 @@
-"""The first table: a weighted ridge regression of each word's bag of rows onto its teacher vector.
+"""The first embeddings: a weighted ridge regression of each word's bag of rows onto its teacher vector.
 
 Conjugate gradients need only sums over bags, so time and memory do not grow with the square of the number of rows.
 """
@@ -21,7 +21,7 @@ _COLUMNS_AT_ONCE = 64  # so that the rows to be added stay in the processor's ca
 _TINY = 1e-30
 
 
-def fit_table(
+def fit_embeddings(
     embedding: TrigramEmbedding, tokenizer: TrigramTokenizer, words: Words, iterations: Iterable[int]
 ) -> None:
     """Set `embedding.weight` and `embedding.space`. The space vector is solved for as one more row."""

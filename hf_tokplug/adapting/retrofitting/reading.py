@@ -26,35 +26,38 @@ class Reading(NamedTuple):
 
 
 class Reader:
-    """Runs both models as their users do: truncated, and pooled over ids, so that a long word counts more than once."""
+    """Runs both models as their users do: truncated, and pooled as sentence-transformers pools them."""
 
     def __init__(self, teacher: Teacher, student: PreTrainedModel, tokenizer: TrigramTokenizer) -> None:
         self.teacher = teacher
         self.student = student
         self.tokenizer = tokenizer
 
-    def by_student(self, texts: list[str]) -> Reading:
+    def run_student(self, texts: list[str]) -> Reading:
         """A word has the state and the logits of its position."""
         inputs, _ = self._encode(self.tokenizer, texts)
         positions = self._positions(inputs)
-        sentences, states, logits = self._run(self.student, inputs)
+        states, logits = self._run(self.student, inputs)
+        words = positions.compact(states)
+        sentences = pool(words, positions.mask, self.teacher.modules.pooling)
         if self.teacher.head == TOKEN_HEAD:
             logits = positions.compact(logits)
-        return Reading(sentences, positions.compact(states), logits, positions.mask, int(positions.mask.sum()))
+        return Reading(sentences, words, logits, positions.mask, int(positions.mask.sum()))
 
     @torch.no_grad()
-    def by_teacher(self, texts: list[str]) -> Reading:
+    def run_teacher(self, texts: list[str]) -> Reading:
         """A word has the mean state of the pieces that end in it, and the logits of the first."""
         inputs, pieces = self._encode(self.teacher.tokenizer, texts)
-        sentences, states, logits = self._run(self.teacher.model, inputs)
-        has_piece = self._pieces_of_words(texts, pieces) & inputs["attention_mask"][:, None].bool()
+        states, logits = self._run(self.teacher.model, inputs)
+        sentences = pool(states, inputs["attention_mask"], self.teacher.modules.pooling)
+        has_piece = self._match_pieces_to_words(texts, pieces) & inputs["attention_mask"][:, None].bool()
         words = has_piece.float() @ states / has_piece.sum(2, keepdim=True).clamp(min=1)
         if self.teacher.head == TOKEN_HEAD:
             is_first_piece = has_piece & (has_piece.cumsum(2) == 1)
             logits = is_first_piece.float() @ logits
         return Reading(sentences, words, logits, has_piece.any(2), int(inputs["attention_mask"].sum()))
 
-    def _pieces_of_words(self, texts: list[str], piece_spans: Tensor) -> Tensor:
+    def _match_pieces_to_words(self, texts: list[str], piece_spans: Tensor) -> Tensor:
         """[texts, words, pieces]: whether the teacher's piece ends in the student's word."""
         inputs, spans = self._encode(self.tokenizer, texts)
         positions = self._positions(inputs)
@@ -68,7 +71,7 @@ class Reader:
         return Positions(read_words(self.student.config, inputs["input_ids"], inputs["attention_mask"]))
 
     def _encode(self, tokenizer: PreTrainedTokenizerBase, texts: list[str]) -> tuple[dict[str, Tensor], Tensor]:
-        """The model's inputs, and each id's span. The special tokens get spans before and after the text."""
+        """Give the model's inputs, and each id's span. The special tokens get spans before and after the text."""
         inputs = tokenizer(
             texts,
             padding=True,
@@ -87,15 +90,15 @@ class Reader:
         spans[is_special & follows_text] = spans.new_tensor([_AFTER_THE_TEXT, _AFTER_THE_TEXT + 1])
         return inputs, spans
 
-    def _run(self, model: PreTrainedModel, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor | None]:
-        """Each text's pooled vector, each id's state, and the logits if there is a head."""
+    def _run(self, model: PreTrainedModel, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor | None]:
+        """Compute each id's state, and the logits if there is a head."""
         output = model(**inputs, output_hidden_states=self.teacher.head is not None, return_dict=True)
         states = output.hidden_states[-1] if self.teacher.head else output.last_hidden_state
-        return pool(states, inputs["attention_mask"], self.teacher.modules.pooling), states, output.get("logits")
+        return states, output.get("logits")
 
 
 def pool(states: Tensor, attention_mask: Tensor, pooling: str) -> Tensor:
-    """[texts, ids, hidden] to [texts, hidden], as sentence-transformers pools."""
+    """Pool [texts, positions, hidden] to [texts, hidden], as sentence-transformers pools."""
     is_real = attention_mask.bool()
     if pooling == "cls":
         return states[:, 0]
@@ -104,8 +107,8 @@ def pool(states: Tensor, attention_mask: Tensor, pooling: str) -> Tensor:
     return masked_mean(states, is_real)
 
 
-def in_common(ours: Reading, theirs: Reading) -> tuple[Reading, Reading]:
-    """Both with `words`, and the logits of a token head, as flat rows: one for each word that both have read."""
+def select_common_words(ours: Reading, theirs: Reading) -> tuple[Reading, Reading]:
+    """Flatten `words`, and the logits of a token head, to one row for each word that both have read."""
     width = min(ours.is_read.shape[1], theirs.is_read.shape[1])  # truncation may cut the two at different words
     shared = ours.is_read[:, :width] & theirs.is_read[:, :width]
 

@@ -1,6 +1,5 @@
 """What a retrofit gave, measured on text that it did not learn from."""
 
-import json
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,43 +8,41 @@ import torch
 from torch import Tensor, nn
 from transformers.configuration_utils import PreTrainedConfig
 
-from hf_tokplug.adapting.retrofitting.reading import Reader, Reading, in_common
+from hf_tokplug.adapting.progress import Progress
+from hf_tokplug.adapting.report import MIN_COSINE, Report, format_row
+from hf_tokplug.adapting.retrofitting.reading import Reader, Reading, select_common_words
 from hf_tokplug.adapting.retrofitting.texts import misspell
+from hf_tokplug.adapting.texts import GENERAL_ENGLISH, batch_by_length
 from hf_tokplug.core.files import JsonObject
 
 FORMAT = 1
 TYPO_RATE = 0.3
-LOW_CENTRED_COSINE = 0.9
-LOW_AGREEMENT = 0.95
+MIN_AGREEMENT = 0.95
+_TEXTS_AT_ONCE = 16
 _IDS_AT_ONCE = 8192
 _COLUMNS = {"clean": "clean", "typos": "typos", "teacher_typos": "teacher, typos"}
 
 
-class Report(JsonObject):
-    """A dict of plain values that prints as a table. docs/retrofit.md lists its keys."""
+class RetrofitReport(Report):
+    """The report of a retrofit."""
 
-    def to_json(self) -> str:
-        """The report as indented JSON, as `save_pretrained` writes it."""
-        return json.dumps(self, indent=2)
+    FILE_NAME = "retrofit_report.json"
 
-    def __str__(self) -> str:
+    def _format_figures(self) -> Iterator[str]:
         rows = {"Cosine to the teacher": self["cosine"], "Centred cosine": self["centred_cosine"]}
         if self["agreement"]:
             rows[f"Head: {self['agreement']['measure']}"] = self["agreement"]
-        table = self["table_bytes"]
-        positions = self["positions"]
-        lines = [_line(f"{self['texts']['held_out']:,} held-out texts", _COLUMNS.values())]
+        yield format_row(f"{self['texts']['held_out']:,} held-out texts", _COLUMNS.values())
         for name, row in rows.items():
-            lines.append(_line(name, [f"{row[column]:.3f}" for column in _COLUMNS]))
-        lines.append(f"Table: {table['student'] / 1e6:.1f} MB, from {table['teacher'] / 1e6:.1f} MB")
-        lines.append(f"Positions a text: {positions['student']:.1f}, from {positions['teacher']:.1f}")
+            yield format_row(name, [f"{row[column]:.3f}" for column in _COLUMNS])
+        yield format_row(
+            "Cosine on general English", [f"{self['general']['cosine'][column]:.3f}" for column in _COLUMNS]
+        )
+        size, positions = self["table_bytes"], self["positions"]
+        yield f"Embeddings: {size['student'] / 1e6:.1f} MB, from {size['teacher'] / 1e6:.1f} MB"
+        yield f"Positions per text: {positions['student']:.1f}, from {positions['teacher']:.1f}"
         if self["settings"]["steps"] and not self["distilled"]:
-            lines.append("Distillation did not help, so the table is the least-squares fit.")
-        return "\n".join(lines + [f"Warning: {warning}" for warning in self["warnings"]])
-
-
-def _line(name: str, cells: Iterable[str]) -> str:
-    return name.ljust(24) + "".join(cell.rjust(16) for cell in cells)
+            yield "Distillation did not help, so the embeddings are the least-squares fit."
 
 
 @dataclass
@@ -62,20 +59,27 @@ class _Tally:
         self.positions += reading.positions
 
 
+def measure(reader: Reader, held_out: list[str], generator: random.Random, progress: Progress) -> JsonObject:
+    """Compare with what the teacher makes of the clean text, on the held-out texts and on general English."""
+    batches = progress.track(batch_by_length(held_out, len, _TEXTS_AT_ONCE), "Measuring")
+    return _measure_batches(reader, batches, generator) | {
+        "general": _measure_batches(reader, [GENERAL_ENGLISH], generator)
+    }
+
+
 @torch.no_grad()
-def measure(reader: Reader, batches: Iterable[list[str]], generator: random.Random) -> JsonObject:
-    """Each figure compares with the teacher's reading of the clean text."""
+def _measure_batches(reader: Reader, batches: Iterable[list[str]], generator: random.Random) -> JsonObject:
     found = {column: _Tally() for column in _COLUMNS}
     wanted = {column: _Tally() for column in _COLUMNS}  # the clean reading, cut to the words that a column has too
-    for texts, misspelt in _clean_and_misspelt(reader, batches, generator):
-        clean = reader.by_teacher(texts)
+    for texts, misspelt in _pair_with_typos(reader, batches, generator):
+        clean = reader.run_teacher(texts)
         readings = {
-            "clean": reader.by_student(texts),
-            "typos": reader.by_student(misspelt),
-            "teacher_typos": reader.by_teacher(misspelt),
+            "clean": reader.run_student(texts),
+            "typos": reader.run_student(misspelt),
+            "teacher_typos": reader.run_teacher(misspelt),
         }
         for column, reading in readings.items():
-            ours, theirs = in_common(reading, clean)
+            ours, theirs = select_common_words(reading, clean)
             found[column].add(ours)
             wanted[column].add(theirs)
 
@@ -83,9 +87,11 @@ def measure(reader: Reader, batches: Iterable[list[str]], generator: random.Rand
     centre = reference.mean(0) if len(reference) > 1 else 0  # one text is its own mean
     sentences = {column: torch.cat(tally.sentences) for column, tally in found.items()}
     return {
-        "cosine": {column: _cosine(ours, reference) for column, ours in sentences.items()},
-        "centred_cosine": {column: _cosine(ours - centre, reference - centre) for column, ours in sentences.items()},
-        "agreement": _agreements(reader.teacher.model.config, found, wanted) if reader.teacher.head else None,
+        "cosine": {column: _mean_cosine(ours, reference) for column, ours in sentences.items()},
+        "centred_cosine": {
+            column: _mean_cosine(ours - centre, reference - centre) for column, ours in sentences.items()
+        },
+        "agreement": _measure_agreements(reader.teacher.model.config, found, wanted) if reader.teacher.head else None,
         "positions": {
             "student": found["clean"].positions / len(reference),
             "teacher": wanted["clean"].positions / len(reference),
@@ -93,7 +99,7 @@ def measure(reader: Reader, batches: Iterable[list[str]], generator: random.Rand
     }
 
 
-def _clean_and_misspelt(
+def _pair_with_typos(
     reader: Reader, batches: Iterable[list[str]], generator: random.Random
 ) -> Iterator[tuple[list[str], list[str]]]:
     """A batch of long texts comes in parts: reading them takes memory by the square of their length."""
@@ -105,47 +111,45 @@ def _clean_and_misspelt(
             yield texts[start : start + size], misspelt[start : start + size]
 
 
-def warnings_for(figures: JsonObject) -> list[str]:
-    """What a user should know before relying on the student."""
+def judge(figures: JsonObject) -> list[str]:
+    """Say why the student is too far from its teacher, if it is. It is a specialist, so general English has no say."""
     found = []
     cosine = figures["centred_cosine"]["clean"]
     agreement = figures["agreement"]
-    if not cosine >= LOW_CENTRED_COSINE:  # so that NaN warns too
+    if not cosine >= MIN_COSINE:  # so that NaN fails too
         found.append(
             f"The vectors have drifted from the teacher's (centred cosine {cosine:.2f}). Rebuild any index and retrain "
             "any head that was made with the teacher, or retrofit with more text, steps or buckets."
         )
-    if agreement and not agreement["clean"] >= LOW_AGREEMENT:
+    if agreement and not agreement["clean"] >= MIN_AGREEMENT:
         found.append(
             f"The head has drifted from the teacher's ({agreement['measure']}: {agreement['clean']:.2f}). "
             "Fine-tune the model on labelled text, or retrofit with more text, steps or buckets."
         )
-    if figures["table_bytes"]["student"] >= figures["table_bytes"]["teacher"]:
-        found.append("The table is no smaller than the teacher's. Choose fewer buckets.")
     return found
 
 
-def _cosine(ours: Tensor, theirs: Tensor) -> float:
+def _mean_cosine(ours: Tensor, theirs: Tensor) -> float:
     return float(nn.functional.cosine_similarity(ours, theirs).mean())
 
 
-def _agreements(config: PreTrainedConfig, found: dict[str, _Tally], wanted: dict[str, _Tally]) -> JsonObject:
-    kind = _agreement_measure(config)
+def _measure_agreements(config: PreTrainedConfig, found: dict[str, _Tally], wanted: dict[str, _Tally]) -> JsonObject:
+    kind = _choose_measure(config)
     agreements: JsonObject = {"measure": kind}
     for column in _COLUMNS:
-        agreements[column] = _agreement(kind, torch.cat(found[column].logits), torch.cat(wanted[column].logits))
+        agreements[column] = _measure_agreement(kind, torch.cat(found[column].logits), torch.cat(wanted[column].logits))
     return agreements
 
 
-def _agreement_measure(config: PreTrainedConfig) -> str:
+def _choose_measure(config: PreTrainedConfig) -> str:
     if config.problem_type == "multi_label_classification":
         return "same labels"
     return "correlation" if config.problem_type == "regression" or config.num_labels == 1 else "same label"
 
 
-def _agreement(measure: str, ours: Tensor, theirs: Tensor) -> float:
+def _measure_agreement(measure: str, ours: Tensor, theirs: Tensor) -> float:
     if measure == "correlation":
-        return _cosine((ours - ours.mean(0)).T, (theirs - theirs.mean(0)).T)
+        return _mean_cosine((ours - ours.mean(0)).T, (theirs - theirs.mean(0)).T)
     if measure == "same label":
         same = ours.argmax(1) == theirs.argmax(1)
     else:

@@ -1,8 +1,7 @@
 """`retrofit`: the stages in their order."""
 
 import random
-import warnings
-from dataclasses import dataclass, field
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -11,58 +10,30 @@ from torch import nn
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
+from hf_tokplug.adapting.folder.source_folder import write_files
 from hf_tokplug.adapting.origin import Origin
-from hf_tokplug.adapting.retrofitting.distillation import BATCH_SIZE, distil
-from hf_tokplug.adapting.retrofitting.least_squares import ITERATIONS, fit_table
+from hf_tokplug.adapting.progress import Progress
+from hf_tokplug.adapting.report import add_verdict
+from hf_tokplug.adapting.result import Adapted
+from hf_tokplug.adapting.retrofitting.imitation import imitate_teacher
+from hf_tokplug.adapting.retrofitting.least_squares import ITERATIONS, fit_embeddings
 from hf_tokplug.adapting.retrofitting.reading import Reader
-from hf_tokplug.adapting.retrofitting.report import FORMAT, Report, measure, warnings_for
+from hf_tokplug.adapting.retrofitting.report import FORMAT, RetrofitReport, judge, measure
 from hf_tokplug.adapting.retrofitting.student import (
+    add_lexicon,
     build_model,
     build_tokenizer,
     choose_pre_tokenizer,
-    with_known_words,
 )
 from hf_tokplug.adapting.retrofitting.target_words import collect_words
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
-from hf_tokplug.adapting.retrofitting.texts import batches_by_length, split_texts
 from hf_tokplug.adapting.sentence_modules import SentenceModules
-from hf_tokplug.core.progress import progress_bars
+from hf_tokplug.adapting.texts import draw_sample, hold_out, read_texts
 from hf_tokplug.core.validation import torch_seed, whole_number
 from hf_tokplug.corpus.reader import CorpusSource
-from hf_tokplug.hf.trigram import TrigramTokenizer
-from hf_tokplug.models.model import HashedPreTrainedModel
 from hf_tokplug.pretokenizers.registry import PreTokenizerSpec
 
-
-@dataclass(frozen=True)
-class Retrofitted:
-    """What `retrofit` returns.
-
-    Attributes:
-        model: The hashed model, with the teacher's backbone and any classification head.
-        tokenizer: Its trigram tokenizer.
-        report: How close the two models are on held-out text.
-    """
-
-    model: HashedPreTrainedModel = field(repr=False)
-    tokenizer: TrigramTokenizer = field(repr=False)
-    report: Report
-    _modules: SentenceModules = field(repr=False)
-
-    def save_pretrained(self, folder: str | PathLike[str]) -> None:
-        """Save the model, the tokenizer, the report, and the teacher's sentence-transformers modules if it had any.
-
-        Args:
-            folder: Where to save. It is made if need be, and an earlier model in it is replaced.
-
-        Raises:
-            OSError: If the folder cannot be written.
-        """
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        self.model.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
-        self._modules.save(Path(folder))
-        Path(folder, "retrofit_report.json").write_text(self.report.to_json() + "\n")
+MIN_TRAINING_TEXTS = 16
 
 
 @torch.inference_mode(False)  # which also turns gradients on, whatever the caller has set
@@ -83,8 +54,8 @@ def retrofit(
     cache_dir: str | PathLike[str] | None = None,
     local_files_only: bool = False,
     spelling: str = "packed",
-) -> Retrofitted:
-    """Replace a pretrained encoder's vocabulary with a trigram table that is fitted to unlabelled text.
+) -> Adapted:
+    """Replace a pretrained encoder's vocabulary with trigram embeddings that are fitted to unlabelled text.
 
     The backbone and any classification head are copied unchanged, and the arguments are left as they were. The result
     is a specialist: it is close to its teacher on text like `texts`, and further from it on other text.
@@ -96,12 +67,12 @@ def retrofit(
         model: The teacher: an encoder, bare or with a head that classifies texts or tokens.
         tokenizer: The teacher's own tokenizer.
         texts: Whatever `read_corpus` takes.
-        num_buckets: The height of the new table.
-        steps: The most steps of distillation, each on 16 texts. With 0 the table is the least-squares fit alone.
+        num_buckets: The number of rows of the new embedding matrix.
+        steps: The most steps of distillation, each on 16 texts. With 0 the embeddings are the least-squares fit alone.
         eval_texts: The text for the report. By default some of `texts` are held out.
         seed: Decides the held-out texts, the batches and the typos.
         pre_tokenizer: By default "punctuation", or "unicode" for text that is written without spaces.
-        progress: Whether to show progress bars in a terminal or notebook.
+        progress: Whether to show progress on standard error.
         revision: The branch, tag or commit of a Hub name. By default, the one whose weights are in the cache.
         subfolder: The model's subfolder, or "" for none. By default, the one that holds the weights.
         token: The Hub token for a private or gated repository.
@@ -121,33 +92,32 @@ def retrofit(
     steps = whole_number("steps", steps, 0)
     seed = torch_seed(seed)
     generator = random.Random(seed)
-    origin = Origin(
-        revision=revision, subfolder=subfolder, token=token, cache_dir=cache_dir, local_files_only=local_files_only
-    )
+    shown = Progress(progress)
+    origin = Origin(getattr(model, "name_or_path", ""), revision, subfolder, token, cache_dir, local_files_only)
     teacher = Teacher(model, tokenizer, origin)
-    training, held_out = split_texts(texts, eval_texts, generator)
+    training, held_out = hold_out(draw_sample(shown.track(read_texts(texts), "Reading"), seed), eval_texts, seed)
+    if len(training) < MIN_TRAINING_TEXTS:
+        raise ValueError(
+            f"Too little text: retrofit needs at least {MIN_TRAINING_TEXTS} different texts beside the held-out ones, "
+            f"and has {len(training)}. A few thousand sentences are a good amount."
+        )
     trigrams = build_tokenizer(teacher, num_buckets, pre_tokenizer or choose_pre_tokenizer(training), spelling)
     if spelling == "bytes":
-        trigrams = with_known_words(trigrams, teacher, training)
+        trigrams = add_lexicon(trigrams, teacher, training)
     student = build_model(teacher, trigrams)
     reader = Reader(teacher, student, trigrams)
     embedding = student.get_input_embeddings()
 
-    with progress_bars(progress) as bars:
-        words, vocabulary = collect_words(teacher, trigrams, training, generator)
-        fit_table(embedding, trigrams, words, bars.track(range(ITERATIONS), description="Least squares"))
-        distilled = False
-        if steps:
-            step_numbers = bars.track(range(steps), description="Distilling")
-            distilled = distil(reader, training, vocabulary, steps, step_numbers, seed)
-        batches = batches_by_length(held_out, trigrams, BATCH_SIZE)
-        figures = measure(reader, bars.track(batches, description="Measuring"), generator)
+    words, vocabulary = collect_words(teacher, trigrams, training, generator)
+    fit_embeddings(embedding, trigrams, words, shown.track(range(ITERATIONS), "Least squares"))
+    distilled = bool(steps) and imitate_teacher(reader, training, vocabulary, steps, seed, shown)
+    figures = measure(reader, held_out, generator, shown)
 
     # Not before now: the two models could not be lined up under these.
     trigrams.truncation_side = tokenizer.truncation_side
     trigrams.split_special_tokens = tokenizer.split_special_tokens
     student.to(model.dtype).requires_grad_()
-    report = Report(
+    report = RetrofitReport(
         format=FORMAT,
         settings={
             "num_buckets": trigrams.num_buckets,
@@ -157,14 +127,23 @@ def retrofit(
         },
         distilled=distilled,
         texts={"training": len(training), "held_out": len(held_out)},
-        table_bytes={"student": _bytes_of(embedding), "teacher": _bytes_of(model.get_input_embeddings())},
+        table_bytes={"student": _count_bytes(embedding), "teacher": _count_bytes(model.get_input_embeddings())},
         **figures,
     )
-    report["warnings"] = warnings_for(report)
-    for warning in report["warnings"]:
-        warnings.warn(warning, stacklevel=3)
-    return Retrofitted(student, trigrams, report, teacher.modules)
+    is_smaller = report["table_bytes"]["student"] < report["table_bytes"]["teacher"]
+    size_warnings = [] if is_smaller else ["The embeddings are no smaller than the teacher's. Choose fewer buckets."]
+    add_verdict(report, judge(report), size_warnings)
+    sources = origin.list_folders(model.config.model_type)
+    return Adapted(student, trigrams, report, partial(_write_folder, teacher.modules), sources)
 
 
-def _bytes_of(table: nn.Module) -> int:
-    return sum(weight.nbytes for weight in table.parameters())
+def _write_folder(
+    modules: SentenceModules, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: Path
+) -> None:
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    write_files(modules.files, folder)
+
+
+def _count_bytes(embedding: nn.Module) -> int:
+    return sum(weight.nbytes for weight in embedding.parameters())

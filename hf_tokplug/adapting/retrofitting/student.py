@@ -1,10 +1,12 @@
 """The trigram tokenizer and the hashed model that take a teacher's place."""
 
+from contextlib import suppress
+
 import torch
 import transformers
 from transformers.tokenization_utils_base import AddedToken, PreTrainedTokenizerBase
 
-from hf_tokplug.adapting.retrofitting.target_words import vocabulary_words
+from hf_tokplug.adapting.retrofitting.target_words import weigh_vocabulary_words
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
 from hf_tokplug.batching.template import PATTERNS
 from hf_tokplug.core.text_batch import TextBatch
@@ -33,14 +35,14 @@ def choose_pre_tokenizer(texts: list[str]) -> str:
 def build_tokenizer(
     teacher: Teacher, num_buckets: int, pre_tokenizer: PreTokenizerSpec, spelling: str = "packed"
 ) -> TrigramTokenizer:
-    """With the teacher's special tokens, case and length."""
+    """Build one with the teacher's special and added tokens, case and length."""
     source = teacher.tokenizer
     if source.pad_token is None:
         raise ValueError("The tokenizer has no pad_token. Set one: retrofit works on batches.")
     roles = {role: getattr(source, role) for role in source.SPECIAL_TOKENS_ATTRIBUTES}
     if source.mask_token is not None:  # it takes the space before it, which would be a position of its own
         roles["mask_token"] = AddedToken(source.mask_token, lstrip=True, special=True, normalized=False)
-    return TrigramTokenizer(
+    tokenizer = TrigramTokenizer(
         num_buckets=num_buckets,
         scheme="independent",
         pre_tokenizer=pre_tokenizer,
@@ -48,28 +50,34 @@ def build_tokenizer(
         lowercase_hashes=NUM_HASHES if teacher.is_uncased else NUM_HASHES // 2,
         word_hashes=WORD_HASHES,
         spelling=spelling,
-        special_tokens_pattern=_special_tokens_pattern(source),
+        special_tokens_pattern=_find_special_tokens_pattern(source),
         extra_special_tokens=[token for token in source.all_special_tokens if token not in map(str, roles.values())],
         model_max_length=min(source.model_max_length, teacher.positions),
         model_input_names=list(source.model_input_names),
         padding_side=source.padding_side,
         **roles,
     )
+    for token in source.added_tokens_decoder.values():
+        if token.content not in source.all_special_tokens:
+            takes_space = AddedToken(token.content, single_word=token.single_word, lstrip=True, special=token.special)
+            tokenizer.add_tokens([takes_space])
+    return tokenizer
 
 
-def with_known_words(tokenizer: TrigramTokenizer, teacher: Teacher, texts: list[str]) -> TrigramTokenizer:
-    """For bytes: a lexicon of the texts' commonest words and the teacher's own, which costs no weights.
+def add_lexicon(tokenizer: TrigramTokenizer, teacher: Teacher, texts: list[str]) -> TrigramTokenizer:
+    """For ids in bytes, add a lexicon of the texts' commonest words and the teacher's own, which costs no weights.
 
     Programs truncate and pool by ids. With one id for most words, they treat the student as they did the teacher.
     """
-    words = dict.fromkeys(build_lexicon(texts, LEXICON_WORDS, tokenizer))
-    of_teacher = list(vocabulary_words(teacher))[:LEXICON_WORDS]
-    words |= dict.fromkeys(build_lexicon(of_teacher, LEXICON_WORDS, tokenizer))
-    return tokenizer.with_lexicon(list(words))
+    of_teacher = list(weigh_vocabulary_words(teacher))[:LEXICON_WORDS]
+    words = build_lexicon(of_teacher, LEXICON_WORDS, tokenizer, min_texts=1)
+    with suppress(ValueError):  # no word of the texts is common enough to be saved
+        words = [*build_lexicon(texts, LEXICON_WORDS, tokenizer), *words]
+    return tokenizer.with_lexicon(list(dict.fromkeys(words)))
 
 
 def build_model(teacher: Teacher, tokenizer: TrigramTokenizer) -> HashedPreTrainedModel:
-    """With the teacher's weights, frozen, and a table that is yet to be fitted."""
+    """Build one with the teacher's weights, frozen, and embeddings that are yet to be fitted."""
     source = teacher.model.config
     config = HashedConfig.for_tokenizer(
         tokenizer, source, scaling=SCALING, backbone_head=teacher.head, problem_type=source.problem_type
@@ -84,7 +92,7 @@ def build_model(teacher: Teacher, tokenizer: TrigramTokenizer) -> HashedPreTrain
     return model.to(teacher.device).eval().requires_grad_(False)
 
 
-def _special_tokens_pattern(source: PreTrainedTokenizerBase) -> str:
+def _find_special_tokens_pattern(source: PreTrainedTokenizerBase) -> str:
     plain = source.encode("a", add_special_tokens=False)
     framed = source.encode("a")
     for pattern, (opening, closing) in PATTERNS.items():

@@ -1,7 +1,6 @@
 """The pretrained encoder that is to be imitated, and whether it can be."""
 
 import copy
-from dataclasses import replace
 
 import torch
 from tokenizers import normalizers
@@ -11,7 +10,7 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.origin import Origin
 from hf_tokplug.adapting.sentence_modules import SentenceModules
-from hf_tokplug.adapting.stock.states import reads_both_ways
+from hf_tokplug.adapting.stock.states import is_bidirectional
 from hf_tokplug.hf.hashed import HashedTokenizer
 from hf_tokplug.models.backbone import count_positions, model_class_of, vocabulary_table
 from hf_tokplug.models.embeddings.row_sums import RowSums
@@ -26,53 +25,49 @@ class Teacher:
     """Frozen float32 copies of the caller's model and tokenizer.
 
     head: the Auto class of the task head, if there is one to keep.
-    table: [vocabulary, width], the vectors as the backbone receives them.
+    embeddings: [vocabulary, width], the vectors as the backbone receives them.
     max_length: the most ids that a text may have.
     """
 
-    def __init__(
-        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, origin: Origin | None = None
-    ) -> None:
-        """`origin` holds what the caller knows of where the model came from. The model itself gives the source."""
+    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, origin: Origin) -> None:
         _check_kinds(model, tokenizer)
-        self.head = _head_of(model)
+        self.head = _find_head(model)
         self.modules = SentenceModules()
         if self.head != TOKEN_HEAD:
-            origin = replace(origin or Origin(), source=model.name_or_path)
-            self.modules = SentenceModules.beside(origin, model.config.model_type, has_head=self.head is not None)
+            self.modules = SentenceModules.read_for_retrofit(origin, model.config.model_type, self.head is not None)
         self.model = copy.deepcopy(model if self.head else model.base_model)
         self.model.float().eval().requires_grad_(False)
-        self.tokenizer = _working_copy(tokenizer, self.modules.lowers_text)
+        self.tokenizer = _copy_tokenizer(tokenizer, self.modules.lowers_text)
         self.device = self.model.device
 
         embedding = vocabulary_table(self.model)
-        self.table = embedding(torch.arange(embedding.num_embeddings, device=self.device))
-        if len(tokenizer) > len(self.table):
+        self.embeddings = embedding(torch.arange(embedding.num_embeddings, device=self.device))
+        if len(tokenizer) > len(self.embeddings):
             raise ValueError(
-                f"The tokenizer is not the model's: it has {len(tokenizer):,} entries, the model {len(self.table):,}."
+                f"The tokenizer is not the model's: it has {len(tokenizer):,} tokens for {len(self.embeddings):,} rows."
             )
-        if not reads_both_ways(self.model):
+        if not is_bidirectional(self.model):
             raise ValueError(f"{type(model).__name__} is a decoder, and retrofit takes an encoder such as BERT.")
 
         self.positions = count_positions(self.model) or _USUAL_LENGTH
         self.max_length = int(min(self.positions, self.modules.max_length or tokenizer.model_max_length))
-        cased, lowered = self.pieces(["The Quick Brown FOX", "the quick brown fox"])
+        cased, lowered = self.encode(["The Quick Brown FOX", "the quick brown fox"])
         self.is_uncased = cased == lowered
 
-    def pieces(self, texts: list[str]) -> list[list[int]]:
-        """Each text's ids in the teacher's vocabulary, without special tokens around them."""
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        """Encode each text in the teacher's vocabulary, without special tokens around them."""
         ids_only = {"return_attention_mask": False, "return_token_type_ids": False}
         return self.tokenizer(texts, add_special_tokens=False, verbose=False, **ids_only)["input_ids"]
 
-    def word_vectors(self, pieces: list[list[int]]) -> Tensor:
-        """[words, width]: the sum of each word's pieces, scaled to be about as long as one piece."""
+    def embed_words(self, pieces: list[list[int]]) -> Tensor:
+        """Sum each word's pieces into [words, width], scaled to be about as long as one piece."""
         counts = torch.tensor([len(word) for word in pieces], device=self.device)
         flat = torch.tensor([piece for word in pieces for piece in word], device=self.device)
-        return RowSums(flat, counts).of(self.table) / counts.clamp(min=1).sqrt()[:, None]
+        return RowSums(flat, counts).of(self.embeddings) / counts.clamp(min=1).sqrt()[:, None]
 
 
-def _working_copy(tokenizer: PreTrainedTokenizerBase, lowers_text: bool) -> PreTrainedTokenizerBase:
-    """A copy, since even a call with truncation changes a Rust tokenizer's state."""
+def _copy_tokenizer(tokenizer: PreTrainedTokenizerBase, lowers_text: bool) -> PreTrainedTokenizerBase:
+    """Make a working copy, since even a call with truncation changes a Rust tokenizer's state."""
     tokenizer = copy.deepcopy(tokenizer)
     tokenizer.truncation_side = "right"  # words are lined up by their number from the start
     tokenizer.split_special_tokens = False  # special tokens are looked up by their spelling
@@ -97,7 +92,7 @@ def _check_kinds(model: object, tokenizer: object) -> None:
         raise TypeError(f"The tokenizer must be the model's own and give offsets, not a {type(tokenizer).__name__}.")
 
 
-def _head_of(model: PreTrainedModel) -> str | None:
+def _find_head(model: PreTrainedModel) -> str | None:
     """A pretraining head is left behind: it predicts or judges the tokens that are being replaced."""
     for head in (SEQUENCE_HEAD, TOKEN_HEAD):
         if isinstance(model, model_class_of(model.config, head) or ()):

@@ -1,67 +1,58 @@
-"""Whether a model and its tokenizer can be given another vocabulary."""
+"""The pretrained model that is to get another vocabulary, with its tokenizer and the files that they came from."""
 
-import transformers
+import torch
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
-from transformers.tokenization_utils_tokenizers import TokenizersBackend
 
-from hf_tokplug.adapting.stock.model import SIZE_NAMES, count_rows, vocabulary_axes
-from hf_tokplug.adapting.stock.named_ids import named_ids, parts_of
-from hf_tokplug.adapting.stock.vocabulary import ALGORITHMS, Vocabulary
+from hf_tokplug.adapting.folder.source_folder import SourceFolder
+from hf_tokplug.adapting.folder.tokenizer_files import TokenizerFiles
+from hf_tokplug.adapting.stock.checks import check_model, check_sizes, read_vocabulary
+from hf_tokplug.adapting.stock.model import count_rows, share_weights
+from hf_tokplug.adapting.stock.named_ids import find_named_ids
+from hf_tokplug.adapting.stock.states import is_bidirectional
+from hf_tokplug.models.backbone import count_positions
 
-
-def read_vocabulary(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> Vocabulary:
-    """The tokenizer's vocabulary, or a TypeError or ValueError that says why it cannot be changed."""
-    _check_model(model)
-    if not isinstance(tokenizer, TokenizersBackend):
-        raise TypeError(
-            "The tokenizer must be a stock one that runs on the `tokenizers` library, as from "
-            f"AutoTokenizer.from_pretrained, not a {type(tokenizer).__name__}."
-        )
-    try:
-        vocabulary = Vocabulary.of(tokenizer.backend_tokenizer)
-    except Exception as error:  # the library raises nothing more specific
-        raise ValueError(f"The tokenizer has a custom Python part, which cannot be saved: {error}") from None
-    if vocabulary.algorithm not in ALGORITHMS:
-        raise ValueError(f"The tokenizer's algorithm is {vocabulary.algorithm}, not one of {', '.join(ALGORITHMS)}.")
-    if vocabulary.size > count_rows(model):
-        raise ValueError(
-            f"The tokenizer has {vocabulary.size:,} entries, but the model has only {count_rows(model):,} rows. If "
-            "you have added tokens, call model.resize_token_embeddings first."
-        )
-    if beyond := [index for index in named_ids(model.config) if vocabulary.size <= index < count_rows(model)]:
-        raise ValueError(
-            f"The model's configuration names the id {min(beyond)}, which has a row but no token. Add that token to "
-            "the tokenizer, or name another id."
-        )
-    return vocabulary
+_MAX_PASSAGE_LENGTH = 128  # enough for a sentence or two
+_LARGEST_PADDING_MULTIPLE = 128
 
 
-def _check_model(model: PreTrainedModel) -> None:
-    name = type(model).__name__
-    if not isinstance(model, PreTrainedModel):
-        raise TypeError(f"The model must be a transformers model, as from AutoModel.from_pretrained, not a {name}.")
-    if getattr(transformers, name, None) is not type(model):
-        raise ValueError(f"{name} is not one of transformers' own classes, so the result would not be a stock model.")
-    if model.main_input_name != "input_ids":
-        raise ValueError(f"{name} reads {model.main_input_name}, and only a model that reads text is supported.")
-    if getattr(model.config, "quantization_config", None) is not None:
-        raise ValueError("The model is quantized. Change the vocabulary of the original, and quantize the result.")
-    if getattr(model, "peft_config", None):
-        raise ValueError("The model has adapters. Merge them into its weights first.")
-    if len({weight.device for weight in model.parameters()}) > 1 or model.device.type == "meta":
-        raise ValueError("The model is spread over several devices, or offloaded. Load it onto one.")
-    if not _has_one_table(model):
-        raise ValueError(f"{name} has no single table with a row for each token, whose height vocab_size decides.")
+class Source:
+    """Everything about the source that the stages need. Making one refuses what cannot be adapted.
 
+    Attributes:
+        model: The caller's model, which is never changed.
+        teacher: Its frozen twin, which does the work. On a CPU it is in float32, where half precision is far slower.
+        vocabulary: The tokenizer as it encodes in memory.
+        tokenizer_files: The tokenizer as its files describe it. A tokenizer class may override parts of those.
+        start_id: The id that a causal model reads before a text, so that the text's first token is predicted too.
+    """
 
-def _has_one_table(model: PreTrainedModel) -> bool:
-    try:
-        heights = {count_rows(model)}
-    except (NotImplementedError, AttributeError):
-        return False
-    if model.config.is_encoder_decoder:
-        heights.add(len(model.get_decoder().get_input_embeddings().weight))
-    text_parts = list(parts_of(model.config.get_text_config()))
-    heights.update(filter(None, (getattr(part, name, None) for part in text_parts for name in SIZE_NAMES)))
-    return len(heights) == 1 and bool(vocabulary_axes(model))
+    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, revision: str | None) -> None:
+        check_model(model)
+        self.model = model
+        self.tokenizer = tokenizer
+        self.vocabulary = read_vocabulary(tokenizer)
+        check_sizes(model, self.vocabulary)
+        self.folder = SourceFolder.find(model, tokenizer, revision)
+        self.tokenizer_files = TokenizerFiles.describe(tokenizer, self.folder.tokenizer_files)
+
+        self.teacher = share_weights(model, torch.float32 if model.device.type == "cpu" else model.dtype)
+        self.is_bidirectional = is_bidirectional(self.teacher)
+        self.is_causal = not self.is_bidirectional and model.get_output_embeddings() is not None
+        self.max_length = min(count_positions(model) or _MAX_PASSAGE_LENGTH, _MAX_PASSAGE_LENGTH)
+        start_id = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+        self.start_id = start_id if self.is_causal else None
+
+    def find_named_ids(self) -> set[int]:
+        """Find the ids that the model's configurations, its post-processor and the tokenizer's roles refer to."""
+        ids = {*find_named_ids(self.model.config), *self.tokenizer.all_special_ids, *self.vocabulary.template_ids}
+        if self.model.can_generate():
+            ids |= find_named_ids(self.model.generation_config)
+        return {index for index in ids if 0 <= index < self.vocabulary.size}
+
+    def pad_rows(self, size: int) -> int:
+        """Pad a new embedding matrix to the same multiple as the source's, if that is padded for fast kernels."""
+        rows = count_rows(self.model)
+        largest_power_of_two = rows & -rows
+        multiple = min(largest_power_of_two, _LARGEST_PADDING_MULTIPLE) if rows > self.vocabulary.size else 1
+        return size + -size % multiple

@@ -1,1 +1,1 @@
-"""Dropping the entries of a pretrained model that a corpus never needs."""
+"""Dropping the tokens of a pretrained model that a corpus never needs."""

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from hf_tokplug.adapting.retrofitting import distillation, target_words
+from hf_tokplug.adapting.retrofitting import imitation, target_words
 
 torch.set_num_threads(1)  # the models are tiny, and the tests already use both cores
 
@@ -11,5 +11,5 @@ def fewer_words():
     """The tiny teachers know a few dozen words, so that fewer draws cover them."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(target_words, "TYPOS", 3000)
-        patch.setattr(distillation, "HELD_WORDS", 64)
+        patch.setattr(imitation, "HELD_WORDS", 64)
         yield

@@ -36,7 +36,7 @@ def test_a_refused_run_leaves_no_folder(source, tmp_path):
 
 
 def test_force_is_not_suggested_for_the_teachers_folder(source):
-    with pytest.raises(FileExistsError, match="teacher's own folder"):
+    with pytest.raises(FileExistsError, match="source's own folder"):
         retrofit(str(source), [], source)
 
 

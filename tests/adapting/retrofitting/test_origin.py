@@ -12,7 +12,9 @@ from hf_tokplug.adapting.loading import open_model
 from hf_tokplug.adapting.origin import Origin
 from tests.adapting.retrofitting.teachers import quickly, saved, sentence_folder, teacher, word_piece
 
-pytestmark = pytest.mark.filterwarnings("ignore:The (table|vectors|head)", "error:The cache does not show")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::hf_tokplug.adapting.report.AdaptationWarning", "error:The cache does not show"
+)
 TOKEN = "hf_for_this_test"
 COMMITS = {"main": "1" * 40, "cls": "2" * 40, "same": "3" * 40, "plain": "4" * 40}
 BARE_ANSWERS = {"mirrored": 404, "blocked": 403}  # to a request for a missing modules.json, without the Hub's headers

@@ -11,7 +11,7 @@ from hf_tokplug import TrigramTokenizer, retrofit
 from hf_tokplug.adapting.retrofitting.reading import Reader
 from tests.adapting.retrofitting.teachers import TEXTS, UNSEEN_WORDS, quickly, run, teacher, word_piece
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The (table|vectors|head)")]
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::hf_tokplug.adapting.report.AdaptationWarning")]
 SEQUENCE, TOKEN = "AutoModelForSequenceClassification", "AutoModelForTokenClassification"
 
 
@@ -43,9 +43,9 @@ def test_distilling_gains_on_least_squares_which_gains_on_the_teacher_under_typo
 
 @pytest.mark.parametrize("steps", [3, 10**6])
 def test_a_distillation_that_harms_is_stopped_and_undone(steps, monkeypatch):
-    fitted, helped = quickly(*teacher(), steps=0), quickly(*teacher(), steps=10)
-    monkeypatch.setattr("hf_tokplug.adapting.retrofitting.distillation.LEARNING_RATE", 10)
-    monkeypatch.setattr("hf_tokplug.adapting.retrofitting.distillation.CHECK_EVERY", 5)
+    fitted, helped = quickly(*teacher(), steps=0), quickly(*teacher(), steps=30)
+    monkeypatch.setattr("hf_tokplug.adapting.retrofitting.imitation.LEARNING_RATE", 10)
+    monkeypatch.setattr("hf_tokplug.adapting.distillation.CHECK_EVERY", 5)
     harmed = quickly(*teacher(), steps=steps)
     assert torch.equal(table(harmed), table(fitted))
     assert harmed.report["cosine"] == fitted.report["cosine"]
@@ -68,7 +68,7 @@ def test_a_student_in_bytes_has_small_ids_and_the_packed_ones_table(head, tmp_pa
     in_bytes = quickly(model, tokenizer, steps=0, spelling="bytes")
     torch.testing.assert_close(table(in_bytes), table(packed))
 
-    distilled = quickly(model, tokenizer, steps=10, spelling="bytes")
+    distilled = quickly(model, tokenizer, steps=30, spelling="bytes")
     assert distilled.report["distilled"]
     distilled.save_pretrained(tmp_path)
     loaded = transformers.AutoTokenizer.from_pretrained(tmp_path)
@@ -134,6 +134,18 @@ def test_special_tokens_length_and_token_types_carry_over():
     assert cosine_similarity(*states, dim=-1).min() > 0.9
 
 
+@pytest.mark.parametrize("token", ["[E1]", "covid-19"])
+def test_an_added_token_stays_whole_and_keeps_its_vector(token):
+    tokenizer = word_piece()
+    tokenizer.add_tokens([token])
+    model, _ = teacher(tokenizer=tokenizer)
+    result = quickly(model, tokenizer, steps=0)
+    (index,) = result.tokenizer.encode(token, add_special_tokens=False)
+    ours = result.model.get_input_embeddings()(torch.tensor([index]))
+    assert cosine_similarity(ours, model.get_input_embeddings().weight[-1:]) > 0.99
+    assert len(result.tokenizer.encode(f"the {token} card")) == len(tokenizer.encode(f"the {token} card"))
+
+
 def test_a_roberta_keeps_its_tokens_and_its_two_unused_positions():
     tokenizer = quickly(*teacher("roberta"), steps=0).tokenizer
     assert tokenizer("a <mask>").tokens() == ["<s>", "a", "<mask>", "</s>"]
@@ -187,7 +199,9 @@ class TestReport:
         report, vectors, labels = result.report, [], []
         for side, its_tokenizer in ((result.model, result.tokenizer), (model, tokenizer)):
             inputs = [its_tokenizer(text, return_tensors="pt") for text in held_out]
-            vectors.append(torch.cat([side.base_model(**one)[0].mean(1) for one in inputs]).detach())
+            states = [side.base_model(**one)[0][0].detach() for one in inputs]
+            # The student repeats a word's vector for each of its ids, and a word counts once.
+            vectors.append(torch.stack([one.unique_consecutive(dim=0).mean(0) for one in states]))
             labels.append(run(side, its_tokenizer, held_out).logits.argmax(1))
         centred = [side - vectors[1].mean(0) for side in vectors]
 
@@ -215,9 +229,9 @@ class TestReport:
 
     def test_long_texts_are_read_a_few_at_a_time_to_the_same_figures(self, monkeypatch):
         options = {"steps": 0, "eval_texts": [" ".join(TEXTS[start : start + 9]) for start in range(7)]}
-        together, sizes, read = quickly(*teacher(head=TOKEN), **options).report, [], Reader.by_teacher
+        together, sizes, read = quickly(*teacher(head=TOKEN), **options).report, [], Reader.run_teacher
         monkeypatch.setattr("hf_tokplug.adapting.retrofitting.report._IDS_AT_ONCE", 2 * 48)
-        monkeypatch.setattr(Reader, "by_teacher", lambda self, texts: sizes.append(len(texts)) or read(self, texts))
+        monkeypatch.setattr(Reader, "run_teacher", lambda self, texts: sizes.append(len(texts)) or read(self, texts))
         apart = quickly(*teacher(head=TOKEN), **options).report
         assert max(sizes) == 2
         for key in ("cosine", "centred_cosine", "agreement", "positions"):
@@ -230,7 +244,7 @@ class TestReport:
         assert "Warning: The vectors have drifted" in str(report)
         plain = [text for text in TEXTS if not any(len(word) > 8 for word in text.split())]
         assert quickly(*teacher(), plain, steps=30).report["warnings"] == [
-            "The table is no smaller than the teacher's. Choose fewer buckets."
+            "The embeddings are no smaller than the teacher's. Choose fewer buckets."
         ]
 
 
@@ -242,7 +256,7 @@ class TestReport:
         ("bert", "AutoModel", {"is_decoder": True}, "is a decoder"),
         ("t5", "AutoModel", {"d_ff": 32}, "is an encoder-decoder"),
         ("bert", "AutoModelForQuestionAnswering", {}, "Pass model.base_model"),
-        ("ibert", "AutoModel", {}, "its input table is a QuantEmbedding"),
+        ("ibert", "AutoModel", {}, "is a QuantEmbedding"),
         ("bert", "AutoModel", {"vocab_size": 20}, "The tokenizer is not the model's"),
     ],
 )

@@ -12,7 +12,7 @@ from tests.adapting.retrofitting.teachers import TEXTS, quickly, run, saved, sen
 from tests.commands import tokplug
 from tests.corpora import ROOT
 
-pytestmark = pytest.mark.filterwarnings("ignore:The (table|vectors|head)")
+pytestmark = pytest.mark.filterwarnings("ignore::hf_tokplug.adapting.report.AdaptationWarning")
 LABELS = {0: "O", 1: "B-CITY", 2: "I-CITY"}
 
 
@@ -118,6 +118,22 @@ def test_a_cross_encoder_keeps_its_activation_function(older, tmp_path):
     assert ours == pytest.approx(theirs, abs=0.02)
 
 
+def test_the_length_is_kept_from_a_settings_file_with_an_older_name(tmp_path):
+    source = sentence_folder(tmp_path / "teacher", "mean_tokens")
+    (source / "sentence_bert_config.json").rename(source / "sentence_distilbert_config.json")
+    quickly(*opened(source), steps=0).save_pretrained(tmp_path / "student")
+    assert json.loads((tmp_path / "student/sentence_bert_config.json").read_text())["max_seq_length"] == 24
+
+
+@pytest.mark.parametrize("subfolder", ["", "inner"])
+def test_the_teachers_folder_is_never_written_over(subfolder, tmp_path):
+    source = saved(tmp_path / subfolder, *teacher())
+    result = quickly(transformers.AutoModel.from_pretrained(tmp_path, subfolder=subfolder), word_piece(), steps=0)
+    with pytest.raises(FileExistsError, match="source's own folder"):
+        result.save_pretrained(source)
+    assert transformers.AutoConfig.from_pretrained(source).model_type == "bert"
+
+
 def test_a_classifier_leaves_the_modules_of_its_encoder_behind(tmp_path):
     pair = opened(sentence_folder(tmp_path / "teacher", "lasttoken"), "AutoModelForSequenceClassification")
     quickly(*pair, steps=0).save_pretrained(tmp_path / "student")
@@ -150,7 +166,7 @@ def test_a_plain_encoder_replaces_the_modules_of_an_earlier_model_with_mean_pool
     quickly(*opened(sentence_folder(tmp_path / "teacher", "cls_token"))).save_pretrained(tmp_path / "student")
     result = quickly(*teacher())
     result.save_pretrained(tmp_path / "student")
-    expected = run(result.model, result.tokenizer, TEXTS[:1])[0].mean(1)
+    expected = run(result.model, result.tokenizer, TEXTS[:1])[0].unique_consecutive(dim=1).mean(1)
     np.testing.assert_allclose(sentence_transformer(tmp_path / "student").encode(TEXTS[:1]), expected, atol=1e-5)
 
 
@@ -177,6 +193,7 @@ def test_the_command_keeps_the_head_prints_the_report_and_overwrites_nothing(tmp
     corpus = write_csv(tmp_path / "texts.csv", ["query"], zip(TEXTS[10:]))
     held_out = write_csv(tmp_path / "held_out.csv", ["query"], zip(TEXTS[:10]))
     command = ["retrofit", source, corpus, "--text-column", "query", "--steps", 2, "--num-buckets", 128]
+    command += ["--accept-loss"]
     done = tokplug(*command, "-o", tmp_path / "out", "--eval", held_out, "--json")
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["texts"] == {"training": len(TEXTS) - 10, "held_out": 10}
@@ -188,7 +205,7 @@ def test_the_command_keeps_the_head_prints_the_report_and_overwrites_nothing(tmp
     (tmp_path / "out/config.json").rename(tmp_path / "model/config.json")
     assert "already holds a model" in tokplug(*command, "-o", tmp_path / "model").stderr
     refused = tokplug(*command, "-o", source, "--force")
-    assert refused.stderr == f"tokplug: {source} is the teacher's own folder. Choose another.\n"
+    assert refused.stderr == f"tokplug: {source} is the source's own folder. Save somewhere else.\n"
 
 
 @pytest.mark.other_library

@@ -2,17 +2,18 @@ import random
 
 import torch
 
-from hf_tokplug.adapting.retrofitting import distillation, least_squares
+from hf_tokplug.adapting.origin import Origin
+from hf_tokplug.adapting.retrofitting import imitation, least_squares
 from hf_tokplug.adapting.retrofitting.reading import Reader
 from hf_tokplug.adapting.retrofitting.student import build_model, build_tokenizer
 from hf_tokplug.adapting.retrofitting.target_words import collect_words
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
-from hf_tokplug.adapting.retrofitting.texts import count_words, passages
+from hf_tokplug.adapting.retrofitting.texts import count_words, cut_into_passages
 from tests.adapting.retrofitting.teachers import TEXTS, UNSEEN_WORDS, run, teacher
 
 
 def reader(*arguments, num_buckets=64):
-    source = Teacher(*teacher(*arguments))
+    source = Teacher(*teacher(*arguments), Origin())
     tokenizer = build_tokenizer(source, num_buckets, "punctuation")
     return Reader(source, build_model(source, tokenizer), tokenizer)
 
@@ -31,14 +32,14 @@ def test_the_fit_is_the_exact_ridge_solution_for_what_the_embedding_computes(mon
     ridge = least_squares.RIDGE * gram.diagonal()[:-1].mean() * torch.eye(32)
     exact = torch.linalg.solve(gram + ridge, weighted @ words.targets[words.target_of].double())
 
-    least_squares.fit_table(embedding, both.tokenizer, words, range(least_squares.ITERATIONS))
+    least_squares.fit_embeddings(embedding, both.tokenizer, words, range(least_squares.ITERATIONS))
     torch.testing.assert_close(torch.cat([embedding.weight, embedding.space[None]]), exact.float(), atol=1e-4, rtol=0)
 
 
 def test_a_word_gets_the_mean_state_of_its_pieces_and_the_logits_of_the_first():
     both = reader("bert", "AutoModelForTokenClassification")
     text = "an international  card"  # [CLS] an inter ##national card [SEP]; two spaces are a word without a piece
-    reading = both.by_teacher([text, "my sister lost the card today."])
+    reading = both.run_teacher([text, "my sister lost the card today."])
     states = run(both.teacher.model.base_model, both.teacher.tokenizer, [text])[0][0]
     logits = run(both.teacher.model, both.teacher.tokenizer, [text]).logits[0]
     is_read = reading.is_read[0]
@@ -50,7 +51,7 @@ def test_a_word_gets_the_mean_state_of_its_pieces_and_the_logits_of_the_first():
 
 
 def test_passages_hold_every_word_once():
-    assert list(passages(["a b, c d e f", "g"], reader().tokenizer, 3)) == ["a b,", "c d e", "f", "g"]
+    assert list(cut_into_passages(["a b, c d e f", "g"], reader().tokenizer, 3)) == ["a b,", "c d e", "f", "g"]
 
 
 def test_words_are_counted_in_batches_as_the_tokenizer_lists_them(monkeypatch):
@@ -60,9 +61,9 @@ def test_words_are_counted_in_batches_as_the_tokenizer_lists_them(monkeypatch):
     assert count_words(texts, tokenizer).tolist() == [len(tokenizer.words(text)) for text in texts]
 
 
-def test_salads_hold_the_vocabularys_words_and_no_special_token():
+def test_random_texts_hold_the_vocabularys_words_and_no_special_token():
     both = reader()
     _, vocabulary = collect_words(both.teacher, both.tokenizer, TEXTS, random.Random(0))
-    words = {word for salad in next(distillation._salads(vocabulary, random.Random(0))) for word in salad.split()}
+    words = {word for text in next(imitation._draw_random_texts(vocabulary, random.Random(0))) for word in text.split()}
     assert set(UNSEEN_WORDS) <= words <= both.teacher.tokenizer.get_vocab().keys()
     assert words.isdisjoint(both.tokenizer.all_special_tokens)

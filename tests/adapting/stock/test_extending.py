@@ -1,7 +1,7 @@
 import copy
-import warnings
-from collections import Counter
-from itertools import islice, pairwise
+import random
+import re
+from itertools import combinations, pairwise
 
 import pytest
 import torch
@@ -10,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_tokplug import extend_vocabulary
-from hf_tokplug.adapting.extending.merging import PairMerger
-from hf_tokplug.adapting.extending.new_rows import changes_to_rows
+from hf_tokplug.adapting.rows.input_rows import change_rows_by_hooks
 from tests.adapting.stock.sources import ENGLISH, GERMAN, HINDI, KINDS, RUSSIAN, outputs, source
 from tests.corpora import data, records
 
@@ -19,9 +18,14 @@ TEXTS = RUSSIAN + ENGLISH
 NEW_TOKENS = 90
 
 
+pytestmark = pytest.mark.filterwarnings("ignore::hf_tokplug.adapting.report.AdaptationWarning")
+# The sample corpus is so small that every word must count, and none can be held out.
+DEFAULTS = {"new_tokens": NEW_TOKENS, "steps": 0, "min_texts": 1, "progress": False}
+
+
 def extend(kind, texts=TEXTS, **options):
-    with warnings.catch_warnings(action="ignore"):
-        return extend_vocabulary(*source(kind), iter(texts), **{"new_tokens": NEW_TOKENS, "steps": 0} | options)
+    held_out = {"eval_texts": GERMAN[:2]} if texts is TEXTS else {}
+    return extend_vocabulary(*source(kind), iter(texts), **DEFAULTS | held_out | options)
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -34,12 +38,12 @@ def result(kind):
     return extend(kind, keep="ascii", steps=4)
 
 
-def test_old_entries_keep_their_ids_and_new_ones_follow(kind, result):
+def test_old_tokens_keep_their_ids_and_new_ones_follow(kind, result):
     model, tokenizer = source(kind)
     assert (type(result.model), type(result.tokenizer)) == (type(model), type(tokenizer))
     assert tokenizer.get_vocab().items() <= result.tokenizer.get_vocab().items()
     assert sorted(result.tokenizer.get_vocab().values()) == list(range(len(tokenizer) + NEW_TOKENS))
-    assert result.model.config.vocab_size == len(result.model.get_input_embeddings().weight) == len(result.tokenizer)
+    assert result.model.config.vocab_size == len(result.model.get_input_embeddings().weight) >= len(result.tokenizer)
     specials = "a ".join(tokenizer.all_special_tokens)
     assert result.tokenizer(specials, "b")["input_ids"] == tokenizer(specials, "b")["input_ids"]
 
@@ -51,11 +55,11 @@ def test_the_new_language_round_trips_in_fewer_ids(result):
         assert len(ids) < 0.8 * len(text)
 
 
-def test_every_new_entry_is_reachable(kind, result):
+def test_every_new_token_is_reachable(kind, result):
     new_ids = set(range(len(source(kind)[1]), len(result.tokenizer)))
     used = {index for ids in result.tokenizer(TEXTS)["input_ids"] for index in ids}
     model = result.tokenizer.backend_tokenizer.model
-    for index in new_ids - used:  # a step on the way to a longer entry, which other words will need
+    for index in new_ids - used:  # a step on the way to a longer token, which other words will need
         text = model.id_to_token(index).removeprefix("##").removesuffix("</w>")
         words = [text, f"{text}~", f"a{text}"]
         assert any(token.id == index for word in words for token in model.tokenize(word))
@@ -83,19 +87,28 @@ def test_only_the_new_rows_are_trained(kind, result):
     heads = [result.model.get_input_embeddings(), result.model.get_output_embeddings()]
     tables = {module.weight.data_ptr() for module in heads if module is not None}
     assert {result.model.state_dict()[name].data_ptr() for name in changed} == tables
-    assert len(tables) == (2 if kind == "llama" else 1)
+    assert len(tables) == (2 if kind in ("llama", "gpt2") else 1)
+    assert result.report["untied"] == (kind == "gpt2")
     assert all(weight.requires_grad and weight.grad is None for weight in heads[0].parameters())
 
 
 def test_what_training_sees_is_what_the_rows_become(kind):
     extended = extend(kind)
-    with changes_to_rows(extended.model, range(len(source(kind)[1]), len(extended.tokenizer))) as changes:
+    new_ids = range(len(source(kind)[1]), len(extended.tokenizer))
+    with change_rows_by_hooks(extended.model.requires_grad_(False), new_ids, with_head=True) as changes:
         for change in changes.values():
             change.data.normal_(std=0.05)
         during = outputs(extended.model, extended.tokenizer, RUSSIAN[0])
     torch.testing.assert_close(outputs(extended.model, extended.tokenizer, RUSSIAN[0]), during, atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("keep", [["ascii", RUSSIAN[0]], (RUSSIAN[0], "ascii")])
+def test_keep_takes_ascii_and_texts_together(keep):
+    old, new = source("gpt2")[1], extend("gpt2", keep=keep, new_tokens=2000).tokenizer
+    assert [new.encode(text) == old.encode(text) for text in (ENGLISH[0], *RUSSIAN[:2])] == [True, True, False]
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "bert", "t5", "generic"])
 def test_keep_takes_texts(kind):
     tokenizer = source(kind)[1]
     texts = ENGLISH + GERMAN
@@ -112,9 +125,24 @@ def test_an_untrained_row_is_the_mean_of_its_pieces():
         torch.testing.assert_close(extended.model.lm_head.weight[index], mean)
 
 
-def test_a_padded_table_is_used_up_first():
+def test_a_padded_matrix_is_used_up_first():
     extended = extend("gpt2", new_tokens=4)
     assert extended.model.config.vocab_size == source("gpt2")[0].config.vocab_size == len(extended.tokenizer) + 6
+
+
+@pytest.mark.parametrize(("rows", "new_rows"), [(512, 640), (528, 592)])
+def test_a_matrix_that_outgrows_its_padding_is_padded_to_the_same_multiple(rows, new_rows):
+    model, tokenizer = copy.deepcopy(source("gpt2"))
+    model.resize_token_embeddings(rows, mean_resizing=False)
+    assert len(tokenizer) == 502
+    assert extend_vocabulary(model, tokenizer, RUSSIAN, **DEFAULTS).model.config.vocab_size == new_rows
+
+
+def test_a_tied_head_stays_tied_on_request():
+    result = extend("gpt2", steps=4, untie=False)
+    assert result.model.lm_head.weight is result.model.transformer.wte.weight
+    assert not result.report["untied"]
+    assert result.report["bits_per_byte"]["after"] != result.report["bits_per_byte"]["untrained"]
 
 
 def test_chats_still_work():
@@ -132,7 +160,7 @@ def test_training_beats_the_mean_on_held_out_text(kind, figure, sign):
     torch.manual_seed(0)
     if kind == "t5":  # a decoder would pull the rows its own way too
         model = transformers.T5EncoderModel(copy.deepcopy(model.config))
-    report = extend_vocabulary(model, tokenizer, texts, new_tokens=60, steps=250, eval_texts=GERMAN).report
+    report = extend_vocabulary(model, tokenizer, texts, new_tokens=60, steps=100, eval_texts=GERMAN, min_texts=1).report
     assert sign * (report[figure]["after"] - report[figure]["untrained"]) > 0.005
 
 
@@ -158,52 +186,66 @@ def test_a_seed_gives_one_result_and_the_source_is_left_alone():
 
 
 def test_too_little_text_and_an_unknown_script_are_reported():
-    with pytest.warns(UserWarning, match="only [0-9]+ new entries, not 2,000"):
-        extend_vocabulary(*source("gpt2"), ["Привет"])
-    with pytest.warns(UserWarning, match="unknown to the model"):
-        extend_vocabulary(*source("bert"), HINDI, new_tokens=100, steps=0)
-    with pytest.warns(UserWarning, match="new rows are untrained"):
-        extend_vocabulary(*source("gpt2"), RUSSIAN, new_tokens=20, eval_texts=RUSSIAN)
-    with pytest.raises(ValueError, match="no new entry"):
+    assert "only 3 new tokens, not 90. Give more text" in str(extend("gpt2", ["Да"]).report)
+    assert "unknown to the model" in str(extend("bert", HINDI, eval_texts=[HINDI[0] + "!"]).report)
+    with pytest.raises(ValueError, match="eval_texts holds all the texts"):
+        extend("gpt2", RUSSIAN, eval_texts=RUSSIAN)
+    with pytest.raises(ValueError, match="no new token"):
         extend("gpt2", ENGLISH, keep="ascii")
 
 
-def test_one_long_document_is_enough_to_train_on():
-    report = extend("llama", [" ".join(RUSSIAN * 30)], steps=2).report
-    assert report["bits_per_byte"]["after"] != report["bits_per_byte"]["untrained"]
+@pytest.mark.parametrize(("kind", "is_named"), [("gpt2", True), ("llama", False)])
+@pytest.mark.parametrize("texts", [HINDI, ["தமிழ் மொழி மிகவும் பழமையானது"]], ids=["hindi", "tamil"])
+def test_a_split_pattern_that_cuts_at_vowel_signs_is_named(kind, is_named, texts):
+    printed = str(extend(kind, texts, new_tokens=2000).report)
+    assert ("cuts words at every vowel sign" in printed, "Give more text.\n" in printed) == (is_named, not is_named)
 
 
-def slow_merges(words, weights):
-    while True:
-        totals = Counter()
-        for word, weight in zip(words, weights, strict=True):
-            for pair in pairwise(word.split()):
-                totals[pair] += weight
-        if not totals:
-            return
-        pair = min(totals, key=lambda pair: (-totals[pair], len(f"({pair[0]}{pair[1]})"), pair))
-        yield pair, f"({pair[0]}{pair[1]})", totals[pair]
-        # Two spaces between symbols give each its own space on either side.
-        words = [word.replace(f" {pair[0]}  {pair[1]} ", f" ({pair[0]}{pair[1]}) ") for word in words]
+@pytest.mark.parametrize(("kind", "letters"), [("t5", "图书馆九点开门六关"), ("llama", "กขคงจฉชซญ")])
+def test_long_texts_without_spaces_are_learned_from(kind, letters):
+    texts = ["".join(random.Random(seed).choices(letters, k=1100)) for seed in range(3)]
+    result = extend(kind, texts[1:], new_tokens=20, steps=3, eval_texts=texts[:1])
+    assert len(result.tokenizer) == len(source(kind)[1]) + 20
+    assert result.report["cosine"]["after"] != result.report["cosine"]["untrained"]
 
 
-@given(st.dictionaries(st.text("abc", min_size=1, max_size=9), st.integers(1, 4)))
-def test_merges_are_those_of_counting_afresh_each_time(counts):
-    fast = PairMerger(list(map(list, counts)), list(counts.values())).merges(lambda left, right: f"({left}{right})")
-    slow = slow_merges([f" {'  '.join(word)} " for word in counts], counts.values())
-    assert list(islice(fast, 20)) == list(islice(slow, 20))
+@pytest.mark.parametrize(("kind", "private"), [("gpt2", "zorbina.quaxley"), ("bert", "Qzxj"), ("t5", "ཀཁག")])
+def test_a_token_needs_three_distinct_texts(kind, private):
+    def encode_after(texts):
+        result = extend_vocabulary(*source(kind), RUSSIAN + texts, steps=0, eval_texts=GERMAN[:1])
+        return result.tokenizer.encode(private)
+
+    two = [f"{private} {private} {private}", f"{private} !"]
+    assert encode_after(two * 2) == source(kind)[1].encode(private) != encode_after([*two, f"{private} ?"])
+
+
+@pytest.mark.parametrize("number", ["4111111111111111", "٠١٢٣٤٥٦٧٨٩"])
+def test_no_token_has_more_digits_than_the_sources_tokens(number):
+    def longest_run(tokenizer):
+        texts = [tokenizer.decode([index]) for index in range(len(tokenizer))]
+        return max(len(run) for text in texts for run in re.findall(r"\d+", text))
+
+    extended = extend("gpt2", [f"{text} {number}" for text in ENGLISH], new_tokens=2000, min_texts=3)
+    assert longest_run(extended.tokenizer) == longest_run(source("gpt2")[1])
+
+
+def test_held_out_texts_have_no_part_in_choosing_the_tokens():
+    words = ["".join(letters) for letters in combinations("бвгджзк", 4)][:20]
+    result = extend("gpt2", words, new_tokens=2000)
+    assert sum(len(result.tokenizer.tokenize(word)) > 1 for word in words) == result.report["texts"] == 2
+    assert result.report["ids_per_text"]["after"] > 1
 
 
 @pytest.mark.hub
 @pytest.mark.parametrize("language", ["rus", "hin"])
-@pytest.mark.filterwarnings("ignore:The texts yield only")
 def test_gpt2_gets_about_as_short_as_with_bpe_continue(language):
     from bpe_continue import continue_training
 
     texts = [record["text"] for record in records(data(f"ud_pud/{language}.jsonl"))]
     tokenizer = transformers.AutoTokenizer.from_pretrained("openai-community/gpt2")
     model = transformers.GPT2Model(transformers.GPT2Config(n_embd=4, n_layer=1, n_head=1))
-    ours = extend_vocabulary(model, tokenizer, texts[:800], steps=0).tokenizer.backend_tokenizer
+    options = {"steps": 0, "min_texts": 1, "eval_texts": ENGLISH}
+    ours = extend_vocabulary(model, tokenizer, texts[:800], **options).tokenizer.backend_tokenizer
     peer = continue_training(tokenizer.backend_tokenizer, texts=texts[:800], vocab_size=52257, show_progress=False)
     lengths = [sum(map(len, one.encode_batch(texts[800:]))) for one in (ours, peer)]
     assert lengths[0] < 1.001 * lengths[1]  # which of the last, equally rare pairs are taken is chance

@@ -8,13 +8,15 @@ from hypothesis import strategies as st
 from hf_tokplug import trim_vocabulary
 from tests.adapting.stock.sources import ENGLISH, GERMAN, HINDI, KINDS, SEEN, outputs, source
 
+pytestmark = pytest.mark.filterwarnings("ignore::hf_tokplug.adapting.report.AdaptationWarning")
 TEXTS = ENGLISH[:3]
+UNSEEN = [ENGLISH[0].removesuffix(" six."), GERMAN[0]]
 
 
 @pytest.fixture(scope="module", params=KINDS)
 def case(request):
     model, tokenizer = source(request.param)
-    return model, tokenizer, trim_vocabulary(model, tokenizer, iter(TEXTS))
+    return model, tokenizer, trim_vocabulary(model, tokenizer, iter(TEXTS), eval_texts=UNSEEN)
 
 
 def test_the_texts_keep_their_tokens_and_the_models_outputs(case):
@@ -51,13 +53,24 @@ def test_special_tokens_and_the_configurations_follow_the_new_numbers(case):
         assert result.tokenizer(TEXTS, padding=True).tokens(1) == tokenizer(TEXTS, padding=True).tokens(1)
 
 
-def test_the_report(case):
+def test_the_report_measures_unseen_text(case):
     _, tokenizer, result = case
     report = result.report
     assert report["entries"] == {"before": len(tokenizer), "after": len(result.tokenizer)}
-    assert report["ids_per_text"]["after"] == sum(len(tokenizer.encode(text)) for text in TEXTS) / 3
-    assert (report["same_tokens"], report["largest_difference"] < 1e-5) == (1, True)
-    assert "Texts with the same tokens: 100.0%" in str(report)
+    assert report["ids_per_text"]["after"] == sum(len(result.tokenizer.encode(text)) for text in UNSEEN) / 2
+    assert report["ids_per_text"]["after"] > report["ids_per_text"]["before"]
+    assert report["same_tokens"] == 0.5
+    assert "50.0%" in str(report)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "bert"])
+def test_held_out_texts_show_the_loss_and_still_keep_their_tokens(kind):
+    model, tokenizer = source(kind)
+    words = [word for word in dict.fromkeys(" ".join(GERMAN).split()) if len(word) > 6][:10]
+    texts = [f"the {word}" for word in words]
+    result = trim_vocabulary(model, tokenizer, texts)
+    assert (result.report["texts"], result.report["same_tokens"], result.report["verdict"]["passed"]) == (1, 0, False)
+    assert list(map(result.tokenizer.tokenize, texts)) == list(map(tokenizer.tokenize, texts))
 
 
 def test_ids_that_generation_names_are_kept_and_renumbered():
@@ -85,6 +98,19 @@ def test_a_chat_template_keeps_its_own_words():
     assert len(trimmed.tokenize(ENGLISH[0])) > len(tokenizer.tokenize(ENGLISH[0]))
 
 
+@pytest.mark.parametrize(
+    "branch", ["{% if tools %}Die Bibliothek{% endif %}", "{% if documents %}{{ 'Die Bibliothek' }}{% endif %}"]
+)
+def test_a_chat_template_keeps_the_words_of_every_branch(branch):
+    model, tokenizer = copy.deepcopy(source("gpt2"))
+    without = trim_vocabulary(model, tokenizer, ["!"]).tokenizer
+    tokenizer.chat_template = {"default": tokenizer.chat_template, "other": branch}
+    trimmed = trim_vocabulary(model, tokenizer, ["!"]).tokenizer
+    assert (
+        trimmed.tokenize("Die Bibliothek") == tokenizer.tokenize("Die Bibliothek") != without.tokenize("Die Bibliothek")
+    )
+
+
 @pytest.mark.parametrize("kind", ["gpt2", "bert", "t5"])
 def test_vocab_size(kind):
     model, tokenizer = source(kind)
@@ -95,6 +121,6 @@ def test_vocab_size(kind):
 
     with pytest.warns(UserWarning, match="leaves out"):
         tight = trim_vocabulary(model, tokenizer, TEXTS, vocab_size=len(exact) - 10)
-    assert (len(tight.tokenizer), tight.report["same_tokens"] < 1) == (len(exact) - 10, True)
+    assert len(tight.tokenizer) == len(exact) - 10
     with pytest.raises(ValueError, match="vocab_size must be at least"):
         trim_vocabulary(model, tokenizer, TEXTS, vocab_size=20)

@@ -1,0 +1,1 @@
+"""The saved folder, which is the source's own with only the necessary changes."""

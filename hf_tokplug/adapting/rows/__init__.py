@@ -1,0 +1,1 @@
+"""Learning the embeddings of new tokens from the model itself."""

@@ -1,0 +1,110 @@
+"""Teaching a causal model to write its new tokens: the examples for `output_rows`, and the model's own samples."""
+
+from collections.abc import Callable
+from itertools import groupby
+
+import torch
+from torch import Tensor
+from transformers.generation.configuration_utils import GenerationConfig
+from transformers.modeling_utils import PreTrainedModel
+
+from hf_tokplug.adapting.progress import Progress
+from hf_tokplug.adapting.rows.output_rows import EVALUATIONS, Examples, fit_output_rows
+from hf_tokplug.adapting.stock.change import VocabularyChange
+from hf_tokplug.adapting.stock.passages import BATCH_SIZE, Passage
+from hf_tokplug.adapting.stock.source import Source
+from hf_tokplug.adapting.stock.states import IGNORED, Batch, compute_logits
+from hf_tokplug.adapting.texts import batch_by_length
+
+_SAMPLES = 32
+_SAMPLE_LENGTH = 96
+
+
+def learn_head(
+    source: Source,
+    student: PreTrainedModel,
+    change: VocabularyChange,
+    passages: list[Passage],
+    seed: int,
+    progress: Progress,
+) -> None:
+    """Set the student's new output rows, which must be untied.
+
+    On the user's texts alone, the rows would learn that new tokens are likely everywhere. So the source also writes
+    some text of its own, which stands for all that it knew before.
+    """
+    ids = sorted({*change.learned_ids, *(find_first_parts(passages) if change.moves_tokens else ())})
+    rows = [passage.new.ids for passage in passages]
+    rows += _sample_source(source, change, min(_SAMPLES, len(passages)), seed)
+    batches = progress.track(batch_by_length(rows, len, BATCH_SIZE), "Computing the final states")
+    parts = [_compute_examples(student, Batch.of(batch, student.device), ids) for batch in batches]
+    examples = Examples(*map(torch.cat, zip(*parts, strict=True)))
+
+    pieces = [change.pieces[index] for index in ids]
+    first_rows = source.teacher.get_output_embeddings().weight[[first for first, *_ in pieces]].float()
+    finish_logits = _find_logit_function(student, Batch.of(rows[:1], student.device), ids)
+    evaluations = progress.track(range(EVALUATIONS), "Fitting the output rows")
+    fitted = fit_output_rows(examples, first_rows, pieces, finish_logits, evaluations)
+    if fitted.isfinite().all():
+        student.get_output_embeddings().weight[ids] = fitted.to(student.dtype)
+
+
+def find_first_parts(passages: list[Passage]) -> set[int]:
+    """Find the new ids that begin where an old token begins, but end before it does."""
+    found = set()
+    for passage in passages:
+        old_end_by_start = dict(passage.old.spans)
+        tokens = zip(passage.new.ids, passage.new.spans, strict=True)
+        found.update(index for index, (start, end) in tokens if end < old_end_by_start.get(start, end))
+    return found
+
+
+def _sample_source(source: Source, change: VocabularyChange, count: int, seed: int) -> list[list[int]]:
+    """Let the source write from its start token, and encode that in the new vocabulary."""
+    if source.start_id is None:
+        return []
+    teacher = source.teacher
+    teacher.generation_config = GenerationConfig()  # the model's own settings may narrow what it writes
+    start = torch.full([count, 1], source.start_id, device=teacher.device)
+    length = min(_SAMPLE_LENGTH, source.max_length)
+    with torch.random.fork_rng(
+        [] if teacher.device.type == "cpu" else [teacher.device], device_type=teacher.device.type
+    ):
+        torch.manual_seed(seed)
+        samples = teacher.generate(
+            start, attention_mask=torch.ones_like(start), do_sample=True, top_k=0, max_new_tokens=length - 1
+        )
+    added = set(source.vocabulary.added_ids.values()) | {source.start_id}
+    rows = []
+    for sample in samples.tolist():
+        row = []
+        for is_added, run in groupby(sample, added.__contains__):
+            if not is_added:
+                text = source.vocabulary.tokenizer.decode(list(run))
+                row += change.vocabulary.tokenizer.encode(text, add_special_tokens=False).ids
+            elif change.moves_tokens:
+                row += [change.new_ids[index] for index in run if index in change.new_ids]
+            else:
+                row += run
+        rows.append(row[: source.max_length])
+    return rows
+
+
+def _compute_examples(student: PreTrainedModel, batch: Batch, ids: list[int]) -> Examples:
+    states, logits = compute_logits(student, batch)
+    has_label = batch.next_labels != IGNORED
+    index_of = batch.ids.new_full(logits.shape[-1:], -1)
+    index_of[ids] = torch.arange(len(ids), device=student.device)
+    logits[..., ids] = -torch.inf
+    return Examples(states[has_label], index_of[batch.next_labels[has_label]], logits.logsumexp(-1)[has_label])
+
+
+def _find_logit_function(student: PreTrainedModel, batch: Batch, ids: list[int]) -> Callable[[Tensor], Tensor]:
+    """Find what the model does after its output matrix: it may add a bias, and then cap or scale the logits."""
+    head = student.get_output_embeddings()
+    bias = 0 if getattr(head, "bias", None) is None else head.bias[ids].float()
+    if cap := getattr(student.config.get_text_config(), "final_logit_softcapping", None):
+        return lambda products: cap * ((products + bias) / cap).tanh()
+    states, logits = compute_logits(student, batch)
+    scale = float(logits.norm() / head(states.to(student.dtype)).float().norm())  # its setting goes by many names
+    return lambda products: scale * (products + bias)

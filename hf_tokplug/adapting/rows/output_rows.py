@@ -1,0 +1,125 @@
+"""The output embeddings of a causal model's new tokens, fitted on final hidden states that are computed once.
+
+With the states fixed, this is a multinomial logistic regression. A rare token has too few examples for a row of its
+own, so the rows follow the chain rule, by which the source wrote the token's text: P(a b c) = P(a) P(b | a) P(c | a b).
+A row is that of the token's first piece, plus one correction for each prefix of its pieces: (), (a), (a b), (a b c).
+Tokens that begin alike share those corrections, and a token that the texts never show still gets a sensible row.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+EVALUATIONS = 40  # of the loss, by L-BFGS
+# The Gaussian prior on a correction, as its precision along each whitened direction of the states and for its bias.
+PRECISION = 100.0
+BIAS_PRECISION = 0.1
+_RIDGE = 1e-3  # as a share of the states' mean variance, so that whitening does not blow up their rounding errors
+_MIN_USES = 2  # of a prefix that gets a correction
+_LOGITS_AT_ONCE = 2**22
+_EVERY_FURTHER_PIECE = (-1,)  # the key of a correction that a token gets once for each piece after its first
+
+
+class Examples(NamedTuple):
+    """Predictions of a next token. The rows that are not learned matter only through their total."""
+
+    states: Tensor  # [examples, width], as the head receives them
+    labels: Tensor  # [examples]: the index of the next token among the learned rows, or -1 for any other token
+    other_logits: Tensor  # [examples]: the logsumexp of the other tokens' logits
+
+
+def fit_output_rows(
+    examples: Examples,
+    first_rows: Tensor,
+    pieces: Sequence[tuple[int, ...]],
+    finish_logits: Callable[[Tensor], Tensor],
+    progress: Iterator[int],
+) -> Tensor:
+    """Return the rows, [tokens, width], that make the examples likeliest under the prior.
+
+    Args:
+        examples: What to learn from.
+        first_rows: The output embedding of each token's first piece.
+        pieces: The source's ids for each token.
+        finish_logits: What the model does to the products of states and these rows, such as adding a bias.
+        progress: Counts up to `EVALUATIONS`.
+    """
+    to_features = _whiten(examples.states).to(first_rows.device)
+    prefixes = _Prefixes(pieces, examples.labels)
+    precision = torch.full_like(to_features[0], PRECISION)
+    precision[0] = BIAS_PRECISION
+    # The curvature of the loss grows with a prefix's uses. Dividing it out lets rare and common ones converge together.
+    scale = (prefixes.uses[:, None] + precision).rsqrt()
+    parameters = torch.zeros_like(scale, requires_grad=True)
+
+    def build_rows() -> Tensor:
+        return first_rows + prefixes.sum_by_token(parameters * scale) @ to_features.T
+
+    def evaluate() -> Tensor:
+        next(progress, None)
+        parameters.grad = None
+        rows = build_rows()
+        loss, gradient = _compute_loss(examples, rows.detach(), finish_logits)
+        penalty = (precision * (parameters * scale).square()).sum() / 2
+        (penalty + (rows * gradient).sum()).backward()
+        return loss + penalty.detach()
+
+    torch.optim.LBFGS([parameters], max_iter=EVALUATIONS, max_eval=EVALUATIONS, line_search_fn="strong_wolfe").step(
+        evaluate
+    )
+    deque(progress, maxlen=0)  # it may have converged early
+    return build_rows().detach()
+
+
+def _whiten(states: Tensor) -> Tensor:
+    """Find the matrix, [width, 1 + width], that turns a state into a near-constant 1 and features of unit variance.
+
+    Most heads have no bias. But all final states share a large component, along which a row can act as one.
+    """
+    states = states.cpu().double()
+    mean = states.mean(0)
+    moments = states.T @ states / len(states)
+    identity = torch.eye(len(mean), dtype=torch.double)
+    covariance = moments - mean.outer(mean)
+    ridge = (_RIDGE * covariance.diagonal().median() + 1e-12) * identity
+    to_one = torch.linalg.solve(moments + ridge, mean)
+    variances, directions = torch.linalg.eigh(covariance + ridge)
+    centring = identity - to_one.outer(mean)
+    return torch.column_stack([to_one, centring @ directions * variances.rsqrt()]).float()
+
+
+class _Prefixes:
+    """The prefixes that have a correction, and which of them each token adds up."""
+
+    def __init__(self, pieces: Sequence[tuple[int, ...]], labels: Tensor) -> None:
+        keys_by_token = [
+            [*(ids[:length] for length in range(len(ids) + 1)), *[_EVERY_FURTHER_PIECE] * (len(ids) - 1)]
+            for ids in pieces
+        ]
+        uses = Counter(key for label in labels[labels >= 0].tolist() for key in keys_by_token[label])
+        keys = dict.fromkeys([(), _EVERY_FURTHER_PIECE, *(key for key in uses if uses[key] >= _MIN_USES)])
+        index_of = {key: index for index, key in enumerate(keys)}
+        bags = [[index_of[key] for key in token_keys if key in index_of] for token_keys in keys_by_token]
+        self.uses = labels.new_tensor([uses[key] for key in keys])
+        self._indices = labels.new_tensor([index for bag in bags for index in bag])
+        self._offsets = labels.new_tensor([0, *accumulate(map(len, bags[:-1]))])
+
+    def sum_by_token(self, corrections: Tensor) -> Tensor:
+        return nn.functional.embedding_bag(self._indices, corrections, self._offsets, mode="sum")
+
+
+def _compute_loss(examples: Examples, rows: Tensor, finish_logits: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+    """Compute the summed negative log-likelihood and its gradient, a few examples at a time."""
+    rows.requires_grad_()
+    total = rows.new_zeros(())
+    size = max(_LOGITS_AT_ONCE // len(rows), 256)
+    for states, labels, other_logits in zip(*(column.split(size) for column in examples), strict=True):
+        logits = torch.column_stack([other_logits, finish_logits(states @ rows.T)])
+        loss = nn.functional.cross_entropy(logits, labels + 1, reduction="sum")
+        loss.backward()
+        total += loss.detach()
+    return total, rows.grad

@@ -1,0 +1,96 @@
+"""The stages that follow the choice of a vocabulary: copy rows, learn the others, measure, and make the result."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+
+from transformers.modeling_utils import PreTrainedModel
+
+from hf_tokplug.adapting.folder.saving import write_folder
+from hf_tokplug.adapting.folder.tokenizer_files import OpenedTokenizer, TokenizerFiles
+from hf_tokplug.adapting.progress import Progress
+from hf_tokplug.adapting.result import Adapted
+from hf_tokplug.adapting.rows.head import find_first_parts, learn_head
+from hf_tokplug.adapting.rows.input_rows import distil_reading, distil_reading_and_prediction
+from hf_tokplug.adapting.stock.change import VocabularyChange
+from hf_tokplug.adapting.stock.checks import check_only_rows_matter
+from hf_tokplug.adapting.stock.measuring import VocabularyReport, measure
+from hf_tokplug.adapting.stock.model import change_rows, copy_weights, count_rows, is_tied, measure_embedding_megabytes
+from hf_tokplug.adapting.stock.passages import BATCH_SIZE, cut_into_passages
+from hf_tokplug.adapting.stock.source import Source
+from hf_tokplug.adapting.texts import Texts
+from hf_tokplug.core.files import JsonObject
+
+
+@dataclass(frozen=True)
+class Learning:
+    """The options that extend and transplant share."""
+
+    steps: int
+    seed: int
+    untie: bool
+
+
+def learn_and_measure(
+    source: Source,
+    change: VocabularyChange,
+    files: TokenizerFiles,
+    texts: Texts,
+    learning: Learning,
+    progress: Progress,
+) -> Adapted:
+    """Do all the stages. The report still lacks its verdict."""
+    end_id = source.tokenizer.eos_token_id
+    untrained = change_rows(source.teacher, change, end_id)
+    check_only_rows_matter(source.teacher, change, end_id)
+    tokenizer = files.open(change.vocabulary, untrained.config)  # it may refuse, so it comes first
+    student = _learn_rows(source, change, texts.training, learning, progress) or untrained
+    figures = measure(source, change, {"untrained": untrained, "after": student}, texts.held_out, progress)
+    return make_result(source, change, student, tokenizer, figures)
+
+
+def _learn_rows(
+    source: Source, change: VocabularyChange, texts: list[str], learning: Learning, progress: Progress
+) -> PreTrainedModel | None:
+    """Return None if there is nothing to learn."""
+    steps, seed = learning.steps, learning.seed
+    # Passages without a new token teach the input rows nothing. They do show the head where not to write one.
+    learned_ids = set(change.learned_ids)
+    candidates = cut_into_passages(texts, source, change)
+    everyday = list(islice(candidates, steps * BATCH_SIZE))
+    with_new_tokens = (one for one in chain(everyday, candidates) if not learned_ids.isdisjoint(one.new.ids))
+    passages = list(islice(with_new_tokens, steps * BATCH_SIZE))
+    learns_head = source.is_causal and (learning.untie or not is_tied(source.teacher))
+    if not passages and not (learns_head and change.moves_tokens and find_first_parts(everyday)):
+        return None
+    student = change_rows(source.teacher, change, source.tokenizer.eos_token_id, untie=learns_head)
+    has_own_head = learns_head and not is_tied(student)
+    if passages:
+        distil = distil_reading if has_own_head else distil_reading_and_prediction
+        distil(source, student, change, passages, steps, seed, progress)
+    if has_own_head:
+        learn_head(source, student, change, everyday, seed, progress)
+    # The report is to measure the rows as they will be saved.
+    for module in filter(None, (student.get_input_embeddings(), student.get_output_embeddings())):
+        module.weight.copy_(module.weight.to(source.model.dtype))
+    return student
+
+
+def make_result(
+    source: Source, change: VocabularyChange, student: PreTrainedModel, opened: OpenedTokenizer, figures: JsonObject
+) -> Adapted:
+    """Give the student the source's dtype and memory of its own, and put it together with its tokenizer and report."""
+    model = copy_weights(student, source.model.dtype)
+    tokenizer, files = opened
+    report = VocabularyReport(
+        entries={"before": source.vocabulary.size, "after": change.vocabulary.size},
+        table_megabytes={
+            "before": measure_embedding_megabytes(source.model),
+            "after": measure_embedding_megabytes(model),
+        },
+        untied=is_tied(source.model) and not is_tied(model),
+        **figures,
+        splits_like=tokenizer.name_or_path,
+    )
+    write = partial(write_folder, source.folder, count_rows(source.model), change, files)
+    return Adapted(model, tokenizer, report, write, source.folder.protected)

@@ -1,0 +1,140 @@
+"""The figures of a stock model with another vocabulary, and the verdict on them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from operator import attrgetter
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from transformers.modeling_utils import PreTrainedModel
+
+from hf_tokplug.adapting.progress import Progress
+from hf_tokplug.adapting.report import MIN_COSINE, Report, format_row
+from hf_tokplug.adapting.stock.change import VocabularyChange
+from hf_tokplug.adapting.stock.passages import BATCH_SIZE, align, cut_into_passages
+from hf_tokplug.adapting.stock.source import Source
+from hf_tokplug.adapting.stock.states import Batch, compute_logits, compute_states, sum_next_token_loss
+from hf_tokplug.adapting.texts import GENERAL_ENGLISH, batch_by_length
+from hf_tokplug.core.files import JsonObject
+
+_MAX_PASSAGES = 64
+_STAGES = ("before", "untrained", "after")
+# The label and the number format of each figure that has a value for several stages.
+_FIGURES = {
+    "entries": ("Tokens", "{:,}"),
+    "table_megabytes": ("Embeddings, MB", "{:.1f}"),
+    "ids_per_text": ("  Tokens per text", "{:.1f}"),
+    "unknown_per_text": ("  Unknown tokens per text", "{:.2f}"),
+    "bits_per_byte": ("  Bits per byte", "{:.3f}"),
+    "cosine": ("  Cosine to the old states", "{:.3f}"),
+}
+
+
+class VocabularyReport(Report):
+    """The report of extend, trim or transplant."""
+
+    FILE_NAME = "vocabulary_report.json"
+
+    def _format_figures(self) -> Iterator[str]:
+        stages = _STAGES if "untrained" in self["general"]["cosine"] else ("before", "after")
+
+        def format_rows(figures: JsonObject, keys: Sequence[str]) -> Iterator[str]:
+            for key in filter(figures.get, keys):
+                label, number = _FIGURES[key]
+                values = figures[key]
+                yield format_row(label, [number.format(values[stage]) if stage in values else "" for stage in stages])
+
+        sizes, on_texts = list(_FIGURES)[:2], list(_FIGURES)[2:]
+        yield format_row("", stages)
+        yield from format_rows(self, sizes)
+        yield f"{self['texts']:,} held-out texts"
+        yield from format_rows(self, on_texts)
+        if self.get("same_tokens") is not None:
+            yield format_row("  Texts with the same tokens", ["", f"{self['same_tokens']:.1%}"])
+        yield "General English"
+        yield from format_rows(self["general"], on_texts)
+        if self["untied"]:
+            yield "The head was untied from the input embeddings, so the model now stores both matrices."
+
+
+def measure(
+    source: Source,
+    change: VocabularyChange,
+    students: Mapping[str, PreTrainedModel],
+    held_out: list[str],
+    progress: Progress,
+) -> JsonObject:
+    """Compare the students, each named by its stage, with the source on the held-out texts and on general English."""
+    figures = _measure_texts(source, change, students, held_out, progress) if held_out else {"texts": 0}
+    return figures | {"general": _measure_texts(source, change, students, GENERAL_ENGLISH, Progress(False))}
+
+
+def _measure_texts(
+    source: Source,
+    change: VocabularyChange,
+    students: Mapping[str, PreTrainedModel],
+    texts: list[str],
+    progress: Progress,
+) -> JsonObject:
+    figures: JsonObject = {"texts": len(texts), "ids_per_text": {}, "unknown_per_text": {}}
+    for stage, vocabulary in (("before", source.vocabulary), ("after", change.vocabulary)):
+        rows = [encoding.ids for encoding in vocabulary.tokenizer.encode_batch_fast(texts)]
+        figures["ids_per_text"][stage] = sum(map(len, rows)) / len(rows)
+        figures["unknown_per_text"][stage] = sum(row.count(vocabulary.unknown_id) for row in rows) / len(rows)
+
+    passages = list(islice(cut_into_passages(texts, source, change), _MAX_PASSAGES))
+    if not passages:  # the normalizer has deleted all their characters
+        return figures
+    outputs: dict[str, list[_Output]] = {stage: [] for stage in ("before", *students)}
+    for batch in progress.track(batch_by_length(passages, attrgetter("length"), BATCH_SIZE), "Measuring"):
+        shares = align(batch, source.is_bidirectional).to(source.teacher.device)
+        is_aligned = shares.any(-1)
+        states, nats = _run(source.teacher, [passage.old.ids for passage in batch], source.is_causal)
+        outputs["before"].append(_Output((shares @ states)[is_aligned], nats))
+        for stage, student in students.items():
+            states, nats = _run(student, [passage.new.ids for passage in batch], source.is_causal)
+            outputs[stage].append(_Output(states[is_aligned], nats))
+
+    # What all states share is taken out first, since it makes any two look alike.
+    all_states = {stage: torch.cat([output.states for output in outputs[stage]]) for stage in outputs}
+    centre = all_states["before"].mean(0)
+    figures["cosine"] = {
+        stage: float(torch.cosine_similarity(all_states[stage] - centre, all_states["before"] - centre).mean())
+        for stage in students
+    }
+    if source.is_causal:
+        byte_count = sum(len(passage.text.encode()) for passage in passages)
+        figures["bits_per_byte"] = {
+            stage: sum(output.nats for output in outputs[stage]) / math.log(2) / byte_count for stage in outputs
+        }
+    return figures
+
+
+class _Output(NamedTuple):
+    states: Tensor
+    nats: float  # a causal model's negative log-likelihood
+
+
+def _run(model: PreTrainedModel, rows: list[list[int]], is_causal: bool) -> _Output:
+    batch = Batch.of(rows, model.device)
+    if not is_causal:
+        return _Output(compute_states(model, batch), 0.0)
+    states, logits = compute_logits(model, batch)
+    return _Output(states, float(sum_next_token_loss(logits, batch)))
+
+
+def judge(figures: JsonObject, what: str, max_loss: float, remedy: str) -> list[str]:
+    """Say why the result is not good enough on some texts, if it is not. The comparisons are so put that NaN fails."""
+    if "cosine" not in figures:
+        return [f"Nothing could be measured on {what}. Give at least ten texts, or eval_texts (--eval)."]
+    if bits := figures.get("bits_per_byte"):
+        loss = bits["after"] / bits["before"] - 1
+        is_good = loss <= max_loss
+        fault = f"Bits per byte on {what} rise by {loss:.1%}, past the limit of {max_loss:.0%}."
+    else:
+        cosine = figures["cosine"]["after"]
+        is_good = cosine >= MIN_COSINE
+        fault = f"The cosine to the old states on {what} is {cosine:.3f}, below the limit of {MIN_COSINE}."
+    return [] if is_good else [f"{fault} {remedy}"]
