@@ -9,7 +9,6 @@ import multiprocessing
 import resource
 import sys
 import tempfile
-import time
 import zipfile
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -20,6 +19,7 @@ from typing import Annotated
 import typer
 
 from hf_tokplug import read_corpus
+from timer import measure
 
 GROWTH = 10
 PEAK_UNIT = 1 if sys.platform == "darwin" else 1024  # of ru_maxrss, in bytes
@@ -103,12 +103,11 @@ def write(path: Path, ending: str, corpus: Path, size: int) -> int:
 
 
 def read(path: Path, sample: int | None) -> tuple[int, float, float]:
-    """The number of records, the seconds of CPU time, and the peak memory of this process in MB."""
-    start = time.process_time()
-    record_count = sum(1 for _ in read_corpus(path, sample=sample))
-    seconds = time.process_time() - start
+    """Return the number of records, the seconds of CPU time, and the peak memory of this process in MB."""
+    counts = []
+    seconds = measure(lambda: counts.append(sum(1 for _ in read_corpus(path, sample=sample)))).cpu
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * PEAK_UNIT
-    return record_count, seconds, peak_bytes / 1e6
+    return counts[0], seconds, peak_bytes / 1e6
 
 
 def main(corpus: Annotated[Path, typer.Argument(exists=True)], megabytes: float = 100) -> None:

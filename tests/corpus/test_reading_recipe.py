@@ -6,7 +6,7 @@ from hf_tokplug import read_corpus
 from hf_tokplug.corpus.reader import SAMPLE
 
 pytest.importorskip("resource")
-from benchmarks import reading_speed
+import reading_speed
 
 
 @pytest.mark.parametrize("ending", reading_speed.WRITERS)
