@@ -112,7 +112,7 @@ def read(path: Path, sample: int | None) -> tuple[int, float, float]:
 
 def main(corpus: Annotated[Path, typer.Argument(exists=True)], megabytes: float = 100) -> None:
     smaller = megabytes / GROWTH
-    print(f"| File | MB a second | With a sample | Peak MB for {smaller:g} MB | For {megabytes:g} MB |")
+    print(f"| File | MB per second | With a sample | Peak MB for {smaller:g} MB | For {megabytes:g} MB |")
     print("|---|--:|--:|--:|--:|")
     # Each step has a fresh process, and this one stays small: a child starts with its parent's peak.
     pool = multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1)
