@@ -44,12 +44,15 @@ REBUILDING_OPTIONS = ("add_prefix_space", "do_lower_case", "strip_accents", "add
 # Other tokenizers sample when a call, or their loading, has one of these.
 _SAMPLING_OPTIONS = ("enable_sampling", "alpha", "nbest_size", "sp_model_kwargs", "dropout", "sampling_alpha")
 
+# Programs for translation pass these to any tokenizer, and transformers asks that one without languages ignore them.
+_LANGUAGE_OPTIONS = ("src_lang", "tgt_lang")
 # The keywords that reach `_encode_plus`: those of the stock call, and those that transformers adds on the way.
 _CALL_OPTIONS = frozenset(inspect.signature(PreTrainedTokenizerBase.__call__).parameters) | {
     "padding_strategy",
     "truncation_strategy",
     "sanitize_control_tokens",
     "split_special_tokens",
+    *_LANGUAGE_OPTIONS,
 }
 # Programs pass these to every `from_pretrained`, and none asks for other ids. They say where the files are, which
 # implementation to prefer, or how to load the model.
@@ -57,6 +60,7 @@ _HARMLESS_IN_LOADING = (
     *("cache_dir", "code_revision", "local_files_only", "repo_type", "resume_download", "token", "user_agent"),
     *("config", "from_slow", "trust_remote_code", "use_fast"),
     *("attn_implementation", "device_map", "dtype", "torch_dtype"),
+    *_LANGUAGE_OPTIONS,
 )
 
 

@@ -35,7 +35,8 @@ class TrigramTokenizer(HashedTokenizer):
 
     Args:
         num_buckets: The number of rows in a model's embedding matrix.
-        scheme: "independent" or "polynomial". A count below that is None takes the scheme's own: 2, 1, 1 or 1, 0, 0.
+        scheme: "independent"; "uncased", which ignores case and accents as an uncased BERT does; or "polynomial". The
+            three counts of hashes below default to the scheme's own: 2, 1, 1; or 2, 2, 1; or 1, 0, 0.
         pre_tokenizer: What finds the words: anything that `get_pre_tokenizer` takes.
         max_word_length: A longer word is cut into several.
         num_hashes: How many times each trigram is hashed.

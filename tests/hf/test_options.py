@@ -106,7 +106,7 @@ def test_a_call_that_asks_for_sampling_is_refused(option):
 
 def test_a_call_that_asks_for_nothing_new_is_not_refused():
     tokenizer = suite.shared("sentencepiece")
-    assert tokenizer("a", enable_sampling=False, add_prefix_space=False).data == tokenizer("a").data
+    assert tokenizer("a", enable_sampling=False, add_prefix_space=False, src_lang="en").data == tokenizer("a").data
 
 
 @pytest.mark.parametrize(
