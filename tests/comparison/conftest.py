@@ -3,7 +3,7 @@ import pytest
 from hf_tokplug import compare
 from hf_tokplug.corpus.reader import SAMPLE
 from tests import suite
-from tests.showing.browser import browser, open_page  # noqa: F401
+from tests.showing.browser import browser, open_page, spare_pages  # noqa: F401
 from tests.showing.toys import HOSTILE
 
 

@@ -44,8 +44,8 @@ def cells_of(page, table, group):
 
 @pytest.mark.browser
 @pytest.mark.parametrize("width", [1100, 360])
-def test_the_report_works_offline_and_fits_the_screen(open_page, result, width):
-    page = open_page(result.to_html(), width)
+def test_the_report_works_offline_and_fits_the_screen(open_page, result, report, width):
+    page = open_page(report, width)
     assert page.requests == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("#advice .headline").first.inner_text() == result.advice[0]
@@ -57,8 +57,8 @@ def test_the_report_works_offline_and_fits_the_screen(open_page, result, width):
 
 
 @pytest.mark.browser
-def test_right_to_left_text_runs_from_the_right_and_is_whole(open_page, result):
-    page = open_page(result.to_html())
+def test_right_to_left_text_runs_from_the_right_and_is_whole(open_page, report):
+    page = open_page(report)
     lines = page.locator("details:has(bdi:text-is('arb')) .example").first.locator(".tokplug-pieces")
     drawn = [line.replace("\u200d", "") for line in lines.all_text_contents()]
     assert drawn == [(SAMPLE / "arb.txt").read_text("utf-8").splitlines()[0]] * 4
@@ -177,7 +177,7 @@ def test_the_recommendation_and_the_contents_come_first_also_in_a_notebook(open_
     assert frame.locator("dl div:has(bdi:text-is('tiny')) dd").first.inner_text().startswith("It confuses")
     assert frame.locator("#lengths bdi").all_inner_texts() == ["trigram", "tiny", "words", "bytes"]
     for link in frame.locator("nav a").all():
-        link.click()
+        link.evaluate("link => link.click()")
         assert frame.locator(":target").count() == 1
 
 

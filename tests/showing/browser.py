@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from contextlib import ExitStack
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -20,26 +20,41 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture
-def open_page(browser):
-    """Opens a page's HTML without a network, or its address. `page.requests` lists all that it asked for."""
+@pytest.fixture(scope="module")
+def spare_pages():
+    """By their options. A new page starts a process, which takes longer than most tests."""
+    return defaultdict(list)
 
-    def open_page(html_or_url, width=1100, **options):
-        is_url = html_or_url.startswith(("http://127.0.0.1:", "file:"))
-        context = contexts.enter_context(
-            browser.new_context(viewport={"width": width, "height": 800}, offline=not is_url, **options)
-        )
-        page = context.new_page()
+
+@pytest.fixture
+def open_page(browser, spare_pages):
+    """Opens a page's HTML, or its address on this machine. `page.requests` lists all that it asked for."""
+    in_use = []
+
+    def open_page(html_or_url, width=1100, color_scheme="light", **options):
+        spares = spare_pages[str(options)]
+        if spares:
+            page = spares.pop()
+        else:
+            page = browser.new_page(**options)
+            page.on("request", lambda request: page.requests.append(request.url))
+        in_use.append((spares, page))
         page.requests = []
-        page.on("request", lambda request: page.requests.append(request.url))
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media="null", color_scheme=color_scheme)
+        is_url = html_or_url.startswith(("http://127.0.0.1:", "file:"))
+        page.context.set_offline(not is_url)
         if is_url:
             page.goto(html_or_url)
         else:
             page.set_content(html_or_url)
         return page
 
-    with ExitStack() as contexts:
-        yield open_page
+    yield open_page
+    for spares, page in in_use:
+        page.unroute_all()
+        page.goto("about:blank")
+        spares.append(page)
 
 
 def measure(page, function):

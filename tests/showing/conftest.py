@@ -1,1 +1,1 @@
-from tests.showing.browser import browser, open_page  # noqa: F401
+from tests.showing.browser import browser, open_page, spare_pages  # noqa: F401

@@ -6,7 +6,7 @@ from threading import Thread
 
 import pytest
 from playwright.sync_api import expect
-from tokenizers import Tokenizer, models
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from hf_tokplug.showing.server import MAX_CHARACTERS, PageServer, parse_chat
 from hf_tokplug.showing.view import open_views
@@ -80,6 +80,7 @@ def test_half_of_a_surrogate_pair_is_drawn(server):
 
 def test_a_tokenizer_that_fails_leaves_the_others():
     without_unknown_token = Tokenizer(models.WordLevel({"a": 0}, unk_token="[UNK]"))
+    without_unknown_token.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     with PageServer(open_views({"word": without_unknown_token, "bytes": "bytes"})) as server:
         failed, drawn = server.draw("b")
     assert "It fails on this text" in failed["header"]
