@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
-Rows = TypeVar("Rows", str, bytes, list, np.ndarray)
+Rows = TypeVar("Rows", str, bytes, list, tuple, np.ndarray)
 
 
 def bounds_of(lengths: ArrayLike) -> Ints:

@@ -3,7 +3,8 @@
 from transformers import BertTokenizer
 
 from hf_tokplug import HashCharTokenizer, TrigramTokenizer, compare, compile_tokenizer, train_tokenizer
-from hf_tokplug.integrations.vectorizer import TrigramVectorizer
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.engines.hashed.hashes.ngrams import hash_ngrams
 
 
 def results_of_every_loop(texts):
@@ -16,7 +17,9 @@ def results_of_every_loop(texts):
     stock = BertTokenizer(vocab={token: index for index, token in enumerate(["[UNK]", *"aeht", "##e", "##h"])})
     trained = train_tokenizer("byte-bpe", texts, 300, "unicode")
     results = [[array.tolist() for array in tokenizer.bucket_bags(texts)] for tokenizer in trigrams]
-    results.append(TrigramVectorizer(n_features=64).transform(texts).toarray().tolist())
+    batch = TextBatch.of(texts)
+    ngrams = hash_ngrams(batch, *trigrams[0].pre_tokenizer.split(batch), (2, 4), 2**31 - 1)
+    results.append([array.tolist() for array in ngrams])
     for tokenizer in (*trigrams, HashCharTokenizer(), trained, compile_tokenizer(stock)):
         lists = tokenizer(texts, return_offsets_mapping=True)
         ids = tokenizer(texts, padding=True, return_tensors="np")["input_ids"]
