@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hf_tokplug.cli.terminal import console, plain
 from hf_tokplug.core.display import visible
 from hf_tokplug.core.files import OTHER_VOCABULARY_FILES, StrPath, refuse_overwriting
 from hf_tokplug.serialization.folder import CONFIG_FILE, OWN_FILES
@@ -16,23 +15,17 @@ from hf_tokplug.serialization.old_files import find_checkpoint_files, find_token
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
-    from hf_tokplug.adapting.retrofitting.retrofit import Retrofitted
-    from hf_tokplug.adapting.stock.result import Adapted
-
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to save it.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what the folder holds from an earlier save.")]
 
 
-def check_free(
-    folder: Path, force: bool, with_model: bool = False, is_stock: bool = False, sources: Iterable[StrPath] = ()
-) -> None:
+def check_free(folder: Path, force: bool, with_model: bool = False, sources: Iterable[StrPath] = ()) -> None:
     """Refuse now a save that would fail, or lose a file, once the work is done. Nothing is left on the disk.
 
     Args:
         folder: Where the command will save. It need not exist yet.
         force: Whether files in it may be replaced.
         with_model: Whether a model is saved beside the tokenizer.
-        is_stock: Whether the tokenizer is a stock one.
         sources: The folders and files that the command reads, which not even `force` replaces.
 
     Raises:
@@ -41,7 +34,7 @@ def check_free(
     """
     _check_writable(folder)
     at_risk = find_checkpoint_files(folder) if with_model else find_tokenizer_files(folder)
-    new_names = (*OWN_FILES, *(OTHER_VOCABULARY_FILES if is_stock else ()))
+    new_names = (*OWN_FILES, *(OTHER_VOCABULARY_FILES if with_model else ()))
     at_risk += [folder / name for name in new_names if (folder / name).exists()]
     refuse_overwriting([folder, *at_risk], sources)
     if force or not at_risk:
@@ -69,11 +62,4 @@ def _check_writable(folder: Path) -> None:
 def save_tokenizer(tokenizer: "PreTrainedTokenizerBase", folder: Path) -> None:
     """Save it, and say so."""
     tokenizer.save_pretrained(folder)
-    print(visible(f"Saved a tokenizer of {len(tokenizer):,} entries to {folder}"))
-
-
-def save_model(result: "Adapted | Retrofitted", folder: Path, as_json: bool) -> None:
-    """Save it, and print its report."""
-    result.save_pretrained(folder)
-    print(result.report.to_json() if as_json else result.report)
-    console(stderr=True).print(plain(f"Saved the model to {folder}"), soft_wrap=True)
+    print(visible(f"Saved a tokenizer of {len(tokenizer):,} tokens to {folder}"))

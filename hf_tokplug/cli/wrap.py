@@ -36,7 +36,7 @@ def wrap(
     if corpus and not mend_typos:
         raise ValueError("--corpus gives --mend-typos its words, so it needs that flag too.")
     options = {}
-    if mend_typos:  # without the flag, a source that mends typos goes on doing so
+    if mend_typos:  # without the flag, a source that corrects spelling goes on doing so
         options["mend_typos"] = corpus_flags.read(corpus) if corpus else True
     tokenizer = SubwordTokenizer.wrap(source, pre_tokenizer, revision=revision, min_texts=min_texts, **options)
     save_tokenizer(tokenizer, output)

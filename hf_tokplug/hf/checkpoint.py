@@ -20,7 +20,7 @@ from hf_tokplug.serialization.settings_files import (
     MODEL_CONFIG_FILE,
     SPECIAL_TOKENS_FILE,
     names_a_class,
-    read_table,
+    read_json_object,
 )
 
 _SETTINGS_FILES = (CONFIG_FILE, MODEL_CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
@@ -32,7 +32,7 @@ def check_folder_would_follow(plain: Plain, path: Path) -> None:
     folder = path.parent
     if path.name != PLAIN_FILE:
         return
-    config = read_table(folder / CONFIG_FILE)
+    config = read_json_object(folder / CONFIG_FILE)
     has_own_copy = is_ours(config) and config.get("tokenizer_class") == PLAIN_CLASS and path.is_file()
     if has_own_copy and path.read_bytes() != plain.text.encode():
         raise ValueError(f"{path} belongs to another tokenizer that is saved there. Use save_pretrained to replace it.")
@@ -45,11 +45,11 @@ def check_folder_would_follow(plain: Plain, path: Path) -> None:
             for file in filter(Path.is_file, folder.glob(pattern)):
                 shutil.copyfile(file, trial / file.name)
         plain.tokenizer.save(str(trial / PLAIN_FILE), pretty=False)
-        other_class = _class_with_other_ids(trial, plain.tokenizer)
+        other_class = _find_differing_class(trial, plain.tokenizer)
         if other_class is None:
             return
         (trial / CONFIG_FILE).write_text(json.dumps(config | {"tokenizer_class": PLAIN_CLASS}))
-        plain_class_helps = _class_with_other_ids(trial, plain.tokenizer) is None
+        plain_class_helps = _find_differing_class(trial, plain.tokenizer) is None
 
     advice = f'Set "tokenizer_class" to "{PLAIN_CLASS}" in {CONFIG_FILE}, and export again.'
     if not plain_class_helps:
@@ -60,7 +60,7 @@ def check_folder_would_follow(plain: Plain, path: Path) -> None:
     raise ValueError(f"AutoTokenizer would open {folder} as a {other_class} that gives other ids. {advice}")
 
 
-def _class_with_other_ids(folder: Path, plain: Tokenizer) -> str | None:
+def _find_differing_class(folder: Path, plain: Tokenizer) -> str | None:
     """Name the class that the folder opens as, if that is unlike `plain`."""
     try:
         opened = open_pretrained(folder)

@@ -69,7 +69,7 @@ def load_saved(
         # An option such as pad_token="!" moves ids too, and the caller asked for that.
         as_saved = build({name: value for name, value in options.items() if not is_stock_option(name)})
         if canary.has_moved(recorded, partial(encode_canary, as_saved)):
-            raise canary.refusal(recorded, cls.__name__, source)
+            raise canary.build_error(recorded, cls.__name__, source)
     if edge_options:
         tokenizer.special_tokens_pattern = choose_pattern(tokenizer, tokenizer._template(pair=False), edge_options)
     return tokenizer

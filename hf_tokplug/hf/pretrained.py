@@ -10,6 +10,7 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from hf_tokplug.core.display import first_line
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.serialization.folder import CONFIG_FILE
+from hf_tokplug.serialization.staging import is_unfinished
 
 # The keywords of `from_pretrained` that say where the files are.
 HUB_OPTIONS = ("revision", "token", "cache_dir", "subfolder", "local_files_only")
@@ -30,7 +31,9 @@ def open_pretrained(source: str | PathLike[str], **options: object) -> PreTraine
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **given)
     except Exception as error:  # transformers, the Hub client and Rust each raise their own kinds
-        raise ValueError(_folder_fault(name, error) if is_folder else _hub_fault(name, error)) from error
+        raise ValueError(
+            _explain_folder_error(name, error) if is_folder else _explain_hub_error(name, error)
+        ) from error
     # Given a configuration but no vocabulary, a stock class builds a model of special tokens alone.
     is_tiny = len(tokenizer) < 2 * len(tokenizer.added_tokens_decoder) + 2  # listing a real vocabulary takes time
     if is_tiny and len(tokenizer.get_vocab().keys() - tokenizer.added_tokens_encoder.keys()) <= 1:
@@ -39,26 +42,28 @@ def open_pretrained(source: str | PathLike[str], **options: object) -> PreTraine
 
 
 def locate(source: str | PathLike[str], hub_options: JsonObject) -> tuple[str | PathLike[str], JsonObject]:
-    """A source and the Hub options that are left for it. A local one needs none, once it includes its subfolder."""
+    """Join a local source with its subfolder, and drop its Hub options. A Hub name keeps them."""
     if not source or not Path(source).exists():
         return source, hub_options
     subfolder = hub_options.get("subfolder")
     return (Path(source, subfolder) if subfolder else source), {}
 
 
-def _folder_fault(folder: str, error: Exception) -> str:
+def _explain_folder_error(folder: str, error: Exception) -> str:
+    if any(map(is_unfinished, Path(folder).glob("*config.json"))):
+        return f"A save to {folder} was cut off, so it does not load. Save it again."
     is_json_fault = isinstance(error, JSONDecodeError)
     has_config = Path(folder, CONFIG_FILE).exists()
-    cause = _cause_of(error)
+    cause = _find_cause(error)
     if not has_config and not is_json_fault:
         cause = f"it has no {CONFIG_FILE}, and no vocabulary that opens without one"
     return f"Cannot open the tokenizer in {folder}: {cause}"
 
 
-def _hub_fault(name: str, error: Exception) -> str:
+def _explain_hub_error(name: str, error: Exception) -> str:
     answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
     if not isinstance(answer, HfHubHTTPError):
-        return f"Unknown tokenizer {name!r}: it is no file or folder, and the Hub gave none ({_cause_of(error)})"
+        return f"Unknown tokenizer {name!r}: it is no file or folder, and the Hub gave none ({_find_cause(error)})"
     # transformers gives the advice and the link, but does not always repeat the Hub's words.
     reason = str(error)
     if answer.server_message and answer.server_message not in reason:
@@ -66,7 +71,7 @@ def _hub_fault(name: str, error: Exception) -> str:
     return f"Cannot get the tokenizer {name!r} from the Hub: {' '.join(reason.split())}"
 
 
-def _cause_of(error: Exception) -> str:
+def _find_cause(error: Exception) -> str:
     if isinstance(error, JSONDecodeError):
         return f"{CONFIG_FILE} is not valid JSON, or another of its files is not ({first_line(error)})"
     return first_line(error)

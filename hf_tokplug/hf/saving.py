@@ -16,7 +16,7 @@ from hf_tokplug.serialization import canary, chat_templates, folder, without_pac
 from hf_tokplug.serialization.export import NoPlainEquivalent, Plain
 from hf_tokplug.serialization.folder import CONFIG_FILE, OWN_FILES, PLAIN_FILE, README_FILE, SHIM_FILE
 from hf_tokplug.serialization.old_files import find_tokenizer_files
-from hf_tokplug.serialization.settings_files import read_table
+from hf_tokplug.serialization.settings_files import read_json_object
 from hf_tokplug.serialization.staging import saving_to
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def save_tokenizer(
 ) -> tuple[str, ...]:
     """Replace the tokenizer in a folder, and return the paths of the new files."""
     target = Path(save_directory)
-    prefix = _prefix(filename_prefix)
+    prefix = _format_prefix(filename_prefix)
     sources = _list_wrapped_files(tokenizer.name_or_path)
     with saving_to(target, partial(find_tokenizer_files, prefix=prefix), sources) as draft:
         drafted = PreTrainedTokenizer.save_pretrained(tokenizer, draft, filename_prefix=filename_prefix, **kwargs)
@@ -43,7 +43,7 @@ def write_own_files(
     tokenizer: "BaseTokenizer", save_directory: StrPath, file_names: tuple[str, ...], filename_prefix: str | None
 ) -> tuple[str, ...]:
     """Complete a folder in which transformers has written its part of the configuration, which is `file_names[0]`."""
-    prefix, schema = _prefix(filename_prefix), tokenizer._schema
+    prefix, schema = _format_prefix(filename_prefix), tokenizer._schema
     config_path = Path(file_names[0])
     config = json.loads(config_path.read_bytes())
     options = (*SAVED_OPTIONS, *tokenizer.SPECIAL_TOKENS_ATTRIBUTES, "special_tokens_pattern", "trim_offsets")
@@ -60,7 +60,7 @@ def write_own_files(
         files[PLAIN_FILE] = plain.text.encode()
         overrides = {"tokenizer_class": schema.class_name} | _adapt_to_stock_class(config, plain)
     config |= without_package.build_config(schema.class_name, is_plain=obstacle is None)
-    templates = chat_templates.names_to_record(Path(save_directory), prefix)
+    templates = chat_templates.list_non_empty(Path(save_directory), prefix)
     config["tokplug"] = folder.build_entry(tokenizer._settings(), files, templates, recorded) | {"overrides": overrides}
     config_path.write_text(json.dumps(config, indent=2, sort_keys=True, ensure_ascii=False) + "\n", "utf-8")
 
@@ -101,7 +101,11 @@ def _list_wrapped_files(name_or_path: str) -> list[Path]:
     if not name_or_path or not source.is_dir():
         return [source] if source.is_file() else []
     try:
-        return [] if folder.is_ours(read_table(source / CONFIG_FILE)) else [source / CONFIG_FILE, source / PLAIN_FILE]
+        return (
+            []
+            if folder.is_ours(read_json_object(source / CONFIG_FILE))
+            else [source / CONFIG_FILE, source / PLAIN_FILE]
+        )
     except ValueError:  # a save there was cut off
         return []
 
@@ -120,13 +124,13 @@ def remove_stale_files(commit: CommitInfo, working_dir: StrPath, repo_id: str, *
     if not Path(working_dir, CONFIG_FILE).exists():
         return commit  # with a filename_prefix, the earlier tokenizer has not been replaced
     api = hub.hf_api()
-    place = {"revision": commit.pr_revision or kwargs.get("revision"), "token": kwargs.get("token")}
-    names = [name for name in api.list_repo_files(repo_id, **place) if not Path(working_dir, name).exists()]
+    location = {"revision": commit.pr_revision or kwargs.get("revision"), "token": kwargs.get("token")}
+    names = [name for name in api.list_repo_files(repo_id, **location) if not Path(working_dir, name).exists()]
     stale = [CommitOperationDelete(name) for name in names if name in OWN_FILES or chat_templates.is_template(name)]
     if not stale:
         return commit
-    return api.create_commit(repo_id, stale, commit_message="Remove the old tokenizer's files", **place)
+    return api.create_commit(repo_id, stale, commit_message="Remove the old tokenizer's files", **location)
 
 
-def _prefix(filename_prefix: str | None) -> str:
+def _format_prefix(filename_prefix: str | None) -> str:
     return f"{filename_prefix}-" if filename_prefix else ""

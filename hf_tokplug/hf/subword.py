@@ -31,7 +31,7 @@ from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS
 from hf_tokplug.hf.labels import correct_user_messages
 from hf_tokplug.hf.options import REBUILDING_OPTIONS, check_source_options
 from hf_tokplug.hf.pretrained import HUB_OPTIONS
-from hf_tokplug.hf.sources.dispatch import Source, options_of, read_source
+from hf_tokplug.hf.sources.dispatch import Source, collect_options, read_source
 from hf_tokplug.normalizers.repair import Repairer
 from hf_tokplug.normalizers.spelling.word_counts import WordCounts
 from hf_tokplug.pretokenizers.base import PreTokenizer
@@ -214,7 +214,7 @@ class SubwordTokenizer(BaseTokenizer):
         kept = self.all_special_tokens
         model = retrain(self._engine, text_iterator, new_names, new_tokens, kept, trainer_options)
 
-        options = options_of(self)
+        options = collect_options(self)
         options |= {role: new_names.get(token, token) for role, token in self.special_tokens_map.items()}
         further = [new_names.get(token, token) for token in self.extra_special_tokens]
         options["extra_special_tokens"] = further + [token.content for token in new_tokens]

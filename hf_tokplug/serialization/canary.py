@@ -20,42 +20,42 @@ TEXTS = (
 
 
 def record(encode: Encode, class_name: str, packages: Iterable[str]) -> JsonObject:
-    """What to save: each text's ids, the class that gave them, and the versions of the packages that had a part."""
+    """Record each text's ids, the class that gave them, and the versions of the packages that had a part."""
     return {
-        "ids": {text: _ids_of(encode, text) for text in TEXTS},
+        "ids": {text: _encode_to_string(encode, text) for text in TEXTS},
         "class": class_name,
-        "versions": {package: _version_of(package) for package in sorted(packages)},
+        "versions": {package: _find_version(package) for package in sorted(packages)},
     }
 
 
-def is_well_formed(probe: object) -> bool:
-    """Whether a saved value is a result of `record`, or None for a tokenizer that has none."""
+def is_well_formed(recorded: object) -> bool:
+    """Tell whether a saved value is a result of `record`, or None for a tokenizer that has none."""
     kinds = {"ids": dict, "class": str, "versions": dict}
-    if not isinstance(probe, dict):
-        return probe is None
-    return all(isinstance(probe.get(name), kind) for name, kind in kinds.items())
+    if not isinstance(recorded, dict):
+        return recorded is None
+    return all(isinstance(recorded.get(name), kind) for name, kind in kinds.items())
 
 
-def has_moved(probe: JsonObject, encode: Encode) -> bool:
-    """Whether a text that had ids when it was saved gets others now."""
-    return any(ids is not None and ids != _ids_of(encode, text) for text, ids in probe["ids"].items())
+def has_moved(recorded: JsonObject, encode: Encode) -> bool:
+    """Tell whether a text that had ids when it was saved gets others now."""
+    return any(ids is not None and ids != _encode_to_string(encode, text) for text, ids in recorded["ids"].items())
 
 
-def refusal(probe: JsonObject, class_name: str, source: str) -> ValueError:
-    """The error for a tokenizer whose ids have moved, with the likely cause and the way to open it anyway."""
+def build_error(recorded: JsonObject, class_name: str, source: str) -> ValueError:
+    """Build the error for a tokenizer whose ids have moved, with the likely cause and the way to open it anyway."""
     causes = []
-    if probe["class"] != class_name:
+    if recorded["class"] != class_name:
         causes.append(
-            f"it was saved by the class {probe['class']} and is being opened as {class_name}, and a folder does not "
-            f"hold a subclass's code: open it with {probe['class']}.from_pretrained"
+            f"it was saved by the class {recorded['class']} and is being opened as {class_name}, and a folder does not "
+            f"hold a subclass's code: open it with {recorded['class']}.from_pretrained"
         )
-    for package, saved in probe["versions"].items():
-        if saved != _version_of(package):
+    for package, saved in recorded["versions"].items():
+        if saved != _find_version(package):
             causes.append(
-                f"it was saved with {package} {saved} and this is {_version_of(package)}: install {package}=={saved}"
+                f"it was saved with {package} {saved} and this is {_find_version(package)}: install {package}=={saved}"
             )
     if not causes:
-        suspects = ", ".join([*probe["versions"], "a subclass or a plug-in"])
+        suspects = ", ".join([*recorded["versions"], "a subclass or a plug-in"])
         causes.append(f"its settings were edited or leave something out, or code has changed in {suspects}")
     return ValueError(
         f"The tokenizer in {source} gives other ids than when it was saved. Most likely {'; or '.join(causes)}. "
@@ -63,8 +63,8 @@ def refusal(probe: JsonObject, class_name: str, source: str) -> ValueError:
     )
 
 
-def _ids_of(encode: Encode, text: str) -> str | None:
-    """As one string, because many JSON tools would round a spelled id."""
+def _encode_to_string(encode: Encode, text: str) -> str | None:
+    """Give a text's ids as one string, because many JSON tools would round a packed id."""
     try:
         return " ".join(map(str, encode(text)))
     except ImportError:
@@ -73,7 +73,7 @@ def _ids_of(encode: Encode, text: str) -> str | None:
         return None
 
 
-def _version_of(package: str) -> str | None:
+def _find_version(package: str) -> str | None:
     try:
         return version(package)
     except PackageNotFoundError:

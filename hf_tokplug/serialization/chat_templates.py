@@ -7,22 +7,22 @@ from pathlib import Path
 
 from hf_tokplug.serialization.folder import damaged
 
-# Loading takes every template that it finds, also those of a tokenizer that was saved in the same place before.
+# Loading takes every template that it finds, also those of a tokenizer that was saved there before.
 _PATTERNS = ("chat_template.jinja", "additional_chat_templates/*.jinja")
 
 
 def find(folder: Path, prefix: str = "") -> list[Path]:
-    """The template files in a folder."""
+    """List the template files in a folder."""
     return sorted(path for pattern in _PATTERNS for path in folder.glob(glob.escape(prefix) + pattern))
 
 
 def is_template(name: str) -> bool:
-    """Whether loading takes the file with this path within a folder for a template."""
+    """Tell whether loading takes the file with this path within a folder for a template."""
     return any(fnmatchcase(name, pattern) for pattern in _PATTERNS)
 
 
-def names_to_record(folder: Path, prefix: str) -> list[str]:
-    """The templates that a freshly written folder must still have when it is loaded."""
+def list_non_empty(folder: Path, prefix: str) -> list[str]:
+    """List the templates that a freshly written folder must still have when it is loaded."""
     with_text = [path for path in find(folder, prefix) if path.read_bytes().strip()]
     return [path.relative_to(folder).as_posix().removeprefix(prefix) for path in with_text]
 

@@ -76,11 +76,11 @@ def to_plain(
     is_converted = isinstance(model, SentencePieceModel)
     plain = to_rust(model) if isinstance(model, SentencePieceModel) else load(model.to_bytes())
     if pattern is not None:
-        _cut_first(plain, pattern, cuts_marks=not is_converted)
+        _prepend_split(plain, pattern, cuts_marks=not is_converted)
     if templates is not None:
-        plain.post_processor = _post_processor(plain, *templates)
+        plain.post_processor = _build_post_processor(plain, *templates)
     if isinstance(model, SentencePieceModel):
-        check_same_ids(engine, plain, _hard_texts(model))
+        check_same_ids(engine, plain, _list_hard_texts(model))
     return Plain(_serialize(plain, sampling_setting(model, "dropout"), allow_rare_differences), plain)
 
 
@@ -120,7 +120,7 @@ def _serialize(plain: Tokenizer, dropout: float | None, allow_rare_differences: 
     return text
 
 
-def _cut_first(plain: Tokenizer, pattern: str, cuts_marks: bool) -> None:
+def _prepend_split(plain: Tokenizer, pattern: str, cuts_marks: bool) -> None:
     """Put our pre-tokenizer, as a pattern, before the model's own."""
     if steps_of(plain, "normalizer") or variants.adds_prefix(plain):
         raise NoPlainEquivalent("the model changes the text before the format could split it")
@@ -133,7 +133,7 @@ def _cut_first(plain: Tokenizer, pattern: str, cuts_marks: bool) -> None:
     plain.pre_tokenizer = pre_tokenizers.Sequence(steps)
 
 
-def _hard_texts(model: SentencePieceModel) -> Iterator[str]:
+def _list_hard_texts(model: SentencePieceModel) -> Iterator[str]:
     """List texts that try each piece, added token and normalization rule of a model, in many scripts and spacings."""
     yield from canary.TEXTS
     yield from (unicodedata.normalize("NFD", text) for text in canary.TEXTS)
@@ -147,13 +147,13 @@ def _hard_texts(model: SentencePieceModel) -> Iterator[str]:
             yield " ".join(sources[start : start + _RULES_PER_TEXT])
 
 
-def _post_processor(plain: Tokenizer, single: Template, pair: Template) -> processors.PostProcessor:
+def _build_post_processor(plain: Tokenizer, single: Template, pair: Template) -> processors.PostProcessor:
     ids = sorted({part.token_id for part in single + pair if part.sequence is None})
     special = [{"id": f"id{index}", "ids": [index], "tokens": [plain.id_to_token(index)]} for index in ids]
-    return processors.TemplateProcessing(list(map(_name_of, single)), list(map(_name_of, pair)), special)
+    return processors.TemplateProcessing(list(map(_name_part, single)), list(map(_name_part, pair)), special)
 
 
-def _name_of(part: Part) -> str:
-    """A token goes by a word of our choosing, since a real token may hold a colon or a space."""
+def _name_part(part: Part) -> str:
+    """Name a part of a template. A token gets a name of our choosing, since its own may hold a colon or a space."""
     name = f"id{part.token_id}" if part.sequence is None else ["$A", "$B"][part.sequence]
     return f"{name}:{part.type_id}"

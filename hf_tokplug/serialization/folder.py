@@ -71,7 +71,7 @@ def build_entry(
     settings: JsonObject, files: Mapping[str, bytes], templates: list[str], canary_ids: JsonObject
 ) -> JsonObject:
     """Build the value of "tokplug" from the settings, each file's content, the templates' names and `canary.record`."""
-    checksums = {name: _checksum(content) for name, content in files.items()}
+    checksums = {name: _compute_checksum(content) for name, content in files.items()}
     return {
         "format": FORMAT,
         "settings": settings,
@@ -127,7 +127,7 @@ def read_files(paths: Mapping[str, str | None], config: JsonObject, schema: Sche
         if path is None:
             raise damaged(source, f"{name} is missing")
         files[key] = Path(path).read_bytes()
-        if _checksum(files[key]) != checksums[name]:
+        if _compute_checksum(files[key]) != checksums[name]:
             raise damaged(source, f"{name} is not the file that was saved")
     files.pop("tokenizer_file", None)
     return files
@@ -152,5 +152,5 @@ def _check_added_tokens(tokens: JsonObject, source: str) -> None:
         seen.add(content)
 
 
-def _checksum(content: bytes) -> str:
+def _compute_checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()

@@ -18,22 +18,22 @@ def read_text(path: Path) -> str:
     return path.read_text("utf-8-sig")
 
 
-def read_table(path: Path) -> JsonObject:
-    """A JSON object, which is empty if there is no such file."""
+def read_json_object(path: Path) -> JsonObject:
+    """Read a JSON object, which is empty if there is no such file."""
     try:
-        table = json.loads(read_text(path)) if path.is_file() else {}
+        content = json.loads(read_text(path)) if path.is_file() else {}
     except ValueError as error:
         raise ValueError(f"{path} is not valid JSON: {error}") from None
-    if not isinstance(table, dict):
+    if not isinstance(content, dict):
         raise ValueError(f"{path} does not hold a JSON object.")
-    return table
+    return content
 
 
 def read_settings(folder: Path) -> JsonObject:
-    """The folder's tokenizer_config.json, with what transformers keeps in further files."""
-    settings = read_table(folder / SPECIAL_TOKENS_FILE) | read_table(folder / CONFIG_FILE)
+    """Read the folder's tokenizer_config.json, with what transformers keeps in further files."""
+    settings = read_json_object(folder / SPECIAL_TOKENS_FILE) | read_json_object(folder / CONFIG_FILE)
     if "added_tokens_decoder" not in settings:
-        listed = read_table(folder / ADDED_TOKENS_FILE)
+        listed = read_json_object(folder / ADDED_TOKENS_FILE)
         settings["added_tokens_decoder"] = {index: {"content": content} for content, index in listed.items()}
 
     templates = {path.stem: read_text(path) for path in sorted(folder.glob("additional_chat_templates/*.jinja"))}
@@ -46,19 +46,19 @@ def read_settings(folder: Path) -> JsonObject:
 
 
 def names_a_class(folder: Path) -> bool:
-    """Whether the folder tells `AutoTokenizer` which stock class to open it with."""
-    config = read_table(folder / CONFIG_FILE)
+    """Tell whether the folder tells `AutoTokenizer` which stock class to open it with."""
+    config = read_json_object(folder / CONFIG_FILE)
     if is_ours(config):
         return False
-    return "tokenizer_class" in config or "model_type" in read_table(folder / MODEL_CONFIG_FILE)
+    return "tokenizer_class" in config or "model_type" in read_json_object(folder / MODEL_CONFIG_FILE)
 
 
-def added_tokens(settings: JsonObject) -> dict[int, AddedToken]:
+def read_added_tokens(settings: JsonObject) -> dict[int, AddedToken]:
     return {int(index): AddedToken(**token) for index, token in settings["added_tokens_decoder"].items()}
 
 
-def special_tokens(settings: JsonObject, tokenizer: Tokenizer) -> tuple[dict[str, str], list[str]]:
-    """The tokens that have a role, by role, and the further special ones, as far as the tokenizer has them."""
+def read_special_tokens(settings: JsonObject, tokenizer: Tokenizer) -> tuple[dict[str, str], list[str]]:
+    """Give the tokens that have a role, by role, and the further special tokens, if the tokenizer has them."""
 
     def present(tokens: Iterable[object]) -> list[str]:
         contents = [token.get("content") if isinstance(token, dict) else token for token in tokens]

@@ -127,6 +127,8 @@ class _Swap:
 
     def _undo(self, configs: list[str], others: list[str], replaced_configs: list[str]) -> None:
         """Take back the moves of `commit`, with the configurations last. It can itself be cut off and run again."""
+        if any(Path(name).is_absolute() or ".." in Path(name).parts for name in (*configs, *others)):
+            raise ValueError(f"{self.plan} names a file outside its folder, so no save wrote it. Delete {self.work}.")
         if not any(is_unfinished(self.folder / name) for name in configs):
             return  # the moves have all been made, or none has
         for name in others:

@@ -11,7 +11,7 @@ from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.subword.rust.longest_match import END_OF_WORD
 from hf_tokplug.engines.subword.rust.model import RustModel
 from hf_tokplug.serialization.folder import CONFIG_FILE
-from hf_tokplug.serialization.settings_files import MODEL_CONFIG_FILE, read_table, read_text
+from hf_tokplug.serialization.settings_files import MODEL_CONFIG_FILE, read_json_object, read_text
 
 _USUAL_NAMES = {
     "unk_token": ("[UNK]", "<unk>", "<|endoftext|>"),
@@ -27,7 +27,7 @@ _RANK_LINE = re.compile(rb"([A-Za-z0-9+/]+={0,2}) (\d+)\s*")
 
 
 def find_vocabulary_file(path: Path) -> Path | None:
-    """The file itself, or the vocabulary in a folder that has no configuration for transformers to go by."""
+    """Give the file itself, or the vocabulary in a folder that has no configuration for transformers to go by."""
     if path.is_file():
         return path
     if not path.is_dir() or (path / CONFIG_FILE).exists() or (path / MODEL_CONFIG_FILE).exists():
@@ -37,24 +37,24 @@ def find_vocabulary_file(path: Path) -> Path | None:
 
 
 def read_rust_model(path: Path, settings: JsonObject) -> tuple[RustModel, JsonObject]:
-    """A tokenizer.json, a vocab.txt or a vocab.json, and the options that the file itself holds."""
+    """Read a tokenizer.json, a vocab.txt or a vocab.json, with the options that the file itself holds."""
     if path.suffix == ".txt":
-        return RustModel(_wordpiece(read_vocabulary(path), settings)), {}
+        return RustModel(_build_wordpiece(read_vocabulary(path), settings)), {}
     text = read_text(path)
     content = json.loads(text)
     if isinstance(content, dict) and isinstance(content.get("model"), dict):
         model = RustModel.from_bytes(text.encode())
-        return model, layout_options(model, content.get("padding"), content.get("truncation"))
+        return model, convert_layout_options(model, content.get("padding"), content.get("truncation"))
     if not isinstance(content, dict) or not all(type(index) is int and index >= 0 for index in content.values()):
         raise ValueError("It is neither a tokenizer.json nor a vocab.json that maps tokens to ids.")
     merges_path = path.with_name(path.stem.replace("vocab", "merges") + ".txt")
-    return RustModel(_bpe(content, _read_merges(merges_path, content), settings)), {}
+    return RustModel(_build_bpe(content, _read_merges(merges_path, content), settings)), {}
 
 
 def read_vocabulary(path: Path) -> dict[str, int]:
     """Read the id of each token from a vocab.txt or a vocab.json."""
     if path.suffix != ".txt":
-        return read_table(path)
+        return read_json_object(path)
     lines = read_text(path).removesuffix("\n").split("\n")
     tokens = {line.rstrip(" \t"): index for index, line in enumerate(lines)}
     tokens.pop("", None)
@@ -78,15 +78,15 @@ def read_ranks(content: bytes) -> dict[bytes, int]:
     return ranks
 
 
-def named_tokens(model: RustModel) -> dict[str, str]:
-    """Name the special tokens that have a usual spelling."""
+def find_special_token_roles(model: RustModel) -> dict[str, str]:
+    """Give roles, such as `pad_token`, to the special tokens that have a usual spelling."""
     special = {token.content for token in model.added_tokens.values() if token.special}
     found = {role: [token for token in usual if token in special] for role, usual in _USUAL_NAMES.items()}
     return {role: tokens[0] for role, tokens in found.items() if tokens}
 
 
-def layout_options(model: RustModel, padding: JsonObject | None, truncation: JsonObject | None) -> JsonObject:
-    """The padding and truncation of a `tokenizers.Tokenizer` or its file, as transformers' options."""
+def convert_layout_options(model: RustModel, padding: JsonObject | None, truncation: JsonObject | None) -> JsonObject:
+    """Turn the padding and truncation of a `tokenizers.Tokenizer` or its file into transformers' options."""
     options: JsonObject = {}
     if padding is not None:
         options["padding_side"] = padding["direction"].lower()
@@ -100,13 +100,13 @@ def layout_options(model: RustModel, padding: JsonObject | None, truncation: Jso
     return options
 
 
-def _wordpiece(vocabulary: dict[str, int], settings: JsonObject) -> Tokenizer:
-    """As in BERT. It is uncased if no token has a capital letter."""
-    unknown = _unknown_token(vocabulary)
+def _build_wordpiece(vocabulary: dict[str, int], settings: JsonObject) -> Tokenizer:
+    """Build BERT's tokenizer, which is uncased if no token has a capital letter."""
+    unknown = _find_unknown_token(vocabulary)
     if unknown is None:
         raise ValueError("A WordPiece vocab.txt has one token a line, and [UNK] among them.")
     words = "".join(token for token in vocabulary if not token.startswith(("[", "<")))
-    tokenizer = _with_usual_tokens(Tokenizer(models.WordPiece(vocabulary, unk_token=unknown)))
+    tokenizer = _add_usual_tokens(Tokenizer(models.WordPiece(vocabulary, unk_token=unknown)))
     tokenizer.normalizer = normalizers.BertNormalizer(
         lowercase=settings.get("do_lower_case", words == words.lower()),
         strip_accents=settings.get("strip_accents"),
@@ -134,27 +134,29 @@ def _read_merges(path: Path, vocabulary: dict[str, int]) -> list[tuple[str, str]
     return merges
 
 
-def _bpe(vocabulary: dict[str, int], merges: list[tuple[str, str]], settings: JsonObject) -> Tokenizer:
-    """Byte-level as in GPT-2 and RoBERTa if every byte is a token, and otherwise over words, perhaps with </w>."""
+def _build_bpe(vocabulary: dict[str, int], merges: list[tuple[str, str]], settings: JsonObject) -> Tokenizer:
+    """Build GPT-2's or RoBERTa's BPE if every byte is a token, and otherwise BPE over words, perhaps with </w>."""
     has_suffix = sum(token.endswith(END_OF_WORD) for token in vocabulary) > 1
     has_bytes = all(symbol in vocabulary for symbol in pre_tokenizers.ByteLevel.alphabet())
     if has_bytes and has_suffix:
         raise ValueError("A byte-level vocabulary with </w>, such as CLIP's, needs its tokenizer.json or its folder.")
     if has_bytes:
-        return _byte_level_bpe(vocabulary, merges, add_prefix_space=settings.get("add_prefix_space", False))
-    unknown = _unknown_token(vocabulary)
+        return _build_byte_level_bpe(vocabulary, merges, add_prefix_space=settings.get("add_prefix_space", False))
+    unknown = _find_unknown_token(vocabulary)
     if unknown is None:
         raise ValueError("It has neither all 256 bytes nor an unknown token, so it would drop characters in silence.")
     suffix = {"end_of_word_suffix": END_OF_WORD} if has_suffix else {}
-    tokenizer = _with_usual_tokens(Tokenizer(models.BPE(vocabulary, merges, unk_token=unknown, **suffix)))
+    tokenizer = _add_usual_tokens(Tokenizer(models.BPE(vocabulary, merges, unk_token=unknown, **suffix)))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     if has_suffix:
         tokenizer.decoder = decoders.BPEDecoder(END_OF_WORD)
     return tokenizer
 
 
-def _byte_level_bpe(vocabulary: dict[str, int], merges: list[tuple[str, str]], add_prefix_space: bool) -> Tokenizer:
-    tokenizer = _with_usual_tokens(Tokenizer(models.BPE(vocabulary, merges)))
+def _build_byte_level_bpe(
+    vocabulary: dict[str, int], merges: list[tuple[str, str]], add_prefix_space: bool
+) -> Tokenizer:
+    tokenizer = _add_usual_tokens(Tokenizer(models.BPE(vocabulary, merges)))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=add_prefix_space)
     tokenizer.decoder = decoders.ByteLevel()
     if "<s>" in vocabulary and "</s>" in vocabulary:
@@ -163,11 +165,11 @@ def _byte_level_bpe(vocabulary: dict[str, int], merges: list[tuple[str, str]], a
     return tokenizer
 
 
-def _unknown_token(vocabulary: dict[str, int]) -> str | None:
+def _find_unknown_token(vocabulary: dict[str, int]) -> str | None:
     return next((token for token in ("[UNK]", "<unk>") if token in vocabulary), None)
 
 
-def _with_usual_tokens(tokenizer: Tokenizer) -> Tokenizer:
+def _add_usual_tokens(tokenizer: Tokenizer) -> Tokenizer:
     usual = sorted({token for tokens in _USUAL_NAMES.values() for token in tokens})
     present = [token for token in usual if tokenizer.token_to_id(token) is not None]
     tokenizer.add_special_tokens([AddedToken(token, lstrip=token == "<mask>", normalized=False) for token in present])

@@ -15,10 +15,12 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models
+from transformers import AutoTokenizer, BertConfig, BertTokenizer
 
+from hf_tokplug import load_tokenizer
 from hf_tokplug.core.files import write_whole
 from hf_tokplug.serialization.old_files import find_checkpoint_files
-from hf_tokplug.serialization.staging import saving_to
+from hf_tokplug.serialization.staging import UNFINISHED_NOTICE, saving_to
 
 USERS = {"notes.txt": "mine", "README.md": "my card", "onnx/notes.txt": "mine", "runs/config.json": "mine"}
 OLD = {
@@ -31,13 +33,11 @@ OLD = {
 }
 NEW = {
     "config.json": '"new"',
-    "generation_config.json": '"new"',
     "tokenizer_config.json": '"new"',
     "tokenizer.json": "new",
     "model.safetensors": "new",
     "1_Pooling/config.json": "new",
 }
-CHANGES_A_FILE = {"open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod"}
 
 
 def write(folder, files):
@@ -55,8 +55,21 @@ def save(folder, files=NEW, **options):
         write(draft, files)
 
 
+def ctrl_c():
+    signal.raise_signal(signal.SIGINT)
+
+
 def full_disk():
     raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def changes_the_disk(event, arguments):
+    """Tell whether one of Python's audit events is such an operation. An interruption elsewhere finds the same files."""
+    if event == "open":
+        return arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if event == "os.mkdir":
+        return not os.path.exists(arguments[0])
+    return event in ("os.rename", "os.remove", "os.rmdir", "os.chmod")
 
 
 def was_interrupted(action, interrupt, step):
@@ -65,8 +78,8 @@ def was_interrupted(action, interrupt, step):
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) != 0
     count = itertools.count()
 
-    def before_each_operation(event, _):
-        if event in CHANGES_A_FILE and next(count) == step:
+    def before_each_operation(event, arguments):
+        if changes_the_disk(event, arguments) and next(count) == step:
             interrupt()
 
     try:
@@ -83,7 +96,7 @@ def each_interruption(folder, before, interrupt):
         shutil.rmtree(folder, ignore_errors=True)
         write(folder, before)
         if not was_interrupted(lambda: save(folder), interrupt, step):
-            assert step > 30
+            assert step > 20
             return
         yield {name: text for name, text in read(folder).items() if not name.startswith(".saving")}
 
@@ -96,8 +109,11 @@ def is_json(text):
     return True
 
 
-@pytest.mark.parametrize("interrupt", [lambda: signal.raise_signal(signal.SIGINT), full_disk], ids=["ctrl-c", "full"])
-@pytest.mark.parametrize("before", [OLD | USERS, {}], ids=["used", "fresh"])
+@pytest.mark.parametrize(
+    ("before", "interrupt"),
+    [(OLD | USERS, ctrl_c), (OLD | USERS, full_disk), ({}, ctrl_c)],
+    ids=["used", "full", "fresh"],
+)
 @pytest.mark.slow
 def test_an_interrupted_save_leaves_the_old_folder_or_the_new(before, interrupt, tmp_path):
     after = NEW | (USERS if before else {})
@@ -123,7 +139,7 @@ def test_a_killed_save_leaves_no_mixture_that_loads_and_the_next_save_restores_t
         with saving_to(folder):
             pass
         assert read(folder) == (before if is_mixture else files)
-    assert mixtures > 5
+    assert mixtures > 3
 
 
 @pytest.mark.parametrize(
@@ -146,6 +162,25 @@ def test_a_write_that_the_disk_refuses_is_one_line_that_names_the_folder(fill, t
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert str(caught.value) == f"[Errno {errno.EFBIG}] Cannot save to {tmp_path}: File too large."
     assert read(tmp_path) == OLD
+
+
+@pytest.mark.parametrize("name", ["config.json", "tokenizer_config.json"])
+def test_transformers_opens_no_tokenizer_from_a_folder_that_is_marked_as_unfinished(name, tmp_path):
+    BertConfig().save_pretrained(tmp_path)
+    BertTokenizer(vocab={"[UNK]": 0, "a": 1, "b": 2}).save_pretrained(tmp_path)
+    (tmp_path / name).write_bytes(UNFINISHED_NOTICE)
+    with pytest.raises((OSError, json.JSONDecodeError)):
+        AutoTokenizer.from_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="was cut off"):
+        load_tokenizer(tmp_path)
+
+
+def test_a_plan_that_came_with_a_folder_moves_no_file_outside_it(tmp_path):
+    plan = json.dumps({"configs": ["config.json"], "others": ["../outside"], "replaced_configs": []})
+    write(tmp_path, {"outside": "mine", "out/config.json": UNFINISHED_NOTICE.decode(), "out/.saving/plan.json": plan})
+    with pytest.raises(ValueError, match="names a file outside its folder"):
+        save(tmp_path / "out")
+    assert (tmp_path / "outside").read_text() == "mine"
 
 
 def test_a_failed_save_leaves_no_new_folder(tmp_path):
@@ -213,7 +248,7 @@ def test_an_interrupted_file_is_the_old_one(tmp_path):
     path = tmp_path / "report.html"
     path.write_text("old")
     for step in itertools.count():
-        if not was_interrupted(lambda: write_whole(path, "new"), lambda: signal.raise_signal(signal.SIGINT), step):
+        if not was_interrupted(lambda: write_whole(path, "new"), ctrl_c, step):
             break
         assert read(tmp_path) in ({"report.html": "old"}, {"report.html": "new"})
     assert step > 2

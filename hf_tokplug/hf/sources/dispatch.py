@@ -28,10 +28,10 @@ from hf_tokplug.hf.sources.tiktoken_ranks import TiktokenEncoding, from_encoding
 from hf_tokplug.serialization.settings_files import names_a_class
 from hf_tokplug.serialization.vocabulary_files import (
     SENTENCEPIECE_SUFFIXES,
+    convert_layout_options,
+    find_special_token_roles,
     find_vocabulary_file,
     holds_ranks,
-    layout_options,
-    named_tokens,
     read_vocabulary,
 )
 
@@ -104,16 +104,16 @@ def _read_as_its_folder(file: Path) -> tuple[SubwordModel, JsonObject]:
 
 def _read_loaded(source: Loaded) -> tuple[SubwordModel, JsonObject]:
     if isinstance(source, PreTrainedTokenizerBase):
-        return _model_of(source), options_of(source)
+        return _extract_model(source), collect_options(source)
     if isinstance(source, SentencePieceProcessor):
         return _read_processor(source)
     if isinstance(source, Tokenizer):
-        model = _copy_of(source)
-        options = named_tokens(model) | layout_options(model, source.padding, source.truncation)
+        model = _copy_model(source)
+        options = find_special_token_roles(model) | convert_layout_options(model, source.padding, source.truncation)
         return model, options | {"split_special_tokens": source.encode_special_tokens}
     if isinstance(source, TiktokenEncoding):
         model = from_encoding(source)
-        return model, named_tokens(model)
+        return model, find_special_token_roles(model)
     raise TypeError(f"Cannot wrap {source!r:.60}: give a Hub name, a folder, a vocabulary file or a loaded tokenizer.")
 
 
@@ -124,7 +124,7 @@ def _read_processor(processor: SentencePieceProcessor) -> tuple[SubwordModel, Js
         model = model.with_sampling(state["_alpha"])
     edges = (state["_add_bos"], state["_add_eos"])
     pattern = PATTERN_BY_EDGES[edges] if any(edges) else None
-    return model, model.named_tokens() | {"special_tokens_pattern": pattern}
+    return model, model.find_special_token_roles() | {"special_tokens_pattern": pattern}
 
 
 def can_wrap(tokenizer: PreTrainedTokenizerBase) -> bool:
@@ -132,7 +132,7 @@ def can_wrap(tokenizer: PreTrainedTokenizerBase) -> bool:
     return isinstance(tokenizer, TokenizersBackend) and not list_python_overrides(tokenizer)
 
 
-def _model_of(tokenizer: PreTrainedTokenizerBase) -> SubwordModel:
+def _extract_model(tokenizer: PreTrainedTokenizerBase) -> SubwordModel:
     engine = engine_of(tokenizer) if isinstance(tokenizer, BaseTokenizer) else None
     if isinstance(engine, SubwordEngine):
         return engine.model
@@ -144,10 +144,10 @@ def _model_of(tokenizer: PreTrainedTokenizerBase) -> SubwordModel:
             f"Cannot wrap a {name}: it does part of its work in Python ({', '.join(overrides)}), which would be lost. "
             "compile_tokenizer keeps all of it. For the subword model alone, wrap its backend_tokenizer."
         )
-    return _copy_of(tokenizer.backend_tokenizer, build_decoder(tokenizer))
+    return _copy_model(tokenizer.backend_tokenizer, build_decoder(tokenizer))
 
 
-def _copy_of(tokenizer: Tokenizer, decoder: Decoder | None = None) -> RustModel:
+def _copy_model(tokenizer: Tokenizer, decoder: Decoder | None = None) -> RustModel:
     try:
         serialized = tokenizer.to_str()
     except Exception as error:  # the library raises nothing more specific
@@ -159,8 +159,8 @@ def _copy_of(tokenizer: Tokenizer, decoder: Decoder | None = None) -> RustModel:
     return model if sampling == model.sampling else model.with_sampling(sampling)
 
 
-def options_of(tokenizer: PreTrainedTokenizerBase) -> JsonObject:
-    """The keywords that give another tokenizer this one's settings and special tokens."""
+def collect_options(tokenizer: PreTrainedTokenizerBase) -> JsonObject:
+    """Collect the keywords that give another tokenizer this one's settings and special tokens."""
 
     def present(*names: str) -> JsonObject:
         return {name: getattr(tokenizer, name) for name in names if hasattr(tokenizer, name)}

@@ -12,8 +12,8 @@ from hf_tokplug.hf.sources.tiktoken_ranks import from_ranks
 from hf_tokplug.serialization import settings_files
 from hf_tokplug.serialization.vocabulary_files import (
     SENTENCEPIECE_SUFFIXES,
+    find_special_token_roles,
     holds_ranks,
-    named_tokens,
     read_ranks,
     read_rust_model,
 )
@@ -33,7 +33,7 @@ def read_file(path: Path) -> tuple[SubwordModel, JsonObject]:
             raise ValueError("Expected a tokenizer.json, a vocab.txt, a vocab.json or a .model file.")
         settings = settings_files.read_settings(path.parent)
         model, own_options = read_rust_model(path, settings)
-        return _with_settings(model, own_options, settings)
+        return _apply_settings(model, own_options, settings)
     except ValueError as error:
         raise ValueError(f"Cannot read {path}. {error}") from None
 
@@ -42,25 +42,25 @@ def _read_model_file(path: Path) -> tuple[SubwordModel, JsonObject]:
     content = path.read_bytes()
     if not holds_ranks(content):
         pieces = SentencePieceModel.from_bytes(content)
-        return pieces, pieces.named_tokens()
+        return pieces, pieces.find_special_token_roles()
 
     ranks = read_ranks(content)
     if len(ranks) != _LLAMA_3_SIZE:  # the only vocabulary in this format whose split pattern we know
         raise ValueError(_NO_SPLIT_PATTERN)
     settings = settings_files.read_settings(path.parent)
-    return _with_settings(from_ranks(ranks, settings_files.added_tokens(settings)), {}, settings)
+    return _apply_settings(from_ranks(ranks, settings_files.read_added_tokens(settings)), {}, settings)
 
 
-def _with_settings(model: RustModel, own_options: JsonObject, settings: JsonObject) -> tuple[RustModel, JsonObject]:
-    """The settings beside the file come first, then the file's own options, and then what is usual."""
-    tokens = model.added_tokens | settings_files.added_tokens(settings)
+def _apply_settings(model: RustModel, own_options: JsonObject, settings: JsonObject) -> tuple[RustModel, JsonObject]:
+    """Apply the settings beside a file. They override the file's own options, which override what is usual."""
+    tokens = model.added_tokens | settings_files.read_added_tokens(settings)
     model = model.with_added_tokens(dict(sorted(tokens.items())))
-    roles, further = settings_files.special_tokens(settings, model.tokenizer)
+    roles, further = settings_files.read_special_tokens(settings, model.tokenizer)
     for content in roles.values():  # transformers makes these special
         tokens.setdefault(model.tokenizer.token_to_id(content), as_added_token(content, special=True))
     model = model.with_added_tokens(dict(sorted(tokens.items())))
 
-    options: JsonObject = named_tokens(model)
+    options: JsonObject = find_special_token_roles(model)
     has_type_ids = any(part.type_id for part in model.templates[1])
     if has_type_ids and model.algorithm == "WordPiece":
         options["model_input_names"] = ["input_ids", "token_type_ids", "attention_mask"]

@@ -30,9 +30,9 @@ class TiktokenEncoding(Protocol):
 
 
 def from_encoding(encoding: TiktokenEncoding) -> RustModel:
-    """A model with the encoding's ids, or a ValueError."""
+    """Build a model with the encoding's ids, or raise a ValueError."""
     special = {index: as_added_token(content, special=True) for content, index in encoding._special_tokens.items()}
-    model = from_ranks(encoding._mergeable_ranks, special, _in_ruby_syntax(encoding._pat_str))
+    model = from_ranks(encoding._mergeable_ranks, special, _translate_to_oniguruma(encoding._pat_str))
     for text in _CHECKED_TEXTS:
         is_ordinary = not any(token in text for token in encoding._special_tokens)
         if is_ordinary and model.tokenizer.encode(text).ids != encoding.encode_ordinary(text):
@@ -41,7 +41,7 @@ def from_encoding(encoding: TiktokenEncoding) -> RustModel:
 
 
 def from_ranks(ranks: Mapping[bytes, int], added_tokens: AddedTokens, pattern: str | None = None) -> RustModel:
-    """A model of tiktoken's entries. Without a pattern it splits text as Llama 3 does."""
+    """Build a model of tiktoken's tokens. Without a pattern it splits text as Llama 3 does."""
     if any(bytes([byte]) not in ranks for byte in range(256)):
         raise ValueError("A tiktoken vocabulary needs all 256 bytes, or it would drop characters in silence.")
     converter = TikTokenConverter() if pattern is None else TikTokenConverter(pattern=pattern)
@@ -53,23 +53,23 @@ def from_ranks(ranks: Mapping[bytes, int], added_tokens: AddedTokens, pattern: s
 
 
 def _fill_gaps(tokenizer: Tokenizer, ranks: set[int], added_tokens: Mapping[int, AddedToken]) -> None:
-    """The library gives an added token the next free id. So each id up to the last gap gets an entry."""
+    """Give a token to each unused id, since the library would give an added token the first one that is free."""
     used = ranks | added_tokens.keys()
     if max(used) - len(used) > _MOST_UNUSED_IDS:
-        raise ValueError(f"Cannot wrap a vocabulary of {len(used):,} entries whose ids go up to {max(used):,}.")
+        raise ValueError(f"Cannot wrap a vocabulary of {len(used):,} tokens whose ids go up to {max(used):,}.")
     unused = set(range(max(used))) - used
     gaps = set(range(max(ranks | unused) + 1)) - ranks
     if gaps:
         model = parts.describe(tokenizer.model)
         for index in gaps:
-            # With a space, which no byte-level entry has.
-            entry = added_tokens[index].content if index in added_tokens else f"<|unused {index}|>"
-            model["vocab"][entry] = index
+            # With a space, which no byte-level token has.
+            token = added_tokens[index].content if index in added_tokens else f"<|unused {index}|>"
+            model["vocab"][token] = index
         tokenizer.model = parts.build("model", model)
 
 
-def _in_ruby_syntax(pattern: str) -> str:
-    """A pattern of tiktoken's for Oniguruma, where `{1,3}+` repeats the count and `$` ends every line."""
+def _translate_to_oniguruma(pattern: str) -> str:
+    """Rewrite a pattern of tiktoken's for Oniguruma, where `{1,3}+` repeats the count and `$` ends every line."""
 
     def rewritten(part: re.Match[str]) -> str:
         if part["anchor"]:

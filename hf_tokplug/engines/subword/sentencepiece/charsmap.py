@@ -17,17 +17,15 @@ _APART = "\ufdef"
 
 
 def read_rules(model_file: bytes) -> dict[str, str]:
-    """What a model's rules replace, and with what. The model has to have rules."""
+    """Read what each normalization rule replaces, and with what. The model must have rules."""
     return dict(SentencePieceNormalizer(model_proto=model_file).decompile())
 
 
-def normalizer_steps(
-    model_file: bytes, charsmap: bytes, is_known: Callable[[str], bool]
-) -> list[normalizers.Normalizer]:
-    """The steps for a model with this `precompiled_charsmap`. `is_known` tells whether a character can give an id."""
+def build_steps(model_file: bytes, charsmap: bytes, is_known: Callable[[str], bool]) -> list[normalizers.Normalizer]:
+    """Build the steps for a `precompiled_charsmap`. `is_known` tells whether a character can give an id."""
     if not charsmap:
         return []
-    # In a pattern, \K starts the match where it stands, \O is any character, and \Y is a place within a cluster.
+    # In a pattern, \K starts the match where it stands, \O is any character, and \Y is a position within a cluster.
     one_by_one = [
         normalizers.Replace(Regex(r"\O\K\Y"), _APART),
         normalizers.Precompiled(charsmap),
@@ -37,31 +35,31 @@ def normalizer_steps(
     if not sequences:
         return one_by_one
     # NFC would also reorder marks and compose what has no rule. It does neither across a noncharacter.
-    mark_ends = normalizers.Replace(Regex(rf"{any_of(sequences)}\K|\O\K\Y|\p{{Cc}}\K"), _END_OF_RULE)
+    mark_ends = normalizers.Replace(Regex(rf"{build_alternation(sequences)}\K|\O\K\Y|\p{{Cc}}\K"), _END_OF_RULE)
     composing = [*one_by_one, normalizers.NFC()]
-    exceptions = _exceptions(sequences, normalizers.Sequence(composing), is_known)
+    exceptions = _build_exceptions(sequences, normalizers.Sequence(composing), is_known)
     return [mark_ends, *exceptions, *composing, normalizers.Replace(_END_OF_RULE, "")]
 
 
-def _exceptions(
+def _build_exceptions(
     rules: Mapping[str, str], composing: normalizers.Normalizer, is_known: Callable[[str], bool]
 ) -> list[normalizers.Normalizer]:
-    """Steps for the rules that NFC misses, such as those of a newer Unicode than the library's, if they move ids."""
+    """Build steps for the rules that NFC misses, such as those of a newer Unicode, if they move ids."""
     results = composing.normalize_str(_END_OF_RULE.join(rules)).split(_END_OF_RULE)
     sources_by_target = defaultdict(list)
     for (source, target), result in zip(rules.items(), results, strict=True):
         if result != target and any(map(is_known, result + target)):
             sources_by_target[target].append(source)
     return [
-        normalizers.Replace(Regex(f"{any_of(sources)}(?={_END_OF_RULE})"), target)
+        normalizers.Replace(Regex(f"{build_alternation(sources)}(?={_END_OF_RULE})"), target)
         for target, sources in sources_by_target.items()
     ]
 
 
-def any_of(strings: Iterable[str]) -> str:
-    r"""A pattern for the longest of these strings. Characters after which the same may follow share a class.
+def build_alternation(strings: Iterable[str]) -> str:
+    r"""Build a pattern for the longest of these strings. Characters after which the same may follow share a class.
 
-    >>> any_of(["ax", "bx", "b", "cx"])
+    >>> build_alternation(["ax", "bx", "b", "cx"])
     '(?:[ac](?:[x])|[b](?:[x])?)'
     """
     rests_by_first = defaultdict(list)
@@ -78,5 +76,5 @@ def any_of(strings: Iterable[str]) -> str:
     for first, rests in sorted(rests_by_first.items()):
         escaped = first if first.isalnum() else rf"\x{{{ord(first):x}}}"
         firsts_by_rests[frozenset(rests)].append(escaped)
-    branches = "|".join(f"[{''.join(firsts)}]{any_of(rests)}" for rests, firsts in firsts_by_rests.items())
+    branches = "|".join(f"[{''.join(firsts)}]{build_alternation(rests)}" for rests, firsts in firsts_by_rests.items())
     return f"(?:{branches})?" if may_end else f"(?:{branches})"

@@ -18,7 +18,7 @@ class Blanks:
     """The characters that one model deletes, or reads as a space."""
 
     def __init__(self, processor: SentencePieceProcessor) -> None:
-        becomes = {character: processor.normalize(f"-{character}-") for character in _invisible_characters()}
+        becomes = {character: processor.normalize(f"-{character}-") for character in _list_invisible_characters()}
         without_any = processor.normalize("--")
         with_space = processor.normalize("- -")
         self._deleted = to_codes("".join(character for character, text in becomes.items() if text == without_any))
@@ -26,7 +26,7 @@ class Blanks:
         self._joins_spaces = processor.normalize("-  -") == with_space
 
     def trim(self, codes: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-        """Spans of `codes` without deleted characters at their edges, and with only the last of a run of spaces."""
+        """Trim deleted characters from the edges of spans of `codes`, and all but the last of a run of spaces."""
         is_deleted = np.isin(codes, self._deleted)
         ends = np.maximum(_skip_backward(is_deleted, ends), starts)
         if not self._joins_spaces:
@@ -39,7 +39,7 @@ class Blanks:
 
 
 @cache
-def _invisible_characters() -> list[str]:
+def _list_invisible_characters() -> list[str]:
     kinds = ("Cc", "Cf", "Zs", "Zl", "Zp")
     return [character for character in map(chr, range(0x10000)) if unicodedata.category(character) in kinds]
 

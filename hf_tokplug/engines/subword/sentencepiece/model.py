@@ -49,7 +49,7 @@ class SentencePieceModel:
         self.processor = processor
         self.sampling = sampling
         self.size = processor.get_piece_size()
-        self.added_tokens = self._control_pieces() if added_tokens is None else dict(added_tokens)
+        self.added_tokens = self._list_control_pieces() if added_tokens is None else dict(added_tokens)
         self._finders = {recognize: TokenFinder(recognize.among(self.added_tokens)) for recognize in Recognize}
 
     @classmethod
@@ -65,7 +65,7 @@ class SentencePieceModel:
         return self.processor.serialized_model_proto()
 
     def to_proto(self) -> "ModelProto":
-        """The model's file, with the settings that the processor does not show."""
+        """Parse the model's file, with the settings that the processor does not show."""
         from sentencepiece.sentencepiece_model_pb2 import ModelProto  # loads protobuf, which encoding does not need
 
         return ModelProto.FromString(self.to_bytes())
@@ -93,12 +93,12 @@ class SentencePieceModel:
     def with_sampling(self, sampling: float) -> Self:
         return type(self)(self.processor, self.added_tokens, sampling)
 
-    def named_tokens(self) -> dict[str, str]:
-        """The pieces that the model gives a role, by transformers' names for the roles."""
+    def find_special_token_roles(self) -> dict[str, str]:
+        """List the pieces that the model gives a role, by transformers' names for the roles."""
         ids = {role: getattr(self.processor, f"{role}_id")() for role in ("unk", "bos", "eos", "pad")}
         return {f"{role}_token": self.processor.id_to_piece(index) for role, index in ids.items() if index >= 0}
 
-    def _control_pieces(self) -> dict[int, AddedToken]:
+    def _list_control_pieces(self) -> dict[int, AddedToken]:
         all_ids = list(range(self.size))
         is_special = np.logical_or(self.processor.is_control(all_ids), self.processor.is_unknown(all_ids))
         ids = np.flatnonzero(is_special).tolist()
@@ -144,7 +144,7 @@ class SentencePieceModel:
                 parts += [self.added_tokens[index].content for index in run]
             else:
                 known = [index for index in run if index < self.size]
-                parts.append(self._decoder_after(parts).decode(known))
+                parts.append(self._choose_decoder(parts).decode(known))
         return "".join(parts)
 
     def join_tokens(self, tokens: list[str]) -> str:
@@ -152,14 +152,14 @@ class SentencePieceModel:
         parts: list[str] = []
         for is_added, run in groupby(tokens, added.__contains__):
             pieces = list(run)
-            parts.append("".join(pieces) if is_added else self._decoder_after(parts).decode(pieces))
+            parts.append("".join(pieces) if is_added else self._choose_decoder(parts).decode(pieces))
         return "".join(parts)
 
     def as_whole_words(self) -> dict[str, str]:
         return {}  # a space beside an added token has its own "▁"
 
-    def _decoder_after(self, parts: list[str]) -> SentencePieceProcessor:
-        """Only the space at the very start of a text is one that the normalizer added."""
+    def _choose_decoder(self, parts: list[str]) -> SentencePieceProcessor:
+        """Choose a processor that drops a leading space only at the start of a text, where the normalizer added it."""
         return self._verbatim if parts else self.processor
 
     # Encoding.
@@ -202,7 +202,7 @@ class SentencePieceModel:
         for part in part_of_token.tolist():
             texts[part] = ""
         found = self._run(self._verbatim, texts)
-        token_places = found.bounds[part_of_token]
+        token_indices = found.bounds[part_of_token]
         pieces_before_text = found.bounds[edges.searchsorted(batch.bounds)]
         tokens_before_text = tokens.starts.searchsorted(batch.bounds)
         bounds = pieces_before_text + tokens_before_text
@@ -218,14 +218,14 @@ class SentencePieceModel:
             starts, ends = self._blanks.trim(batch.codes, starts, ends)
 
             text_starts = batch.bounds[rows_of(bounds)]
-            starts = np.insert(starts, token_places, tokens.starts) - text_starts
-            ends = np.insert(ends, token_places, tokens.ends) - text_starts
+            starts = np.insert(starts, token_indices, tokens.starts) - text_starts
+            ends = np.insert(ends, token_indices, tokens.ends) - text_starts
             return words.align(batch, bounds, starts, ends)
 
-        return Encoded(np.insert(found.ids, token_places, tokens.ids), bounds, align)
+        return Encoded(np.insert(found.ids, token_indices, tokens.ids), bounds, align)
 
     def _normalize_and_cut(self, batch: TextBatch, edges: Ints) -> tuple[TextBatch, Ints]:
-        """The normalized parts between `edges`, and where in `batch` each character and each text's end comes from."""
+        """Normalize the texts and cut them at `edges`. Also give each character's and text end's index in `batch`."""
         results = self.processor.normalize(batch.texts, with_offsets=True)
         normalized = TextBatch.of(text for text, _ in results)
         origins, bounds = flatten([offsets or [0] for _, offsets in results])
@@ -243,25 +243,25 @@ class SentencePieceModel:
         if self.sampling:
             samples = _sample(processor, texts, self.sampling)
             ids, bounds = flatten([sample["ids"] for sample in samples])
-            return _Pass(ids, bounds, lambda: _offsets_of(samples))
+            return _Pass(ids, bounds, lambda: _collect_offsets(samples))
         # A list wakes the thread pool, which one text would notice.
         rows = processor.encode(texts) if len(texts) > 1 else [processor.encode(text) for text in texts]
         ids, bounds = flatten(rows)
-        return _Pass(ids, bounds, lambda: _offsets_of(_with_offsets(processor, texts)))
+        return _Pass(ids, bounds, lambda: _collect_offsets(_encode_with_offsets(processor, texts)))
 
 
 def _sample(processor: SentencePieceProcessor, texts: list[str], alpha: float) -> list[JsonObject]:
-    """One split of each text, with its offsets. For BPE, sentencepiece reads `alpha` as the dropout."""
+    """Draw one split of each text, with its offsets. For BPE, sentencepiece reads `alpha` as the dropout."""
     # Every call, and every thread within one, starts from the process's seed, and would repeat the same samples.
     set_random_generator_seed(random.getrandbits(31))
-    return _with_offsets(processor, texts, enable_sampling=True, alpha=alpha, nbest_size=-1, num_threads=1)
+    return _encode_with_offsets(processor, texts, enable_sampling=True, alpha=alpha, nbest_size=-1, num_threads=1)
 
 
-def _with_offsets(processor: SentencePieceProcessor, texts: list[str], **options: float) -> list[JsonObject]:
+def _encode_with_offsets(processor: SentencePieceProcessor, texts: list[str], **options: float) -> list[JsonObject]:
     return processor.encode(texts, return_type="offset_mapping", **options) if texts else []
 
 
-def _offsets_of(results: list[JsonObject]) -> tuple[Ints, Ints]:
+def _collect_offsets(results: list[JsonObject]) -> tuple[Ints, Ints]:
     spans = chain.from_iterable(result["offsets"] for result in results)
     offsets = np.fromiter(chain.from_iterable(spans), dtype=np.int64)
     return offsets[0::2], offsets[1::2]
