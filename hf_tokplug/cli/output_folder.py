@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to save it.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what the folder holds from an earlier save.")]
 
+_COPIED_FROM_A_SOURCE = (*OTHER_VOCABULARY_FILES, "README.md", "LICENSE*", "NOTICE*")
+
 
 def check_free(folder: Path, force: bool, with_model: bool = False, sources: Iterable[StrPath] = ()) -> None:
     """Refuse now a save that would fail, or lose a file, once the work is done. Nothing is left on the disk.
@@ -34,8 +36,8 @@ def check_free(folder: Path, force: bool, with_model: bool = False, sources: Ite
     """
     _check_writable(folder)
     at_risk = find_checkpoint_files(folder) if with_model else find_tokenizer_files(folder)
-    new_names = (*OWN_FILES, *(OTHER_VOCABULARY_FILES if with_model else ()))
-    at_risk += [folder / name for name in new_names if (folder / name).exists()]
+    new_files = (*OWN_FILES, *(_COPIED_FROM_A_SOURCE if with_model else ()))
+    at_risk += [path for pattern in new_files for path in folder.glob(pattern)]
     refuse_overwriting([folder, *at_risk], sources)
     if force or not at_risk:
         return

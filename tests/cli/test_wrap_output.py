@@ -48,6 +48,14 @@ def test_a_models_files_need_no_force_for_a_tokenizer_and_force_replaces(tmp_pat
     assert (load_tokenizer(tmp_path).chat_template, (tmp_path / "config.json").read_text()) == (None, "{}")
 
 
+@pytest.mark.parametrize("name", ["README.md", "LICENSE.txt", "spiece.model"])
+def test_a_file_that_an_adapted_model_takes_over_from_its_source_needs_force(name, tmp_path):
+    (tmp_path / name).write_text("mine")
+    check_free(tmp_path, force=False)
+    with pytest.raises(FileExistsError, match=f"its {name}. Pass --force"):
+        check_free(tmp_path, force=False, with_model=True)
+
+
 @pytest.mark.parametrize("name", [*suite.ONE_PER_ENGINE, "bytes"])
 def test_every_file_that_a_tokenizer_saves_is_guarded(name, tmp_path):
     suite.shared(name).save_pretrained(tmp_path / "saved")

@@ -64,7 +64,7 @@ def full_disk():
 
 
 def changes_the_disk(event, arguments):
-    """Tell whether one of Python's audit events is such an operation. An interruption elsewhere finds the same files."""
+    """Tell whether one of Python's audit events changes a file. Between two that do, the files stay the same."""
     if event == "open":
         return arguments[2] & (os.O_WRONLY | os.O_RDWR)
     if event == "os.mkdir":
