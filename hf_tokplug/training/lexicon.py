@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from hf_tokplug.core.ragged import bounds_of, unflatten
-from hf_tokplug.core.rare_strings import CorpusCounts
+from hf_tokplug.core.rare_strings import MIN_TEXTS, CorpusCounts
 from hf_tokplug.core.text_batch import batches_of
 from hf_tokplug.core.validation import whole_number
 from hf_tokplug.hf.base import recognized_by
@@ -14,7 +14,7 @@ from hf_tokplug.training.word_counts import commonest
 
 
 def build_lexicon(
-    texts: Iterable[str], size: int, tokenizer: TrigramTokenizer | None = None, *, min_texts: int = 1
+    texts: Iterable[str], size: int, tokenizer: TrigramTokenizer | None = None, *, min_texts: int = MIN_TEXTS
 ) -> list[str]:
     """Choose the commonest words of a corpus.
 
@@ -33,7 +33,7 @@ def build_lexicon(
         ValueError: `size` or `min_texts` is not a positive whole number, or no word is in enough texts.
 
     Examples:
-        >>> build_lexicon(["A cat sat here", "My cat sat", "Zorbina's cat sat on a cat"], size=5, min_texts=3)
+        >>> build_lexicon(["A cat sat here", "My cat sat", "Zorbina's cat sat on a cat"], size=5)
         [' cat', ' sat']
     """
     size = whole_number("size", size, 1)

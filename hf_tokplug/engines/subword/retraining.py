@@ -68,7 +68,7 @@ def retrain(
     reserved += BYTE_PIECES if vocabulary.model.get("byte_fallback") else []
 
     unknown = vocabulary.unknown_token and rename(vocabulary.unknown_token)
-    untrained = vocabulary.model | {"vocab": {}, "merges": [], "unk_token": unknown}
+    untrained: JsonObject = vocabulary.model | {"vocab": {}, "merges": [], "unk_token": unknown}
     options = _read_trainer_options(source, untrained) | trainer_options
     trainer = _TRAINERS[vocabulary.algorithm](special_tokens=list(dict.fromkeys(reserved)), **options)
     model = models.Unigram() if is_unigram else parts.build("model", untrained)
