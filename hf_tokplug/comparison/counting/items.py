@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_tokplug.comparison.counting.loops import count_distinct_spans
 from hf_tokplug.core.mixing import mix
 from hf_tokplug.core.ragged import Ints, bounds_of, lengths_of, places_of, ranges
+from hf_tokplug.core.span_table import count_distinct_spans
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.hashed.base import HashedEngine
 from hf_tokplug.engines.hashed.hashes.character_hash import CharacterHash

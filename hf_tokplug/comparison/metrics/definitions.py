@@ -202,11 +202,6 @@ METRICS = {
 }
 
 
-def figure(row: Row, key: str) -> float | None:
-    """A row's value for a metric."""
-    return row[key]
-
-
 def loses_text(row: Row) -> bool:
     """Whether more characters are lost than is tolerated."""
     return (row["lost_characters"] or 0) > TOLERATED_LOSS
