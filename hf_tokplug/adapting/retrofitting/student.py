@@ -44,7 +44,7 @@ def build_tokenizer(
         roles["mask_token"] = AddedToken(source.mask_token, lstrip=True, special=True, normalized=False)
     tokenizer = TrigramTokenizer(
         num_buckets=num_buckets,
-        scheme="independent",
+        scheme="uncased" if teacher.strips_accents else "independent",
         pre_tokenizer=pre_tokenizer,
         num_hashes=NUM_HASHES,
         lowercase_hashes=NUM_HASHES if teacher.is_uncased else NUM_HASHES // 2,

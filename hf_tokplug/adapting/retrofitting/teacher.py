@@ -53,6 +53,8 @@ class Teacher:
         self.max_length = int(min(self.positions, self.modules.max_length or tokenizer.model_max_length))
         cased, lowered = self.encode(["The Quick Brown FOX", "the quick brown fox"])
         self.is_uncased = cased == lowered
+        accented, plain = self.encode(["café naïve", "cafe naive"])
+        self.strips_accents = accented == plain and tokenizer.unk_token_id not in plain
 
     def encode(self, texts: list[str]) -> list[list[int]]:
         """Encode each text in the teacher's vocabulary, without special tokens around them."""

@@ -122,6 +122,14 @@ def test_case_matters_to_the_student_only_if_it_does_to_the_teacher(cased):
     assert (tokenizer.fingerprint("ALICE") != tokenizer.fingerprint("alice")) == cased
 
 
+@pytest.mark.parametrize("strips", [True, False])
+def test_accents_matter_to_the_student_only_if_they_do_to_the_teacher(strips):
+    result = quickly(*teacher(tokenizer=word_piece(strip_accents=strips)), steps=0)
+    for texts in (["café naïve", "cafe naive"], ["Ångström", "angstrom"]):
+        accented, plain = (run(result.model, result.tokenizer, [text])[0][0, 0] for text in texts)
+        assert torch.allclose(accented, plain) == strips
+
+
 def test_special_tokens_length_and_token_types_carry_over():
     model, tokenizer = teacher(tokenizer=word_piece(extra_special_tokens=["<query>"]))
     result = quickly(model, tokenizer)
