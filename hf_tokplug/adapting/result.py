@@ -8,6 +8,7 @@ from pathlib import Path
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
+from hf_tokplug.adapting.folder.source_folder import DOCUMENTS
 from hf_tokplug.adapting.report import Report
 from hf_tokplug.serialization.old_files import find_checkpoint_files
 from hf_tokplug.serialization.staging import saving_to
@@ -43,4 +44,7 @@ class Adapted:
         """
         with saving_to(folder, replaces=find_checkpoint_files, sources=self._source_folders) as draft:
             self._write(self.model, self.tokenizer, draft)
+            for path in [path for pattern in DOCUMENTS for path in draft.glob(pattern)]:
+                if Path(folder, path.name).exists():  # it is the user's own, which the source's must not replace
+                    path.unlink()
             (draft / self.report.FILE_NAME).write_text(self.report.to_json() + "\n")

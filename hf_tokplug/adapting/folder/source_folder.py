@@ -22,8 +22,9 @@ TOKENIZER_PATTERNS = (
     "additional_chat_templates/*.jinja",
     *OTHER_VOCABULARY_FILES,
 )
+DOCUMENTS = ("README.md", "LICEN[CS]E*", "NOTICE*", "USE_POLICY*")
 # A folder may also hold exports with the old vocabulary, a trainer's state, or private data. So we name what is taken.
-_MODEL_PATTERNS = ("*config*.json", "chat_template.json", "README.md", "LICEN[CS]E*", "NOTICE*", "USE_POLICY*")
+_MODEL_PATTERNS = ("*config*.json", "chat_template.json", *DOCUMENTS)
 _NOT_THE_MODELS = ("tokenizer_config.json", "adapter_config.json")
 _WEIGHT_PATTERNS = ("model.safetensors", "model-*-of-*.safetensors", "pytorch_model.bin", "pytorch_model-*-of-*.bin")
 

@@ -55,7 +55,7 @@ class _FragmentEncoder:
         except UnicodeDecodeError:  # it holds a part of a character
             if not self._is_byte_level:
                 return [vocabulary.ids[BYTE_PIECES[byte]] for byte in content if BYTE_PIECES[byte] in vocabulary.ids]
-            return self._tokenize("".join(byte_symbols()[byte] for byte in content))
+            return self._run_model("".join(byte_symbols()[byte] for byte in content))
         continues_word = text[:1].isalnum()
         if not self._keeps_spaces:
             text = "".join(text.split())
@@ -65,7 +65,7 @@ class _FragmentEncoder:
             return [vocabulary.ids[vocabulary.prefix + text]]
         if vocabulary.suffix and not ends_word and not content.startswith(b" ") and text in vocabulary.ids:
             return [vocabulary.ids[text]]
-        return self._tokenize(text.replace(" ", SPACE_MARK) if SPACE_MARK in vocabulary.ids else text)
+        return self._run_model(text.replace(" ", SPACE_MARK) if SPACE_MARK in vocabulary.ids else text)
 
     def _normalize(self, text: str) -> str:
         """Put it between two letters, so that the normalizer neither strips it nor puts anything before it."""
@@ -74,5 +74,5 @@ class _FragmentEncoder:
         normalized = self._normalizer.normalize_str(_ANCHOR + text + _ANCHOR)
         return normalized.partition(_ANCHOR)[2].removesuffix(_ANCHOR)
 
-    def _tokenize(self, text: str) -> list[int]:
+    def _run_model(self, text: str) -> list[int]:
         return [token.id for token in self._model.tokenize(text)] if text else []

@@ -194,7 +194,9 @@ def test_what_was_changed_in_memory_is_saved_too(older_folder, tmp_path):
     result = trim_vocabulary(model, tokenizer, ENGLISH)
     result.tokenizer.chat_template = "{{ messages }}"
     result.model.generation_config.max_new_tokens = 7
+    (tmp_path / "LICENSE").write_text("the user's own")
     result.save_pretrained(tmp_path)
+    assert (tmp_path / "LICENSE").read_text() == "the user's own"
     model, tokenizer = opened(tmp_path, transformers.AutoModelForCausalLM)
     assert (model.dtype, model.config.use_cache, model.generation_config.max_new_tokens) == (torch.float32, False, 7)
     assert (tokenizer.pad_token, tokenizer.chat_template) == ("<|endoftext|>", "{{ messages }}")
