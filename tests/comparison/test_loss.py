@@ -86,6 +86,13 @@ def test_markdown_marks_the_costs_of_a_tokenizer_that_takes_phrases_for_words(te
     assert [total["phrase_groups"] for total in result.totals] == [1, 0]
 
 
+def test_phrases_are_found_in_just_the_languages_that_have_them():
+    rows = compare(["trigram", "trigram:pre_tokenizer=icu"], data("udhr")).rows
+    assert [(row["tokenizer"], row["group"]) for row in rows if row["phrase_groups"]] == [
+        ("trigram", group) for group in ("khm", "mya", "tha")
+    ]
+
+
 @pytest.mark.hub
 def test_multilingual_bert_on_thai():
     bert = "google-bert/bert-base-multilingual-cased"

@@ -6,8 +6,10 @@ from hf_tokplug.comparison.counting.counts import TextCounts, TokenCounts
 from hf_tokplug.comparison.counting.robustness import Perturbations, measure_overlap
 from hf_tokplug.showing.view import TokenizerView
 
-# Few languages' words average more than nine characters with their space, and Khmer's phrases average sixteen.
+# Average lengths in characters, with the space. In the Universal Declaration of Human Rights, Tamil's words are the
+# longest at 9.5. ICU's words of Thai, Khmer and Burmese average about 5, and what lies between their spaces 10 to 20.
 _LONGER_THAN_A_WORD = 12
+_LONGER_THAN_AN_UNSPACED_WORD = 8
 
 
 @dataclass(frozen=True)
@@ -36,4 +38,6 @@ class Measurement:
 
 def takes_phrases_for_words(text: TextCounts, tokens: TokenCounts) -> bool:
     """Whether a hashed tokenizer's words are too long to be words, as when it looks for spaces in Thai."""
-    return text.characters > _LONGER_THAN_A_WORD * tokens.positions
+    is_mostly_unspaced = 2 * text.unspaced_characters > text.visible_characters
+    longest = _LONGER_THAN_AN_UNSPACED_WORD if is_mostly_unspaced else _LONGER_THAN_A_WORD
+    return text.characters > longest * tokens.positions
