@@ -88,7 +88,7 @@ def describe(folder: Path, auto_class: str | None) -> dict[str, Any]:
     """Open a saved folder, and record what it gives. An older format has only the records that it was frozen with."""
     saved_format = json.loads((folder / "tokenizer_config.json").read_bytes())["tokplug"]["format"]
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    result = {}
+    result: dict[str, Any] = {}
     if getattr(tokenizer, "mend_typos", False):
         result["mended"] = [tokenizer.mend(text) for text in TYPOS]
     sampling = [getattr(tokenizer, name, None) for name in ("dropout", "sampling_alpha")]
@@ -133,7 +133,6 @@ def encode_without_package(folder: Path) -> list[list[int]]:
 
 
 def main(root: Path) -> None:
-    options: dict[str, Any]
     root.mkdir()
     tokenizers = make_tokenizers()
     kinds: dict[str, str | None] = {}
@@ -143,7 +142,7 @@ def main(root: Path) -> None:
         kinds[name] = None
     torch.manual_seed(0)
     own_head: dict[str, Any] = {"backbone_head": "AutoModelForSequenceClassification"}
-    for name, tokenizer_name, auto_class, backbone, options in [
+    models: list[tuple[str, str, str, str, dict[str, Any]]] = [
         ("model-base", "hash-char", "AutoModel", "bert", {}),
         ("model-pooling-ids", "trigram-in-bytes", "AutoModel", "bert", {"pool_words": False}),
         ("model-sequence", "trigram", "AutoModelForSequenceClassification", "roberta", {"scaling": "mean"}),
@@ -163,7 +162,8 @@ def main(root: Path) -> None:
         ("model-causal-in-bytes", "trigram-prompts-in-bytes", "AutoModelForCausalLM", "llama", {"speller_layers": 1}),
         ("model-masked-in-bytes", "trigram-in-bytes", "AutoModelForMaskedLM", "bert", {}),
         ("model-seq2seq-in-bytes", "trigram-in-bytes", "AutoModelForSeq2SeqLM", "t5", {}),
-    ]:
+    ]
+    for name, tokenizer_name, auto_class, backbone, options in models:
         tokenizer = tokenizers[tokenizer_name]
         shape = transformers.AutoConfig.for_model(backbone, **(T5 if backbone == "t5" else BACKBONE))
         model = getattr(transformers, auto_class).from_config(

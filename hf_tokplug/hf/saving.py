@@ -101,13 +101,10 @@ def _list_wrapped_files(name_or_path: str) -> list[Path]:
     if not name_or_path or not source.is_dir():
         return [source] if source.is_file() else []
     try:
-        return (
-            []
-            if folder.is_ours(read_json_object(source / CONFIG_FILE))
-            else [source / CONFIG_FILE, source / PLAIN_FILE]
-        )
+        config = read_json_object(source / CONFIG_FILE)
     except ValueError:  # a save there was cut off
         return []
+    return [] if folder.is_ours(config) else [source / CONFIG_FILE, source / PLAIN_FILE]
 
 
 def encode_canary(tokenizer: "BaseTokenizer", text: str) -> list[int]:

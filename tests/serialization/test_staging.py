@@ -10,6 +10,7 @@ import signal
 import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models
 from transformers import AutoTokenizer, BertConfig, BertTokenizer
 
-from hf_tokplug import load_tokenizer
+from hf_tokplug import TrigramTokenizer, load_tokenizer
 from hf_tokplug.core.files import write_whole
 from hf_tokplug.serialization.old_files import find_checkpoint_files
 from hf_tokplug.serialization.staging import UNFINISHED_NOTICE, saving_to
@@ -57,6 +58,10 @@ def save(folder, files=NEW, **options):
 
 def ctrl_c():
     signal.raise_signal(signal.SIGINT)
+
+
+def kill():
+    signal.raise_signal(signal.SIGKILL)
 
 
 def full_disk():
@@ -128,7 +133,7 @@ def test_an_interrupted_save_leaves_the_old_folder_or_the_new(before, interrupt,
 def test_a_killed_save_leaves_no_mixture_that_loads_and_the_next_save_restores_the_old_files(before, tmp_path):
     folder, after = tmp_path / "out", NEW | (USERS if before else {})
     mixtures = 0
-    for files in each_interruption(folder, before, lambda: signal.raise_signal(signal.SIGKILL)):
+    for files in each_interruption(folder, before, kill):
         is_mixture = files not in (before, after)
         if is_mixture:
             mixtures += 1
@@ -140,6 +145,23 @@ def test_a_killed_save_leaves_no_mixture_that_loads_and_the_next_save_restores_t
             pass
         assert read(folder) == (before if is_mixture else files)
     assert mixtures > 3
+
+
+@pytest.mark.slow
+def test_a_tokenizer_that_is_killed_as_it_saves_beside_a_model_is_the_old_the_new_or_an_error(tmp_path):
+    old, new = BertTokenizer(vocab={"[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "a": 3}), TrigramTokenizer(lexicon=["a"])
+    BertConfig().save_pretrained(tmp_path / "old")
+    old.save_pretrained(tmp_path / "old")
+    outcomes = set()
+    for step in itertools.count():
+        folder = shutil.copytree(tmp_path / "old", tmp_path / str(step))
+        if not was_interrupted(partial(new.save_pretrained, folder), kill, step):
+            break
+        try:
+            outcomes.add(tuple(AutoTokenizer.from_pretrained(folder).encode("a")))
+        except json.JSONDecodeError:
+            outcomes.add("error")
+    assert outcomes == {(1, 3, 2), (2, 1024, 3), "error"}
 
 
 @pytest.mark.parametrize(
