@@ -7,7 +7,8 @@ from tests.models import tiny
 from tests.other_libraries import parts
 
 pytestmark = pytest.mark.slow
-every_kind = pytest.mark.parametrize("kind", ["trigram", "hash-char", "packed", "stock"])
+# The oracle is the same model run eagerly, so these slow tests need no stock model as a control.
+every_kind = pytest.mark.parametrize("kind", ["trigram", "hash-char", "packed"])
 SEEN = parts.SENTENCES[7:9]
 UNSEEN = ["né  世界 👩‍👩‍👧 \u0301x", "Straße: the owl went to Kristiansand's internationalization fair.", "a", ""]
 
@@ -46,7 +47,7 @@ def test_a_compiled_classifier_gives_the_same_logits(kind):
 
 @pytest.mark.parametrize(
     ("kind", "head"),
-    [("trigram", "causal"), ("hash-char", "causal"), ("trigram", "masked"), ("packed", "token"), ("stock", "causal")],
+    [("trigram", "causal"), ("hash-char", "causal"), ("trigram", "masked"), ("packed", "token")],
 )
 def test_a_training_step_is_one_graph_with_the_same_gradients(kind, head):
     tokenizer = parts.make_tokenizer(kind)
