@@ -229,9 +229,9 @@ def test_bytes_may_come_in_narrow_integers(dtype):
 
 
 @both_spellings
-@pytest.mark.parametrize("scaling", ["sum", "sqrt"])
-def test_the_path_of_a_gpu_gives_the_same_vectors_and_gradients(spelling, scaling):
-    tokenizer = tiny.tokenizer(spelling=spelling)
+@pytest.mark.parametrize(("scaling", "scheme"), [("sum", "independent"), ("sqrt", "uncased")])
+def test_the_path_of_a_gpu_gives_the_same_vectors_and_gradients(spelling, scaling, scheme):
+    tokenizer = tiny.tokenizer(spelling=spelling, scheme=scheme)
     embedding = lively("base", "bert", tokenizer, scaling=scaling).get_input_embeddings()
     torch.nn.init.normal_(embedding.space)
     ids = tiny.encode(tokenizer, TEXTS)["input_ids"].flatten()

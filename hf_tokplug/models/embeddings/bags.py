@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from hf_tokplug.core.ragged import Flags, Ints, lengths_of, rows_of
-from hf_tokplug.core.unicode_tables import lower_case_shifts
 from hf_tokplug.engines.hashed.hashes.bucket_bags import hash_words
 from hf_tokplug.engines.hashed.hashes.trigram_settings import TrigramHash
 from hf_tokplug.engines.hashed.ids import byte_ids, byte_loops, packed_ids
@@ -84,7 +83,7 @@ class BagReader:
             buckets, bounds = hash_words(lexicon.symbols, hashes)
             vocabulary_bags = _as_bags(buckets, bounds, lexicon.has_space)
             self._on_cpu = _Tables(
-                vocabulary_bags, *map(torch.from_numpy, (lower_case_shifts(), byte_ids.implies_space()))
+                vocabulary_bags, *map(torch.from_numpy, (hashes.lower_case_shifts, byte_ids.implies_space()))
             )
         self._on_devices: dict[torch.device, _Tables] = {}
 

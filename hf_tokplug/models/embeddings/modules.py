@@ -169,7 +169,7 @@ class TrigramEmbedding(HashedEmbedding):
     Args:
         embedding_dim: The width of a vector.
         num_buckets: The rows of the matrix. This, the next five settings and `spelling` must be the tokenizer's.
-        scheme: "independent" or "polynomial". A count below that is None takes the scheme's own.
+        scheme: "independent", "uncased" or "polynomial". A count below that is None takes the scheme's own.
         num_hashes: How many times each trigram is hashed.
         lowercase_hashes: How many of those hashes read the trigram in lower case.
         word_hashes: How many further hashes read the whole word.
