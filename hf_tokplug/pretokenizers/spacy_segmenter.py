@@ -43,7 +43,7 @@ class SpacySegmenter(PreTokenizer):
         return {"segmenter": self._segmenter}
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
-        return split_each(batch, lambda text: find_words([token.text for token in self._tokenize(text)], text))
+        return split_each(batch, lambda text: find_words([token.text for token in self._find_tokens(text)], text))
 
     def find_space_tokens(self, batch: TextBatch) -> tuple[Ints, Ints]:
         return split_each(batch, self._find_space_spans)
@@ -52,7 +52,7 @@ class SpacySegmenter(PreTokenizer):
         if text.split() == [text]:  # it has no white space, so spaCy need not run
             return
         end = 0
-        for token in self._tokenize(text):
+        for token in self._find_tokens(text):
             # A token's own `idx` will not do, since some segmenters drop white space.
             start = text.index(token.text, end)
             end = start + len(token)
@@ -61,7 +61,7 @@ class SpacySegmenter(PreTokenizer):
             if text.startswith(token.whitespace_, end):
                 end += len(token.whitespace_)
 
-    def _tokenize(self, text: str) -> Iterable["Token"]:
+    def _find_tokens(self, text: str) -> Iterable["Token"]:
         if self._language != "ja":
             return self._run_spacy(text)
 

@@ -233,7 +233,7 @@ def test_the_commands_train_from_standard_input_and_export(tmp_path):
     command = ["train", "wordpiece", "-", "--format", "jsonl", "--text-column", "body", "-p", "unicode", "-o", tmp_path]
     refused = processes.tokplug(*command, input=rows)  # from a real pipe, and with all that its imports print
     assert (refused.returncode, refused.stderr.count("\n"), "--no-exact-size" in refused.stderr) == (1, 1, True)
-    assert tokplug(*command, "-n", 250, input=rows).stdout.startswith("Saved a tokenizer of 250 entries")
+    assert tokplug(*command, "-n", 250, input=rows).stdout.startswith("Saved a tokenizer of 250 tokens")
     assert tokplug("export", tmp_path, tmp_path / "plain.json").returncode == 0
     assert Tokenizer.from_file(str(tmp_path / "plain.json")).encode(ENGLISH[0]).ids == load_tokenizer(tmp_path).encode(
         ENGLISH[0]
