@@ -82,12 +82,6 @@ def refuse_overwriting(paths: Iterable[Path], sources: Iterable[StrPath]) -> Non
             raise FileExistsError(f"{path} is the source's own {kind}. Save somewhere else.")
 
 
-def check_not_source(folder: Path, source: str, role: str) -> None:
-    """Refuse to save into the folder that a model came from. `source` may also be a Hub name, or empty."""
-    if source and folder.exists() and Path(source).exists() and folder.samefile(source):
-        raise FileExistsError(f"{folder} is the {role}'s own folder. Choose another.")
-
-
 @contextmanager
 def naming_disk_errors(target: StrPath) -> Iterator[None]:
     """Report a failed write, such as one to a full disk, as an OSError that names the target and not its draft."""
