@@ -171,5 +171,5 @@ def test_trainer_records_tokens_that_were_added_after_the_model_was_made(tmp_pat
 @both_classes
 def test_a_stock_tokenizer_class_cannot_open_a_hashed_folder(tokenizer_class, tmp_path):
     tokenizer_class().save_pretrained(tmp_path)
-    with pytest.raises(AttributeError, match="from_pretrained"):
+    with pytest.raises(ValueError, match="needs hf_tokplug"):
         transformers.BertTokenizer.from_pretrained(tmp_path)
