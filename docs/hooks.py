@@ -29,6 +29,7 @@ HEADINGS = {
     "showing": "Comparing",
     "adapting": "Pretrained models",
     "models": "Models",
+    "integrations": "Models",
 }
 OTHER_HEADING = "Other"
 # What the public functions return. Callers import none of these.
@@ -38,8 +39,8 @@ RESULTS = [
     "corpus.records.Record",
     "comparison.collisions.search.Collisions",
     "audit.finding.Finding",
-    "adapting.stock.result.Adapted",
-    "adapting.retrofitting.retrofit.Retrofitted",
+    "adapting.result.Adapted",
+    "adapting.report.Report",
 ]
 # The other members of these classes serve the package itself.
 ONLY_MEMBERS = {"Corpus": ["texts"], "PreTokenizer": ["spans"]}

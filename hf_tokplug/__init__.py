@@ -21,7 +21,10 @@ def _lacks_torch_for(name: str) -> bool:
     return is_for_models and name in _names and not _HAS_TORCH
 
 
+# `from hf_tokplug import *` must work without the extras.
 __all__ = [name for name in _names if not _lacks_torch_for(name)]
+if find_spec("sklearn") is None:
+    __all__.remove("TrigramVectorizer")
 
 
 def __getattr__(name: str) -> object:

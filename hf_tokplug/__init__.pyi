@@ -2,6 +2,7 @@
 
 from .adapting.extending.extend import extend_vocabulary as extend_vocabulary
 from .adapting.retrofitting.retrofit import retrofit as retrofit
+from .adapting.transplanting.transplant import transplant_vocabulary as transplant_vocabulary
 from .adapting.trimming.trim import trim_vocabulary as trim_vocabulary
 from .audit.audit import audit_tokenizer as audit_tokenizer
 from .comparison.collisions.search import collisions as collisions
@@ -17,6 +18,7 @@ from .hf.plugin import PluginTokenizer as PluginTokenizer
 from .hf.specs import load_tokenizer as load_tokenizer
 from .hf.subword import SubwordTokenizer as SubwordTokenizer
 from .hf.trigram import TrigramTokenizer as TrigramTokenizer
+from .integrations.vectorizer import TrigramVectorizer as TrigramVectorizer
 from .models.config import HashedConfig as HashedConfig
 from .models.embeddings.modules import HashCharEmbedding as HashCharEmbedding
 from .models.embeddings.modules import TrigramEmbedding as TrigramEmbedding

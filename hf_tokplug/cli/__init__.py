@@ -10,10 +10,11 @@ from hf_tokplug.cli.audit import audit
 from hf_tokplug.cli.collisions import collisions
 from hf_tokplug.cli.compare import compare
 from hf_tokplug.cli.export import export
+from hf_tokplug.cli.gguf import gguf
 from hf_tokplug.cli.retrofit import retrofit
 from hf_tokplug.cli.show import show
 from hf_tokplug.cli.train import train
-from hf_tokplug.cli.vocabulary import extend, trim
+from hf_tokplug.cli.vocabulary import extend, transplant, trim
 from hf_tokplug.cli.wrap import wrap
 from hf_tokplug.core.display import visible
 
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (compare, collisions, show, audit, train, wrap, export, extend, trim, retrofit):
+for command in (compare, collisions, show, audit, train, wrap, export, extend, trim, transplant, retrofit, gguf):
     app.command()(command)
 
 

@@ -8,15 +8,16 @@ from dataclasses import fields, is_dataclass
 from functools import cached_property
 
 import hf_tokplug
-from hf_tokplug.adapting.retrofitting.retrofit import Retrofitted
-from hf_tokplug.adapting.stock.result import Adapted, Report
+from hf_tokplug.adapting.report import Report
+from hf_tokplug.adapting.result import Adapted
+from hf_tokplug.audit.finding import Finding
 from hf_tokplug.comparison.collisions.search import Collisions
 from hf_tokplug.corpus.corpus import Corpus
 from hf_tokplug.corpus.records import Record
 from hf_tokplug.pretokenizers.base import PreTokenizer
 
 # What public functions return. Callers never construct these.
-RESULTS = (Adapted, Collisions, Corpus, PreTokenizer, Record, Report, Retrofitted)
+RESULTS = (Adapted, Collisions, Corpus, Finding, PreTokenizer, Record, Report)
 WITHOUT_CONSTRUCTOR = {"Comparison", "HashedConfig", "SubwordTokenizer", *(kind.__name__ for kind in RESULTS)}
 # Of these results, the other members serve the package itself.
 ONLY_PUBLIC_MEMBERS = {Corpus: {"texts"}, PreTokenizer: {"spans", "to_dict"}}

@@ -67,7 +67,8 @@ def check_template_markers(subject: Subject) -> Iterator[Finding]:
 def check_stop_token(subject: Subject) -> Iterator[Finding]:
     """Without a generation configuration, `generate` takes its stop tokens from the model's configuration."""
     end_of_turn = _find_end_of_turn(subject)
-    if not end_of_turn or not (subject.generation_config or subject.config):
+    is_generative = bool(subject.generation_config) or _is_causal(subject)  # an encoder may have a chat template too
+    if not end_of_turn or not is_generative:
         return
     named = (subject.generation_config or subject.text_config | subject.config).get("eos_token_id")
     stop_ids = [named] if isinstance(named, int) else named or []
@@ -94,7 +95,8 @@ def _find_end_of_turn(subject: Subject) -> list[int]:
 
 def _may_be_causal(subject: Subject) -> bool:
     """CLIP and Whisper also pad with the end token, but their training does not mask labels by id."""
-    architectures = subject.config.get("architectures")
-    if not architectures or subject.chat is not None:
-        return True
-    return any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in architectures)
+    return not subject.config.get("architectures") or subject.chat is not None or _is_causal(subject)
+
+
+def _is_causal(subject: Subject) -> bool:
+    return any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in subject.config.get("architectures") or ())
