@@ -13,15 +13,9 @@ _LEAD_IN = 20  # characters that a passage shows before the point of interest
 # Where there is a number or an address, a name is often near. So this many characters on each side must be clean too.
 _MARGIN = 500
 
-_PRIVATE = re.compile(
-    r"""
-      \d                    # card, phone, account and house numbers, dates and keys, however they are spaced
-    | [@＠]                 # e-mail addresses and handles
-    | [^\W\d]\.[A-Za-z]{2}  # host names and file names
-    | [/\\]\w+[/\\]         # paths and links
-    """,
-    re.VERBOSE,
-)
+# Any digit counts, since card, phone and account numbers are spaced in every way. An @ marks an address or a handle.
+_NUMBER_OR_ADDRESS = re.compile(r"[\d@＠]")
+_HOST_OR_PATH = re.compile(r"[^\W\d]\.[A-Za-z]{2}|[/\\]\w+[/\\]")
 
 
 class QuotedGroup(NamedTuple):
@@ -41,7 +35,7 @@ def quote_passage(text: str, offset: int = 0) -> str | None:
     if offset > _LEAD_IN:
         space = text.find(" ", offset - _LEAD_IN, offset)
         start = offset if space < 0 else space + 1
-    if _PRIVATE.search(text, max(start - _MARGIN, 0), start + _PASSAGE_LENGTH + _MARGIN):
+    if _may_be_private(text[max(start - _MARGIN, 0) : start + _PASSAGE_LENGTH + _MARGIN]):
         return None
     rest = TextBatch.of([text[start : start + 2 * _PASSAGE_LENGTH]])
     cuts = cuts_within(rest, rest.bounds[:1], rest.bounds[1:], _PASSAGE_LENGTH)  # not inside a grapheme cluster
@@ -61,4 +55,8 @@ def quote_collisions(groups: Iterable[list[str]], counts: Mapping[str, int]) -> 
 
 
 def _is_common_word(word: str, counts: Mapping[str, int]) -> bool:
-    return counts.get(word, 0) >= MIN_OCCURRENCES and not _PRIVATE.search(word)
+    return counts.get(word, 0) >= MIN_OCCURRENCES and not _may_be_private(word)
+
+
+def _may_be_private(text: str) -> bool:
+    return bool(_NUMBER_OR_ADDRESS.search(text) or _HOST_OR_PATH.search(text))
