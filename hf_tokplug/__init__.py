@@ -10,7 +10,7 @@ from lazy_loader import attach_stub
 
 from hf_tokplug.integrations import install_hooks
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HAS_TORCH = find_spec("torch") is not None
 _load, _, _names = attach_stub(__name__, __file__)

@@ -48,7 +48,7 @@ def compile_encoder(
     Args:
         tokenizer: The tokenizer. Its padding, truncation and post-processor play no part.
         models: The compiler of its model.
-        boundary: A string that ends a word wherever it stands, as it does under `with_boundaries`.
+        boundary: A string that ends a word wherever it stands, as it does under `split_at_boundaries`.
         corrects_offsets: Whether to give the offsets of `aligning_normalizer`.
     """
     if not HAS_KERNELS:
