@@ -67,3 +67,10 @@ $(BIN)/python:
 .venv/floor: Makefile | $(BIN)/python
 	rm -rf $@
 	$(BIN)/pip install --quiet --no-deps --target $@ $(FLOOR)
+
+.venv/llama.cpp: | $(BIN)/python
+	rm -rf $@.partial && mkdir $@.partial
+	$(BIN)/pip download --quiet --no-deps --no-binary llama-cpp-python --dest $@.partial llama-cpp-python==0.3.38
+	tar -xf $@.partial/*.tar.gz -C $@.partial --strip-components 1
+	mv $@.partial $@
+	micromamba create --quiet --yes --prefix $(CURDIR)/$@/program --channel conda-forge llama.cpp || { rm -r $@; false; }

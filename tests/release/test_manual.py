@@ -1,5 +1,6 @@
 """The manual's code runs, and its links lead somewhere."""
 
+import os
 import re
 import shlex
 import shutil
@@ -94,7 +95,7 @@ def test_python_blocks_run_and_print_what_they_say(page, folder):
 @pytest.mark.hub
 @pages_with(commands)
 def test_commands_run(page, folder):
-    check_commands(page, folder, PYTHONPATH=str(folder))
+    check_commands(page, folder, PYTHONPATH=f"{folder}{os.pathsep}{ROOT}")
 
 
 @pytest.mark.slow
