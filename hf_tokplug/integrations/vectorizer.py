@@ -28,7 +28,8 @@ class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
     """Turns texts into a sparse matrix that counts the hashed character bigrams and trigrams of their words.
 
     It has no vocabulary, so it needs no fitting, and the same text gets the same row in any process. Follow it with
-    `TfidfTransformer` and a linear model.
+    `VarianceThreshold()`, `TfidfTransformer` and a linear model. The first of these drops the buckets that no training
+    text has. TF-IDF would give them its highest weight, so that the n-grams of a typo would drown out the others.
 
     Args:
         n_features: The number of buckets, which are the matrix's columns.
@@ -40,13 +41,13 @@ class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
     Examples:
         >>> counts = TrigramVectorizer().transform(["my card", "MY CARD"])
         >>> counts.shape, int(counts[0].sum()), (counts[0] != counts[1]).nnz
-        ((2, 32768), 14, 0)
+        ((2, 262144), 14, 0)
     """
 
     def __init__(
         self,
         *,
-        n_features: int = 2**15,
+        n_features: int = 2**18,
         ngram_range: tuple[int, int] = (2, 3),
         pre_tokenizer: PreTokenizerSpec = "unicode",
         lowercase: bool = True,

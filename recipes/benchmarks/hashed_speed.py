@@ -108,9 +108,9 @@ def contests_with_other_libraries(batch: list[str], other_text: list[str], rober
     warmed = "gigatoken, one thread, after the rest of the corpus"
     yield Contest("trigram ids, arrays", warmed, ours, peer, partial(start_after, other_text))
 
-    vectorizer = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 3), n_features=8192, norm=None, binary=True)
+    hashing = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 3), n_features=8192, norm=None, binary=True)
     bags = partial(trigrams.bucket_bags, batch)
-    yield Contest("trigram bucket bags", "HashingVectorizer", bags, partial(vectorizer.transform, batch))
+    yield Contest("trigram bucket bags", "HashingVectorizer", bags, partial(hashing.transform, batch))
 
 
 def sentence_contests(sentences: list[str], bert: Tokenizer) -> Iterator[Contest]:

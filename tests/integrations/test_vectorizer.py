@@ -16,8 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils import estimator_checks
 
-from hf_tokplug import get_pre_tokenizer
-from hf_tokplug.integrations.vectorizer import TrigramVectorizer
+from hf_tokplug import TrigramVectorizer, get_pre_tokenizer
 from tests import strategies, suite
 from tests.engines.hashed.twins import splitmix
 from tests.processes import python
@@ -141,7 +140,7 @@ def test_a_bad_setting_is_named(setting, method):
 def test_neither_torch_nor_transformers_is_imported():
     program = """
 import sys
-from hf_tokplug.integrations.vectorizer import TrigramVectorizer
+from hf_tokplug import TrigramVectorizer
 TrigramVectorizer().transform(["a text"])
 print([name for name in ("torch", "transformers") if name in sys.modules])
 """

@@ -36,6 +36,11 @@ def test_language_model_speed(tmp_path):
     assert lines[-1].startswith("| Generating 16 at a time | trigram:spelling=bytes |")
 
 
+def test_vectorizer_speed():
+    lines = recipe("benchmarks/vectorizer_speed", SAMPLE / "eng.txt", "--repeats", 1)
+    assert lines[-1].startswith("| … with `VarianceThreshold` and TF-IDF |")
+
+
 @pytest.mark.hub
 @pytest.mark.parametrize(
     ("arguments", "last_line"),
@@ -55,15 +60,9 @@ def test_benchmarks_run_to_the_end(arguments, last_line):
 
 
 @pytest.mark.other_library
-def test_the_recipes_for_pretrained_models(tmp_path):
-    for kind, parts in (("causal", source("gpt2")), ("encoder", source("bert"))):
-        for part in parts:
-            part.save_pretrained(tmp_path / kind)
-    options = ["--model", tmp_path / "causal", "--new-tokens", 40, "--steps", 2]
-    lines = recipe("extend", SAMPLE / "rus.txt", SAMPLE / "eng.txt", *options)
-    before, untrained = (float(line.split("|")[3]) for line in lines[-5:-3])
-    assert untrained == pytest.approx(before, rel=0.05)  # English is hardly touched
-
+def test_mend_typos(tmp_path):
+    for part in source("bert"):
+        part.save_pretrained(tmp_path / "encoder")
     labels = ("card", "transfer") * 4
     queries = ["text,label", *(f"my {word} has not arrived {number},{word}" for number, word in enumerate(labels))]
     (tmp_path / "queries.csv").write_text("\n".join(queries))

@@ -6,7 +6,7 @@ from cython import Py_ssize_t, longlong, ulonglong
 
 from hf_tokplug.core.loops import view
 from hf_tokplug.core.ragged import Ints
-from hf_tokplug.core.span_table import check_spans, count_distinct_spans  # noqa: F401
+from hf_tokplug.core.span_table import check_spans
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.core.unicode_tables import LETTER, property_table
 

@@ -135,7 +135,7 @@ def test_bags_feed_an_embedding_bag():
         {},
         {"lexicon": suite.LEXICON, "lowercase_hashes": 2, "word_hashes": 3, "num_buckets": 2**31 - 1},
         {"scheme": "polynomial", "num_hashes": 16, "lowercase_hashes": 5, "pre_tokenizer": "whitespace"},
-        {"num_buckets": 3},
+        {"num_buckets": 3, "scheme": "uncased"},
     ],
 )
 @pytest.mark.parametrize("spelling", ["packed", "bytes"])
