@@ -27,6 +27,7 @@ def tune_and_measure(
     new_model: Callable[[], Any],
     examples: Sequence[Example],
     batch_size: int,
+    label_smoothing: float = 0.0,
     dev_score: Callable[[Any], float],
     measure: Callable[[Any], dict[str, Any]],
 ) -> tuple[Row, Any]:
@@ -40,7 +41,15 @@ def tune_and_measure(
         set_seed(seed)
         model = new_model()
         wall, cpu = time.perf_counter(), time.process_time()
-        train(model, examples, epochs=epochs, batch_size=batch_size, learning_rate=rate, seed=seed)
+        train(
+            model,
+            examples,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=rate,
+            seed=seed,
+            label_smoothing=label_smoothing,
+        )
         times = {"train_seconds": time.perf_counter() - wall, "train_cpu_seconds": time.process_time() - cpu}
         if math.isnan(score := dev_score(model)):
             sys.exit(f"error: Training under {spec!r} diverged at the rate {rate:g}. Give lower --learning-rates.")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
@@ -44,8 +45,16 @@ def shuffled_batches(examples: Sequence[Example], size: int, generator: random.R
 
 
 def train(
-    model: Any, examples: Sequence[Example], *, epochs: int, batch_size: int, learning_rate: float, seed: int
+    model: Any,
+    examples: Sequence[Example],
+    *,
+    epochs: int,
+    batch_size: int,
+    learning_rate: float,
+    seed: int,
+    label_smoothing: float = 0.0,
 ) -> None:
+    """Train a model in place. `label_smoothing` is for classifiers, whose logits line up with their labels."""
     steps = epochs * math.ceil(len(examples) / batch_size)
     model.to(DEVICE).train()
     optimizer = torch.optim.AdamW(model.parameters(), learning_rate, weight_decay=0.1, fused=True)
@@ -53,7 +62,12 @@ def train(
     generator = random.Random(seed)
     batches = (batch for _ in range(epochs) for batch in shuffled_batches(examples, batch_size, generator))
     for batch in tqdm(batches, total=steps, unit="step", leave=False, disable=None):
-        model(**collate(batch)).loss.backward()
+        inputs = collate(batch)
+        output = model(**inputs)
+        if label_smoothing:
+            cross_entropy(output.logits, inputs["labels"], label_smoothing=label_smoothing).backward()
+        else:
+            output.loss.backward()
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()

@@ -30,11 +30,46 @@ def test_every_tokenizer_learns_and_typos_hurt_whole_words_most(rows_of, files, 
     assert min(trigram["accuracy"], word["accuracy"]) > 0.95
     assert trigram["typo_accuracy"] > word["typo_accuracy"]
     assert trigram["misspelling_accuracy"] > word["misspelling_accuracy"]
+    assert trigram["capitals_accuracy"] > word["capitals_accuracy"]
     assert trigram["embedding_values"] == (512 + 1) * 128
     assert trigram["positions_per_text"] == word["positions_per_text"] == 4
     assert len(trigram["runs"]) == 2
     assert trigram["train_seconds"] > 0
     assert "| word:15 " in capsys.readouterr().out
+
+
+def test_the_linear_models_are_scored_on_the_same_splits(rows_of, files):
+    rows = rows_of(classify, *files, "--seeds", 2, "-t", "char-tfidf", "trigram-tfidf")
+    assert [row["tokenizer"] for row in rows] == ["char-tfidf", "trigram-tfidf"]
+    for row in rows:
+        assert row["accuracy"] == row["capitals_accuracy"] == 1
+        assert row["typo_accuracy"] > 0.9
+        assert len(row["runs"]) == 2
+
+
+def test_linear_and_neural_models_get_the_same_copies_with_typos(rows_of, files, monkeypatch):
+    seen = []
+
+    def record_splits(*arguments):
+        *_, train, dev, _, _ = arguments
+        seen.append((train, dev))
+        return {"tokenizer": arguments[0], "accuracy": 1}
+
+    monkeypatch.setattr(classify, "evaluate", record_splits)
+    monkeypatch.setattr(classify, "evaluate_linear", record_splits)
+    rows_of(classify, *files, "--typo-copies", 2, "-t", "char-tfidf", "trigram")
+    clean, dev, _ = classify.read_splits(files[1], None)
+    first, second = seen[0][0][: len(clean)], seen[0][0][len(clean) :]
+    assert seen == [(first + second, dev)] * 2
+    assert [label for _, label in second] == [label for _, label in clean]
+    assert clean != first != second != clean
+
+
+@pytest.mark.other_library
+def test_fasttext(rows_of, files):
+    pytest.importorskip("fasttext")
+    (row,) = rows_of(classify, *files, "--seeds", 1, "-t", "fasttext")
+    assert row["accuracy"] == row["capitals_accuracy"] == 1
 
 
 def test_a_narrow_table_learns_and_its_projection_is_counted(rows_of, files):
@@ -85,6 +120,7 @@ def test_bad_files(error_of, files, tmp_path, option, content, message):
         (["-t", "trigram:num_buckets=0"], "num_buckets"),
         (["-t", "./no/such/folder"], "./no/such/folder"),
         (["-t", "trigram", "hash-char:num_hashes=3"], "must divide the model's width"),
+        (["--label-smoothing", "1"], "less than 1"),
         (["--seeds", "0"], "not a positive number"),
         (["--json", "no/such/folder/results.json"], "cannot write"),
         (["--plot", "results.doc"], "must end in"),

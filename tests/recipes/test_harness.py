@@ -14,7 +14,7 @@ from harness.plots import bar_chart
 from harness.protocol import tune_and_measure
 from harness.results import Column, markdown_table, summarize
 from harness.specs import tokenizer_for
-from harness.training import Example, collate, shuffled_batches
+from harness.training import Example, collate, shuffled_batches, train
 
 HEADS = [(AutoModelForSequenceClassification, classify.BACKBONE), (AutoModelForTokenClassification, tag.BACKBONE)]
 
@@ -56,6 +56,13 @@ def test_the_learning_rate_is_chosen_on_the_development_score_alone():
     assert row["learning_rate"] == 0.002
     assert [run["number"] for run in row["runs"]] == [1, 3]
     assert model is models[1]
+
+
+def test_label_smoothing_sets_the_probability_that_training_reaches():
+    model = build_model(AutoModelForSequenceClassification, tokenizer_for("bytes", []), classify.BACKBONE, None)
+    examples = [Example([5, 6], 1)] * 4
+    train(model, examples, epochs=25, batch_size=4, learning_rate=1e-3, seed=0, label_smoothing=0.6)
+    assert model(**collate(examples)).logits.softmax(-1)[0, 1].item() == pytest.approx(0.7, abs=0.1)
 
 
 def test_an_epoch_has_each_example_once():
