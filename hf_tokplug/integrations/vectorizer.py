@@ -99,7 +99,8 @@ class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
     def _count_ngrams(self, batch: TextBatch, pre_tokenizer: PreTokenizer) -> sparse.csr_matrix:
         if self.lowercase:
             batch = TextBatch.of(map(str.casefold, batch.texts))
-        buckets, bounds = hash_ngrams(batch, *pre_tokenizer.split(batch), tuple(self.ngram_range), self.n_features)
+        shortest, longest = self.ngram_range
+        buckets, bounds = hash_ngrams(batch, *pre_tokenizer.split(batch), (shortest, longest), self.n_features)
         ones = np.ones(len(buckets), np.int32)
         counts = sparse.csr_matrix((ones, buckets, bounds), shape=(len(batch), self.n_features))
         if self.n_features < len(buckets):

@@ -48,8 +48,8 @@ def print_speed(path: Path, specs: list[str], repeats: int) -> None:
     texts = list(read_corpus(path).texts())
     for spec in specs:
         tokenizer = load_tokenizer(spec)
-        works = [partial(compare, {spec: tokenizer}, path, progress=False), partial(encode_all, tokenizer, texts)]
-        comparing, encoding = race(works, repeats)
+        compare_all = partial(compare, {spec: tokenizer}, path, progress=False)
+        comparing, encoding = race([compare_all, partial(encode_all, tokenizer, texts)], repeats)
         print(f"| {spec} | {megabytes / comparing.cpu:.1f} | {comparing.cpu / encoding.cpu:.1f} |", flush=True)
 
 
