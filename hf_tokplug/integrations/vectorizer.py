@@ -1,6 +1,7 @@
 """Hashed character n-grams as features for scikit-learn. Unlike the other modules of this folder, it sets no hook."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -22,6 +23,7 @@ except ImportError as error:
     ) from error
 
 _LONGEST_NGRAM = 16
+_get_named_pre_tokenizer = lru_cache(get_pre_tokenizer)  # spaCy's rules take longer to build than a batch to hash
 
 
 class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -71,7 +73,7 @@ class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
             ValueError: If a setting is out of range.
         """
         self._check_settings()
-        get_pre_tokenizer(self.pre_tokenizer)
+        self._get_pre_tokenizer()
         return self
 
     partial_fit = fit
@@ -90,9 +92,9 @@ class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
             ValueError: If a setting is out of range.
         """
         self._check_settings()
-        if getattr(X, "ndim", 1) != 1:  # iterating over a data frame would give the names of its columns
+        if isinstance(X, Mapping) or getattr(X, "ndim", 1) != 1:  # iterating would give the names of the columns
             raise TypeError('Expected one column of texts, not a table. Select the column, as in frame["text"].')
-        pre_tokenizer = get_pre_tokenizer(self.pre_tokenizer)
+        pre_tokenizer = self._get_pre_tokenizer()
         blocks = [self._count_ngrams(batch, pre_tokenizer) for batch in batches_of(X)]
         return sparse.vstack(blocks, "csr", np.float64) if blocks else sparse.csr_matrix((0, self.n_features))
 
@@ -107,6 +109,10 @@ class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
             counts = counts.tocsc().tocsr()  # sorts each row in linear time, at the cost of a counter for each column
         counts.sum_duplicates()
         return counts
+
+    def _get_pre_tokenizer(self) -> PreTokenizer:
+        spec = self.pre_tokenizer
+        return _get_named_pre_tokenizer(spec) if isinstance(spec, str) else get_pre_tokenizer(spec)
 
     def _check_settings(self) -> None:
         whole_number("n_features", self.n_features, 1, MAX_BUCKETS)

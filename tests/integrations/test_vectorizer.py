@@ -116,8 +116,9 @@ def test_a_column_of_a_data_frame_is_read_and_the_whole_frame_is_refused():
     frame = pd.DataFrame({"text": TEXTS, "label": LABELS})
     columns = make_column_transformer((TrigramVectorizer(), "text"))
     assert list_rows(columns.fit_transform(frame)) == list_rows(TrigramVectorizer().transform(TEXTS))
-    with pytest.raises(TypeError, match="Select the column"):
-        TrigramVectorizer().transform(frame[["text"]])
+    for table in (frame[["text"]], {"text": TEXTS}):
+        with pytest.raises(TypeError, match="Select the column"):
+            TrigramVectorizer().transform(table)
 
 
 @pytest.mark.parametrize(("texts", "message"), [("one text", "Put it in a list"), (["a", float("nan")], "not float")])
