@@ -107,18 +107,23 @@ def measure_on_clean_text(name: str, train: Path, general: Path) -> None:
     texts = list(read_corpus(general).texts())
     training, _ = read_labelled(train)
     print("\n| Clean text | Words changed | Names in lower case changed |\n|---|--:|--:|")
-    for label, option in (("`mend_typos=True`", True), ("`mend_typos=` the training texts", training)):
-        tokenizer = SubwordTokenizer.wrap(source, mend_typos=option)
-        words = [pair for text in texts for pair in zip(text.split(), tokenizer.mend(text).split(), strict=True)]
-        names = [pair for text in texts for pair in correct_names(text, tokenizer)]
+    correcting = SubwordTokenizer.wrap(source, mend_typos=training)
+    correctors = {
+        "A one-edit corrector": spelling_corrector(training, source),
+        "`mend_typos=True`": SubwordTokenizer.wrap(source, mend_typos=True).mend,
+        "`mend_typos=` the training texts": correcting.mend,
+    }
+    for label, correct in correctors.items():
+        words = [pair for text in texts for pair in zip(text.split(), correct(text).split(), strict=True)]
+        names = [pair for text in texts for pair in correct_names(text, correct)]
         print(f"| {label} | {describe_changes(words)} | {describe_changes(names)} |")
-    print_slowdown(source, tokenizer, texts)
+    print_slowdown(source, correcting, texts)
 
 
-def correct_names(text: str, tokenizer: SubwordTokenizer) -> list[tuple[str, str]]:
+def correct_names(text: str, correct: Callable[[str], str]) -> list[tuple[str, str]]:
     """List each name of a text in lower case, with what the corrector makes of it in the lower-case text."""
     written = text.lower().split(" ")
-    corrected = tokenizer.mend(text.lower()).split(" ")
+    corrected = correct(text.lower()).split(" ")
     indexes = [text.count(" ", 0, match.start()) for match in NAME.finditer(text)]
     return [(written[index], corrected[index]) for index in indexes]
 
