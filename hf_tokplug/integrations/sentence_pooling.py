@@ -27,12 +27,12 @@ def _mask_later_ids(transformer: nn.Module, inputs: object, features: dict[str, 
 
 
 def _hook_if_around_hashed_model(parent: nn.Module, name: str, child: nn.Module | None) -> None:
-    config = getattr(child, "config", None)  # PEFT's wrapper has its model's
-    if not (isinstance(config, HashedConfig) and config.pool_words):
-        return
     # The class is known by name, because sentence-transformers has moved it between modules.
     classes = [(kind.__module__.partition(".")[0], kind.__name__) for kind in type(parent).__mro__]
-    if ("sentence_transformers", "Transformer") in classes:
+    if ("sentence_transformers", "Transformer") not in classes:
+        return
+    config = getattr(child, "config", None)  # PEFT's wrapper has its model's
+    if isinstance(config, HashedConfig) and config.pool_words:
         parent.register_forward_hook(_mask_later_ids)
 
 

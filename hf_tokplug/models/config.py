@@ -1,7 +1,7 @@
 """The configuration of a hashed model."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import field, fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -31,6 +31,8 @@ AUTO_CLASSES = {
     "AutoModelForCausalLM": "HashedForCausalLM",
     "AutoModelForSeq2SeqLM": "HashedForSeq2SeqLM",
 }
+# These run whenever a configuration is made, loaded or unpickled. `integrations` sets its hooks from here.
+BEFORE_USE: list[Callable[[], None]] = []
 _SHIM = "modeling_tokplug"
 _LAST_OF_LATIN_1 = 0xFF
 _TOKEN_IDS = ("pad_token_id", "unk_token_id", "bos_token_id", "eos_token_id", "mask_token_id")
@@ -96,6 +98,11 @@ class HashedConfig(PreTrainedConfig):
     mask_token_id: int | None = None
     added_token_ids: list[int] | None = None
     added_tokens: dict[str, int] = field(default_factory=dict)
+
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
+        for prepare in BEFORE_USE:
+            prepare()
+        return super().__new__(cls)
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.backbone_config, dict):

@@ -62,6 +62,7 @@ def test_added_tokens_with_other_ids_are_refused(added):
         pipeline("text-classification", model, tokenizer=tiny.tokenizer(extra_special_tokens=added))
 
 
+@pytest.mark.usefixtures("classifier")  # the hook is set once there is a hashed model
 def test_every_text_task_that_can_load_a_hashed_model_is_checked():
     for task, entry in PIPELINE_REGISTRY.to_dict().items():
         auto_classes = {getattr(auto, "__name__", auto) for auto in entry["pt"]}

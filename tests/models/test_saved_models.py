@@ -2,6 +2,7 @@ import errno
 import itertools
 import json
 import os
+import pickle
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -82,6 +83,30 @@ except ValueError as error:
     print(json.dumps([type(model).__name__, "does not match" in str(error), type(Pipeline.__init__).__name__]))
 """
     assert forked(program, saved[0][0][1]) == ["HashedModel", True, "function"]
+
+
+@pytest.mark.other_library
+def test_only_a_program_with_a_hashed_model_gets_the_global_hooks(forked, tmp_path):
+    (tmp_path / "model").write_bytes(pickle.dumps(tiny.model("base", "bert", tiny.tokenizer())))
+    program = """
+import hf_tokplug, pickle, sentence_transformers, torch, transformers
+from peft.utils.constants import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as LORA_TARGETS
+from transformers.pipelines import PIPELINE_REGISTRY
+from transformers.trainer import DEFAULT_CALLBACKS
+
+def find_hooks():
+    torch_hooks = torch.nn.modules.module._global_module_registration_hooks.values()
+    tables = [DEFAULT_CALLBACKS, PIPELINE_REGISTRY.to_dict(), [hook.__module__ for hook in torch_hooks], LORA_TARGETS]
+    return ["tokplug" in str(table) for table in tables]
+
+tokenizer = hf_tokplug.compile_tokenizer(transformers.BertTokenizer())
+model = transformers.AutoModel.from_config(transformers.BertConfig(hidden_size=12, num_hidden_layers=1, vocab_size=8))
+transformers.pipeline("feature-extraction", model, tokenizer=tokenizer)("a cat")
+before = find_hooks()
+pickle.load(open(sys.argv[1], "rb"))  # as in a worker process, which calls no constructor of ours
+print(json.dumps([before, find_hooks()]))
+"""
+    assert forked(program, str(tmp_path / "model")) == [[False] * 4, [True] * 4]
 
 
 def test_a_folder_holds_safetensors_and_none_of_our_source(tmp_path):
