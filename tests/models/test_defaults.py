@@ -51,7 +51,7 @@ def test_a_checkpoint_of_another_head_must_ask_for_it_too(tmp_path):
     with pytest.raises(ValueError, match="tokenizer_appends_eos=False"):
         AutoModelForCausalLM.from_pretrained(tmp_path, closed_lexicon=True)
     model = AutoModelForCausalLM.from_pretrained(tmp_path, closed_lexicon=True, tokenizer_appends_eos=False)
-    assert model.generation_config.suppress_tokens == [1]
+    assert model.can_generate()
 
 
 @pytest.mark.parametrize(
@@ -91,6 +91,27 @@ def test_a_causal_model_refuses_a_tokenizer_that_ends_each_text(tokenizer_class,
         build("causal", tokenizer)
     with pytest.raises(ValueError, match='special_tokens_pattern="bos"'):
         train_one_step(build("causal", tokenizer, tokenizer_appends_eos=False), tmp_path, tokenizer)
+
+
+@both_classes
+def test_prompts_that_are_padded_on_the_right_are_refused(tokenizer_class):
+    tokenizer = tokenizer_class(num_buckets=64, spelling="bytes", special_tokens_pattern="bos")
+    model = tiny.enliven(build("causal", tokenizer))
+    with pytest.raises(ValueError, match='padding_side="left"'):
+        model.generate(**tiny.encode(tokenizer, ["I", "we see the"]), max_new_tokens=3)
+    in_batch = model.generate(**tiny.encode(tokenizer, ["I", "we see the"], padding_side="left"), max_new_tokens=3)
+    alone = model.generate(**tiny.encode(tokenizer, "I"), max_new_tokens=3)
+    assert in_batch[0, -3:].tolist() == alone[0, -3:].tolist()
+
+
+@pytest.mark.parametrize("end_token", ["[SEP]", "<end>"])
+def test_a_model_with_several_end_tokens_stops_at_each(end_token):
+    options = {"spelling": "bytes", "special_tokens_pattern": "bos", "extra_special_tokens": ["<end>"]}
+    tokenizer = tiny.tokenizer(**options)
+    model = build("causal", tokenizer, eos_token_id=tokenizer.convert_tokens_to_ids(["[SEP]", "<end>"]))
+    model.lm_head.bias.data[tokenizer.convert_tokens_to_ids(end_token)] = 100
+    written = model.generate(**tiny.encode(tokenizer, "a cat"), max_new_tokens=3)
+    assert tokenizer.decode(written[0]) == f"[CLS]a cat{end_token}"
 
 
 @pytest.mark.parametrize("folder", ["format_1/model-causal", "format_2/model-causal-in-bytes"])

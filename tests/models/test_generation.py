@@ -2,7 +2,7 @@ import copy
 
 import pytest
 import torch
-from transformers import StopStringCriteria, pipeline
+from transformers import GenerationConfig, StopStringCriteria, pipeline
 
 from hf_tokplug import build_lexicon
 from hf_tokplug.hf.compatibility import cache_argument
@@ -175,8 +175,9 @@ def test_an_untrained_model_generates_only_assigned_ids(kind, tmp_path):
     model = tiny.HEADS["causal"].from_pretrained(tmp_path)
     assigned = tokenizer.convert_tokens_to_ids(["[PAD]", "[CLS]", "[SEP]", "[MASK]", "<tool>"])
     assert possible_reserved_ids(model, tokenizer) == assigned
-    assert possible_reserved_ids(model, tokenizer, suppress_tokens=[0, 1]) == assigned[1:]
-    assert model.generation_config.suppress_tokens == [tokenizer.unk_token_id]
+    assert possible_reserved_ids(model, tokenizer, suppress_tokens=[tokenizer.pad_token_id]) == assigned[1:]
+    model.generation_config = GenerationConfig(pad_token_id=tokenizer.pad_token_id)
+    assert possible_reserved_ids(model, tokenizer) == assigned
     sampled = model.generate(**tiny.encode(tokenizer), max_new_tokens=20, do_sample=True, top_k=0)
     assert not any("[unused" in text for text in tokenizer.batch_decode(sampled))
 

@@ -93,8 +93,8 @@ class HashedGenerationMixin(GenerationMixin):
             The ids of the prompts and their continuations, or the usual output with `return_dict_in_generate`.
 
         Raises:
-            ValueError: If the tokenizer is not the model's, if a trigram model with packed ids has no lexicon, or for
-                an option that this model cannot follow.
+            ValueError: If the tokenizer is not the model's, if a prompt is padded on the right, if a trigram model
+                with packed ids has no lexicon, or for an option that this model cannot follow.
         """
         if kwargs.get("tokenizer") is not None:
             self.config.add_tokens_of(kwargs["tokenizer"])
@@ -102,6 +102,8 @@ class HashedGenerationMixin(GenerationMixin):
             raise ValueError("A hashed model cannot use assistant_tokenizer. Its assistant must share its tokenizer.")
         if kwargs.get("cache_implementation") == "paged":
             raise ValueError('A hashed model cannot use cache_implementation="paged", which gives each id a position.')
+        if not self.config.is_encoder_decoder:
+            _refuse_right_padding(kwargs.get("attention_mask"))
         if "cache" in kwargs:
             kwargs[CACHE] = kwargs.pop("cache")
         return super().generate(*args, **kwargs)
@@ -140,7 +142,8 @@ class HashedGenerationMixin(GenerationMixin):
         if self.config.is_encoder_decoder:
             return {"decoder_input_ids": input_ids[:, new], "inputs_embeds": inputs_embeds} | kwargs
 
-        if is_first_iteration and input_ids.shape[1] > 1 and (input_ids[:, -1] == self.config.eos_token_id).any():
+        is_prompt = is_first_iteration and input_ids.shape[1] > 1
+        if is_prompt and _as_set(self.config.eos_token_id) & set(input_ids[:, -1].tolist()):
             logger.warning_once(
                 "A prompt ends with the end-of-text token, so the model starts a new text. If the tokenizer put it "
                 'there, set tokenizer.special_tokens_pattern = "bos".'
@@ -177,8 +180,7 @@ class HashedGenerationMixin(GenerationMixin):
         # An assistant model is handed the main model's processors, and transformers drops the duplicates by their
         # types. So our wrappers come off here, and go on again below.
         given = [one.processor if isinstance(one, packed_lm.WithSpareScores) else one for one in logits_processor or ()]
-        stops = generation_config.eos_token_id
-        unused = self.config._unused_ids - set(stops if isinstance(stops, list) else [stops])
+        unused = self.config._unused_ids - _as_set(generation_config.eos_token_id)
         extra = LogitsProcessorList([SuppressUnusedIds(unused, self.config.vocab_size), *given])
         processors = super()._get_logits_processor(generation_config, *args, logits_processor=extra, **kwargs)
         if self.config._spelling == "bytes":
@@ -198,3 +200,16 @@ class HashedGenerationMixin(GenerationMixin):
         criteria = super()._get_stopping_criteria(without_strings, stopping_criteria, tokenizer)
         criteria.append(StopStrings(tokenizer, generation_config.stop_strings))
         return criteria
+
+
+def _refuse_right_padding(attention_mask: Tensor | None) -> None:
+    """Refuse what transformers only warns of. `generate` goes on from a row's last id, even if that is padding."""
+    if attention_mask is not None and not attention_mask[:, -1:].all():
+        raise ValueError(
+            "A prompt is padded on the right, so the model would go on from the padding and not from the text. "
+            'Tokenize the prompts with padding_side="left".'
+        )
+
+
+def _as_set(token_ids: int | list[int] | None) -> set[int | None]:
+    return set(token_ids) if isinstance(token_ids, list) else {token_ids}

@@ -226,19 +226,16 @@ def extend_cached_mask(cache: Cache | None, new_mask: Tensor) -> Tensor:
     return torch.cat([word_mask[:, :length].repeat_interleave(beams, 0), new_mask], 1)
 
 
-def suppress_unknown_token(options: GenerationConfig, config: HashedConfig) -> None:
-    """Keep `generate` from the unknown token, which stands for all words without a logit and is often the likeliest."""
-    if options.suppress_tokens is None and config.unk_token_id not in (None, config.eos_token_id):
-        options.suppress_tokens = [config.unk_token_id]
-
-
 def fit_generation_options(options: GenerationConfig, config: HashedConfig) -> None:
-    """Refuse the options of a call to `generate` that cannot work on packed ids, and drop those that have no effect."""
+    """Refuse the options of a call to `generate` that cannot work on packed ids, and adjust the others in place."""
     if config._reads_trigrams and not config.lexicon:
         raise ValueError(
             "There are no words to generate. Give the model a lexicon with use_lexicon_of(tokenizer), or train "
             'one whose tokenizer has spelling="bytes".'
         )
+    if config.unk_token_id not in (None, config.eos_token_id):
+        # It stands for all the words without a logit, so it is often the likeliest.
+        options.suppress_tokens = sorted({config.unk_token_id, *(options.suppress_tokens or ())})
     if options.prefill_chunk_size is not None:
         raise _needs_bytes("prefill_chunk_size", "a chunk could end inside a word")
     if options.prompt_lookup_num_tokens is not None:

@@ -54,8 +54,6 @@ class LanguageModel(HashedHead):
         loaded = super().from_pretrained(*args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.model._check_backbone()
-        if model.can_generate() and model.config._spelling == "packed":  # loading has replaced `generation_config`
-            packed_lm.suppress_unknown_token(model.generation_config, model.config)
         return loaded
 
     @torch.no_grad()
@@ -115,8 +113,6 @@ class GenerativeModel(LanguageModel, HashedGenerationMixin):
             packed_lm.require_chosen_vocabulary(config)
         super().__init__(config, base_class)
         self.post_init()
-        if config._spelling == "packed":
-            packed_lm.suppress_unknown_token(self.generation_config, config)
         if isinstance(config.eos_token_id, int) and config.eos_token_id >= config.vocab_size:
             logger.warning_once("The end-of-text token lies beyond max_code_point, so this model can never stop.")
 
