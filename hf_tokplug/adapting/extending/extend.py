@@ -45,7 +45,7 @@ def extend_vocabulary(
 ) -> Adapted:
     """Continue a tokenizer's training on some texts, and teach the model to read and write the new tokens.
 
-    Old ids keep their meaning, and only the new rows are learned. The arguments are left as they were.
+    Old ids keep their meaning, and no weight outside the embeddings changes. The arguments are left as they were.
 
     Args:
         model: A stock model that reads text, with any head or none. The rows are learned on its device.

@@ -14,10 +14,14 @@ from hf_tokplug.adapting.stock.change import VocabularyChange
 from hf_tokplug.adapting.stock.passages import BATCH_SIZE, Passage
 from hf_tokplug.adapting.stock.source import Source
 from hf_tokplug.adapting.stock.states import IGNORED, Batch, compute_logits
+from hf_tokplug.adapting.stock.token_bytes import TokenBytes
 from hf_tokplug.adapting.texts import batch_by_length
 
-_SAMPLES = 32
-_SAMPLE_LENGTH = 96
+_SAMPLES = 48
+_SAMPLE_LENGTH = 64
+_SAMPLE_WEIGHT = 3.0
+# If all the user's texts had their full say in how a text begins, the model would begin every text in their language.
+_WEIGHT_OF_ALL_BEGINNINGS = 16.0
 
 
 def learn_head(
@@ -33,11 +37,16 @@ def learn_head(
     On the user's texts alone, the rows would learn that new tokens are likely everywhere. So the source also writes
     some text of its own, which stands for all that it knew before.
     """
-    ids = sorted({*change.learned_ids, *(find_first_parts(passages) if change.moves_tokens else ())})
+    ids = _choose_rows(source, change, passages)
     rows = [passage.new.ids for passage in passages]
-    rows += _sample_source(source, change, min(_SAMPLES, len(passages)), seed)
-    batches = progress.track(batch_by_length(rows, len, BATCH_SIZE), "Computing the final states")
-    parts = [_compute_examples(student, Batch.of(batch, student.device), ids) for batch in batches]
+    samples = _sample_source(source, change, min(_SAMPLES, len(passages)), seed)
+    first_weight = min(_WEIGHT_OF_ALL_BEGINNINGS / len(rows), 1.0)
+    batches = [(batch, first_weight, 1.0) for batch in batch_by_length(rows, len, BATCH_SIZE)]
+    batches += [(batch, _SAMPLE_WEIGHT, _SAMPLE_WEIGHT) for batch in batch_by_length(samples, len, BATCH_SIZE)]
+    parts = [
+        _compute_examples(student, Batch.of(batch, student.device), ids, *weights)
+        for batch, *weights in progress.track(batches, "Computing the final states")
+    ]
     examples = Examples(*map(torch.cat, zip(*parts, strict=True)))
 
     pieces = [change.pieces[index] for index in ids]
@@ -47,6 +56,19 @@ def learn_head(
     fitted = fit_output_rows(examples, first_rows, pieces, finish_logits, evaluations)
     if fitted.isfinite().all():
         student.get_output_embeddings().weight[ids] = fitted.to(student.dtype)
+
+
+def _choose_rows(source: Source, change: VocabularyChange, passages: list[Passage]) -> list[int]:
+    """Choose the output rows to learn: those of the new tokens, and of the old ones whose job has changed.
+
+    An old token that begins new ones has lost its commonest continuations to them, and must become rarer. One in ASCII
+    keeps its row all the same, since English and code rely on it far more than the samples can show.
+    """
+    bytes_of = TokenBytes(source.vocabulary)
+    firsts = {change.pieces[index][0] for index in change.learned_ids}
+    beginnings = {index for index in firsts if not bytes_of(source.vocabulary.tokenizer.id_to_token(index)).isascii()}
+    ids = {*change.learned_ids, *(index for index, ids in enumerate(change.pieces) if ids[0] in beginnings)}
+    return sorted(ids | find_first_parts(passages) if change.moves_tokens else ids)
 
 
 def find_first_parts(passages: list[Passage]) -> set[int]:
@@ -90,13 +112,18 @@ def _sample_source(source: Source, change: VocabularyChange, count: int, seed: i
     return rows
 
 
-def _compute_examples(student: PreTrainedModel, batch: Batch, ids: list[int]) -> Examples:
+def _compute_examples(
+    student: PreTrainedModel, batch: Batch, ids: list[int], first_weight: float, weight: float
+) -> Examples:
     states, logits = compute_logits(student, batch)
     has_label = batch.next_labels != IGNORED
     index_of = batch.ids.new_full(logits.shape[-1:], -1)
     index_of[ids] = torch.arange(len(ids), device=student.device)
     logits[..., ids] = -torch.inf
-    return Examples(states[has_label], index_of[batch.next_labels[has_label]], logits.logsumexp(-1)[has_label])
+    weights = torch.full_like(batch.ids, weight, dtype=torch.float)
+    weights[:, 0] = first_weight
+    columns = (states, index_of[batch.next_labels.clamp(min=0)], logits.logsumexp(-1), weights)
+    return Examples(*(column[has_label] for column in columns))
 
 
 def _find_logit_function(student: PreTrainedModel, batch: Batch, ids: list[int]) -> Callable[[Tensor], Tensor]:

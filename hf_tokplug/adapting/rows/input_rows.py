@@ -22,7 +22,7 @@ from hf_tokplug.adapting.stock.states import IGNORED, Batch, compute_logits, com
 from hf_tokplug.adapting.texts import repeat_batches
 
 # Learning rates are shares of the standard deviation of the embeddings, which differs a hundredfold between models.
-_RATE_FOR_READING = 0.15
+_RATE_FOR_READING = 0.12
 _RATE_WITH_PREDICTION = 0.03
 _READING_LAYERS = 10  # by which a model has put a word's pieces together
 _MASKED_SHARE = 0.15

@@ -14,14 +14,16 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-EVALUATIONS = 40  # of the loss, by L-BFGS
+EVALUATIONS = 30  # of the loss, by L-BFGS
 # The Gaussian prior on a correction, as its precision along each whitened direction of the states and for its bias.
-PRECISION = 100.0
+PRECISION = 200.0
 BIAS_PRECISION = 0.1
 _RIDGE = 1e-3  # as a share of the states' mean variance, so that whitening does not blow up their rounding errors
 _MIN_USES = 2  # of a prefix that gets a correction
 _LOGITS_AT_ONCE = 2**22
+_MAX_LOGITS = 10**8  # for the examples whose label is not a learned token
 _EVERY_FURTHER_PIECE = (-1,)  # the key of a correction that a token gets once for each piece after its first
+_END = -2  # ends the key of the correction that an old token does not share with the new ones that it begins
 
 
 class Examples(NamedTuple):
@@ -30,6 +32,7 @@ class Examples(NamedTuple):
     states: Tensor  # [examples, width], as the head receives them
     labels: Tensor  # [examples]: the index of the next token among the learned rows, or -1 for any other token
     other_logits: Tensor  # [examples]: the logsumexp of the other tokens' logits
+    weights: Tensor  # [examples]
 
 
 def fit_output_rows(
@@ -49,6 +52,7 @@ def fit_output_rows(
         progress: Counts up to `EVALUATIONS`.
     """
     to_features = _whiten(examples.states).to(first_rows.device)
+    examples = _thin_out(examples, max(_MAX_LOGITS // len(pieces), 1000))
     prefixes = _Prefixes(pieces, examples.labels)
     precision = torch.full_like(to_features[0], PRECISION)
     precision[0] = BIAS_PRECISION
@@ -75,6 +79,18 @@ def fit_output_rows(
     return build_rows().detach()
 
 
+def _thin_out(examples: Examples, limit: int) -> Examples:
+    """Keep about `limit` of the examples whose label is not learned, and let each stand for those that go.
+
+    In a transplant they are most of the text, and each costs a logit for thousands of rows.
+    """
+    is_other = examples.labels < 0
+    stride = max(round(int(is_other.sum()) / limit), 1)
+    is_kept = ~is_other | (is_other.cumsum(0) % stride == 0)
+    weighted = examples._replace(weights=torch.where(is_other, stride * examples.weights, examples.weights))
+    return Examples(*(column[is_kept] for column in weighted))
+
+
 def _whiten(states: Tensor) -> Tensor:
     """Find the matrix, [width, 1 + width], that turns a state into a near-constant 1 and features of unit variance.
 
@@ -97,7 +113,10 @@ class _Prefixes:
 
     def __init__(self, pieces: Sequence[tuple[int, ...]], labels: Tensor) -> None:
         keys_by_token = [
-            [*(ids[:length] for length in range(len(ids) + 1)), *[_EVERY_FURTHER_PIECE] * (len(ids) - 1)]
+            [
+                *(ids[:length] for length in range(len(ids) + 1)),
+                *([_EVERY_FURTHER_PIECE] * (len(ids) - 1) or [(*ids, _END)]),
+            ]
             for ids in pieces
         ]
         uses = Counter(key for label in labels[labels >= 0].tolist() for key in keys_by_token[label])
@@ -117,9 +136,9 @@ def _compute_loss(examples: Examples, rows: Tensor, finish_logits: Callable[[Ten
     rows.requires_grad_()
     total = rows.new_zeros(())
     size = max(_LOGITS_AT_ONCE // len(rows), 256)
-    for states, labels, other_logits in zip(*(column.split(size) for column in examples), strict=True):
+    for states, labels, other_logits, weights in zip(*(column.split(size) for column in examples), strict=True):
         logits = torch.column_stack([other_logits, finish_logits(states @ rows.T)])
-        loss = nn.functional.cross_entropy(logits, labels + 1, reduction="sum")
+        loss = weights @ nn.functional.cross_entropy(logits, labels + 1, reduction="none")
         loss.backward()
         total += loss.detach()
     return total, rows.grad

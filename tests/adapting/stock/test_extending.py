@@ -65,6 +65,13 @@ def test_every_new_token_is_reachable(kind, result):
         assert any(token.id == index for word in words for token in model.tokenize(word))
 
 
+def list_unchanged_outputs(kind):
+    """A causal model also relearns the output rows of the old tokens that begin new ones, unless they are ASCII."""
+    tokenizer = source(kind)[1]
+    ids = range(len(tokenizer))
+    return [index for index in ids if kind not in ("gpt2", "llama") or tokenizer.decode([index]).isascii()]
+
+
 def test_ascii_keeps_its_ids_and_the_models_outputs(kind, result):
     model, tokenizer = source(kind)
 
@@ -75,7 +82,8 @@ def test_ascii_keeps_its_ids_and_the_models_outputs(kind, result):
 
     check()
     old, new = (outputs(*pair, "The old boat.") for pair in ((model, tokenizer), (result.model, result.tokenizer)))
-    torch.testing.assert_close(new[..., : len(tokenizer)], old[..., : len(tokenizer)])
+    unchanged = list_unchanged_outputs(kind) if model.get_output_embeddings() is not None else slice(None)
+    torch.testing.assert_close(new[..., unchanged], old[..., unchanged])
 
 
 def test_only_the_new_rows_are_trained(kind, result):
@@ -83,7 +91,8 @@ def test_only_the_new_rows_are_trained(kind, result):
     untrained = extend(kind, keep="ascii").model.state_dict()
     changed = [name for name, tensor in result.model.state_dict().items() if not tensor.equal(untrained[name])]
     for name in changed:
-        assert result.model.state_dict()[name][:size].equal(untrained[name][:size])
+        old_ids = list_unchanged_outputs(kind) if name == "lm_head.weight" else range(size)
+        assert result.model.state_dict()[name][old_ids].equal(untrained[name][old_ids])
     heads = [result.model.get_input_embeddings(), result.model.get_output_embeddings()]
     tables = {module.weight.data_ptr() for module in heads if module is not None}
     assert {result.model.state_dict()[name].data_ptr() for name in changed} == tables
