@@ -18,7 +18,7 @@ EVALUATIONS = 30  # of the loss, by L-BFGS
 # The Gaussian prior on a correction, as its precision along each whitened direction of the states and for its bias.
 PRECISION = 200.0
 BIAS_PRECISION = 0.1
-_RIDGE = 1e-3  # as a share of the states' mean variance, so that whitening does not blow up their rounding errors
+_SHRINKAGE = 10.0
 _MIN_USES = 2  # of a prefix that gets a correction
 _LOGITS_AT_ONCE = 2**22
 _MAX_LOGITS = 10**8  # for the examples whose label is not a learned token
@@ -101,7 +101,9 @@ def _whiten(states: Tensor) -> Tensor:
     moments = states.T @ states / len(states)
     identity = torch.eye(len(mean), dtype=torch.double)
     covariance = moments - mean.outer(mean)
-    ridge = (_RIDGE * covariance.diagonal().median() + 1e-12) * identity
+    # Few examples leave many directions almost empty. Whitening would blow those up, and other text does use them.
+    share = _SHRINKAGE * len(mean) / len(states)
+    ridge = (share * covariance.diagonal().median() + 1e-12) * identity
     to_one = torch.linalg.solve(moments + ridge, mean)
     variances, directions = torch.linalg.eigh(covariance + ridge)
     centring = identity - to_one.outer(mean)
