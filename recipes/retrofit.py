@@ -109,7 +109,7 @@ def main(options: argparse.Namespace) -> None:
     for steps, name in ((0, "least squares only"), (options.steps, "then distilled")):
         result, cost = timed(partial(retrofit, model, tokenizer, train, num_buckets=options.num_buckets, steps=steps))
         with tempfile.TemporaryDirectory() as folder:
-            result.save_pretrained(folder)
+            result.save_pretrained(folder, accept_loss=True)
             student = SentenceTransformer(folder)
             scorer.print_row(f"{options.num_buckets:,} rows, {name}", student, encode(student, sets), cost)
 

@@ -20,7 +20,7 @@ AcceptLoss = Annotated[bool, typer.Option("--accept-loss", help="Save the result
 
 
 def run_and_save(adapt: Callable[[], "Adapted"], output: Path, as_json: bool, accept_loss: bool) -> None:
-    """Do the work and print its report. A result that has failed its verdict is saved only if the user accepts that."""
+    """Do the work and print its report. A result that has not passed is saved only if the user accepts that."""
     from hf_tokplug.adapting.report import AdaptationWarning
 
     with warnings.catch_warnings(action="ignore", category=AdaptationWarning):
@@ -29,5 +29,5 @@ def run_and_save(adapt: Callable[[], "Adapted"], output: Path, as_json: bool, ac
     verdict = result.report["verdict"]
     if not verdict["passed"] and not accept_loss:
         raise ValueError(f"Nothing was saved. {' '.join(verdict['reasons'])} To save it anyway, pass --accept-loss.")
-    result.save_pretrained(output)
+    result.save_pretrained(output, accept_loss=accept_loss)
     console(stderr=True).print(plain(f"Saved the model to {output}"), soft_wrap=True)

@@ -77,7 +77,7 @@ def encode_by_file(folder):
 
 @pytest.mark.parametrize("adapt", [extend, trim, onto_sentencepiece])
 def test_the_sentencepiece_file_gives_the_ids_of_tokenizer_json(adapt, sentencepiece_llama, tmp_path):
-    adapt(*sentencepiece_llama).save_pretrained(tmp_path)
+    adapt(*sentencepiece_llama).save_pretrained(tmp_path, accept_loss=True)
     processor = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "tokenizer.model"))
     assert processor.encode(HELD_OUT) == encode_by_file(tmp_path) != sentencepiece_llama[1].encode(HELD_OUT)
 
@@ -93,7 +93,7 @@ def test_the_sentencepiece_file_gives_the_ids_of_tokenizer_json(adapt, sentencep
 )
 def test_llama_cpp_gives_the_ids_of_tokenizer_json(source, adapt, request, tmp_path):
     folder, file = tmp_path / "result", tmp_path / "model.gguf"
-    adapt(*request.getfixturevalue(source)).save_pretrained(folder)
+    adapt(*request.getfixturevalue(source)).save_pretrained(folder, accept_loss=True)
     if adapt is onto_byte_level:
         with pytest.raises(ValueError, match="Pass --like"):
             gguf(folder, file, LLAMA_CPP)
@@ -107,7 +107,9 @@ def test_llama_cpp_gives_the_ids_of_tokenizer_json(source, adapt, request, tmp_p
 @pytest.mark.other_library
 def test_a_vocabulary_that_llama_cpp_would_run_as_another_kind_is_refused(sentencepiece_llama, tmp_path):
     unigram = train_tokenizer("unigram", SEEN, vocab_size=400, byte_fallback=True)
-    transplant_vocabulary(*sentencepiece_llama, unigram, TEXTS, steps=0).save_pretrained(tmp_path / "result")
+    transplant_vocabulary(*sentencepiece_llama, unigram, TEXTS, steps=0).save_pretrained(
+        tmp_path / "result", accept_loss=True
+    )
     with pytest.raises(ValueError, match="Unigram vocabulary as BPE"):
         gguf(tmp_path / "result", tmp_path / "model.gguf", LLAMA_CPP)
     assert [path.name for path in tmp_path.iterdir()] == ["result"]
@@ -116,7 +118,7 @@ def test_a_vocabulary_that_llama_cpp_would_run_as_another_kind_is_refused(senten
 def test_the_command_says_what_is_missing(sentencepiece_llama, tmp_path):
     with pytest.raises(FileNotFoundError, match="not saved by extend, trim or transplant"):
         gguf(tmp_path, tmp_path / "model.gguf", tmp_path)
-    trim(*sentencepiece_llama).save_pretrained(tmp_path)
+    trim(*sentencepiece_llama).save_pretrained(tmp_path, accept_loss=True)
     with pytest.raises(FileNotFoundError, match=r"has no convert_hf_to_gguf\.py"):
         gguf(tmp_path, tmp_path / "model.gguf", tmp_path)
     with pytest.raises(FileExistsError, match="--force"):

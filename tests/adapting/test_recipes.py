@@ -16,7 +16,7 @@ def test_the_scores_are_those_of_the_report_and_fine_tuning_improves_them(tmp_pa
         part.save_pretrained(old)
     options = {"new_tokens": 30, "steps": 2, "eval_texts": ENGLISH, "min_texts": 1}
     result = extend_vocabulary(*source("gpt2"), RUSSIAN, **options)
-    result.save_pretrained(new)
+    result.save_pretrained(new, accept_loss=True)
     runpy.run_path(ROOT / "recipes/fine_tune.py")["main"](new, SAMPLE / "eng.txt", tuned, steps=5, length=16, rate=1e-2)
     capsys.readouterr()
     runpy.run_path(ROOT / "recipes/adapted_quality.py")["main"](list(map(str, (old, new, tuned))), [SAMPLE / "eng.txt"])

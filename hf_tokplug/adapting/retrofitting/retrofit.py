@@ -10,7 +10,6 @@ from torch import nn
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
-from hf_tokplug.adapting.folder.source_folder import write_files
 from hf_tokplug.adapting.origin import Origin
 from hf_tokplug.adapting.progress import Progress
 from hf_tokplug.adapting.report import add_verdict
@@ -28,6 +27,7 @@ from hf_tokplug.adapting.retrofitting.student import (
 from hf_tokplug.adapting.retrofitting.target_words import collect_words
 from hf_tokplug.adapting.retrofitting.teacher import Teacher
 from hf_tokplug.adapting.sentence_modules import SentenceModules
+from hf_tokplug.adapting.stock.folder.source_folder import write_files
 from hf_tokplug.adapting.texts import draw_sample, hold_out, read_texts
 from hf_tokplug.core.validation import torch_seed, whole_number
 from hf_tokplug.corpus.reader import CorpusSource

@@ -1,1 +1,1 @@
-"""Stock models and tokenizers: reading their vocabulary, and building them anew around another."""
+"""What extend, trim and transplant share. `adapt.py` has the stages in their order."""

@@ -6,17 +6,17 @@ from itertools import chain, islice
 
 from transformers.modeling_utils import PreTrainedModel
 
-from hf_tokplug.adapting.folder.saving import write_folder
-from hf_tokplug.adapting.folder.tokenizer_files import OpenedTokenizer, TokenizerFiles
 from hf_tokplug.adapting.progress import Progress
 from hf_tokplug.adapting.result import Adapted
-from hf_tokplug.adapting.rows.head import find_first_parts, learn_head
-from hf_tokplug.adapting.rows.input_rows import distil_reading, distil_reading_and_prediction
 from hf_tokplug.adapting.stock.change import VocabularyChange
 from hf_tokplug.adapting.stock.checks import check_only_rows_matter
+from hf_tokplug.adapting.stock.folder.saving import write_folder
+from hf_tokplug.adapting.stock.folder.tokenizer_files import OpenedTokenizer, TokenizerFiles
 from hf_tokplug.adapting.stock.measuring import VocabularyReport, measure
 from hf_tokplug.adapting.stock.model import change_rows, copy_weights, count_rows, is_tied, measure_embedding_megabytes
 from hf_tokplug.adapting.stock.passages import BATCH_SIZE, cut_into_passages
+from hf_tokplug.adapting.stock.rows.head import find_first_parts, learn_head
+from hf_tokplug.adapting.stock.rows.input_rows import distil_reading, distil_reading_and_prediction
 from hf_tokplug.adapting.stock.source import Source
 from hf_tokplug.adapting.texts import Texts
 from hf_tokplug.core.files import JsonObject

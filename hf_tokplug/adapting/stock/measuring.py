@@ -128,7 +128,7 @@ def _run(model: PreTrainedModel, rows: list[list[int]], is_causal: bool) -> _Out
 def judge(figures: JsonObject, what: str, max_loss: float, remedy: str) -> list[str]:
     """Say why the result is not good enough on some texts, if it is not. The comparisons are so put that NaN fails."""
     if "cosine" not in figures:
-        return [f"Nothing could be measured on {what}. Give at least ten texts, or eval_texts (--eval)."]
+        return []
     if bits := figures.get("bits_per_byte"):
         loss = bits["after"] / bits["before"] - 1
         is_good = loss <= max_loss

@@ -4,9 +4,9 @@ import torch
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
-from hf_tokplug.adapting.folder.source_folder import SourceFolder
-from hf_tokplug.adapting.folder.tokenizer_files import TokenizerFiles
 from hf_tokplug.adapting.stock.checks import check_model, check_sizes, read_vocabulary
+from hf_tokplug.adapting.stock.folder.source_folder import SourceFolder
+from hf_tokplug.adapting.stock.folder.tokenizer_files import TokenizerFiles
 from hf_tokplug.adapting.stock.model import count_rows, share_weights
 from hf_tokplug.adapting.stock.named_ids import find_named_ids
 from hf_tokplug.adapting.stock.states import is_bidirectional

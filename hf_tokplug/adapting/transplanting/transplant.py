@@ -10,15 +10,15 @@ from transformers import PreTrainedTokenizerFast
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
-from hf_tokplug.adapting.folder.sentencepiece_file import adds_prefix_space, start_sentencepiece_model
-from hf_tokplug.adapting.folder.source_folder import find_tokenizer_folder, read_files
-from hf_tokplug.adapting.folder.tokenizer_files import PLAIN_CLASS, TokenizerFiles, list_templates
 from hf_tokplug.adapting.progress import Progress
 from hf_tokplug.adapting.report import add_verdict
 from hf_tokplug.adapting.result import Adapted
 from hf_tokplug.adapting.stock.adapt import Learning, learn_and_measure
 from hf_tokplug.adapting.stock.change import VocabularyChange
 from hf_tokplug.adapting.stock.checks import read_vocabulary
+from hf_tokplug.adapting.stock.folder.sentencepiece_file import adds_prefix_space, start_sentencepiece_model
+from hf_tokplug.adapting.stock.folder.source_folder import find_tokenizer_folder, read_files
+from hf_tokplug.adapting.stock.folder.tokenizer_files import PLAIN_CLASS, TokenizerFiles, list_templates
 from hf_tokplug.adapting.stock.measuring import judge
 from hf_tokplug.adapting.stock.named_ids import walk_settings
 from hf_tokplug.adapting.stock.source import Source
@@ -101,7 +101,9 @@ def transplant_vocabulary(
     result = learn_and_measure(source, change, files, corpus, learning, shown)
     # General English has no say in the verdict, since the new tokenizer may be meant for another language.
     remedy = "Give more text or steps, or choose a tokenizer that shares more tokens with the model's own."
-    add_verdict(result.report, judge(result.report, "your text", MAX_LOSS, remedy))
+    add_verdict(
+        result.report, judge(result.report, "your text", MAX_LOSS, remedy), is_measured="cosine" in result.report
+    )
     return result
 
 

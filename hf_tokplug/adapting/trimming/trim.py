@@ -100,7 +100,7 @@ def trim_vocabulary(
     failures = judge(result.report, "unseen text like yours", MAX_LOSS, "Give more text, or a larger vocab_size.")
     dropped = np.count_nonzero(counter.uses) - np.count_nonzero(counter.uses[list(change.new_ids)])
     cuts = [f"vocab_size leaves out {dropped:,} tokens that the texts use."] if dropped else []
-    add_verdict(result.report, failures, cuts)
+    add_verdict(result.report, failures, cuts, is_measured="cosine" in figures)
     return result
 
 

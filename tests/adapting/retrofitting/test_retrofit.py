@@ -70,7 +70,7 @@ def test_a_student_in_bytes_has_small_ids_and_the_packed_ones_table(head, tmp_pa
 
     distilled = quickly(model, tokenizer, steps=30, spelling="bytes")
     assert distilled.report["distilled"]
-    distilled.save_pretrained(tmp_path)
+    distilled.save_pretrained(tmp_path, accept_loss=True)
     loaded = transformers.AutoTokenizer.from_pretrained(tmp_path)
     assert loaded.tokenize("my sister zq") == ["my", "▁sister", " @@", "z@@", "q</w>"]
     text = ["my sister lost the card today."]
@@ -186,7 +186,7 @@ def test_a_tokenizers_option_carries_over_and_does_not_mislead_the_fit(option, v
     pairs = (teacher(head=TOKEN, tokenizer=word_piece(**options), num_labels=20) for options in ({}, {option: value}))
     usual, result = (quickly(*pair, eval_texts=long) for pair in pairs)
     assert result.report == usual.report
-    result.save_pretrained(tmp_path)
+    result.save_pretrained(tmp_path, accept_loss=True)
     assert getattr(transformers.AutoTokenizer.from_pretrained(tmp_path), option) == value
 
 

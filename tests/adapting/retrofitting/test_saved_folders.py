@@ -29,7 +29,7 @@ def sentence_transformer(source):
 @pytest.mark.parametrize(("task", "head"), [("text", "Sequence"), ("token", "Token")])
 def test_a_classifier_reloads_into_its_pipeline(kind, task, head, tmp_path):
     result = quickly(*teacher(kind, f"AutoModelFor{head}Classification", id2label=LABELS))
-    result.save_pretrained(tmp_path)
+    result.save_pretrained(tmp_path, accept_loss=True)
     options = {"ignore_labels": []} if task == "token" else {}
     answers = transformers.pipeline(f"{task}-classification", model=str(tmp_path), **options)("Alice lost the card")
     logits = run(result.model, result.tokenizer, ["Alice lost the card"]).logits
@@ -44,7 +44,7 @@ def test_a_classifier_reloads_into_its_pipeline(kind, task, head, tmp_path):
 def test_sentence_transformers_gives_the_vectors_that_the_report_measured(pooling, tmp_path):
     source = sentence_folder(tmp_path / "teacher", pooling)
     result = quickly(*opened(source), eval_texts=TEXTS[:20], num_buckets=64)
-    result.save_pretrained(tmp_path / "student")
+    result.save_pretrained(tmp_path / "student", accept_loss=True)
     ours, theirs = sentence_transformer(tmp_path / "student"), sentence_transformer(source)
     assert [type(module).__name__ for module in ours] == ["Transformer", "Pooling", "Dense", "Normalize"]
     assert torch.equal(ours[2].linear.weight, theirs[2].linear.weight)
@@ -59,7 +59,7 @@ def test_sentence_transformers_gives_the_vectors_that_the_report_measured(poolin
 @pytest.mark.other_library
 def test_the_hashes_take_over_the_lower_casing_of_sentence_transformers(tmp_path):
     source = sentence_folder(tmp_path / "teacher", "mean_tokens", cased=True, do_lower_case=True)
-    quickly(*opened(source)).save_pretrained(tmp_path / "student")
+    quickly(*opened(source)).save_pretrained(tmp_path / "student", accept_loss=True)
     np.testing.assert_allclose(*sentence_transformer(tmp_path / "student").encode(["The CARD", "the card"]), atol=1e-6)
 
 
@@ -78,7 +78,7 @@ def test_the_dense_layer_and_the_prompts_of_an_earlier_model_are_replaced(tmp_pa
     earlier.prompts, earlier.default_prompt_name = {"query": "query: "}, "query"
     earlier.save(str(tmp_path / "student"))  # as safetensors, which are read in preference to the teacher's file
     quickly(*opened(sentence_folder(tmp_path / "teacher", "mean_tokens")), steps=0).save_pretrained(
-        tmp_path / "student"
+        tmp_path / "student", accept_loss=True
     )
     ours, theirs = (sentence_transformer(tmp_path / name) for name in ("student", "teacher"))
     assert torch.equal(ours[2].linear.weight, theirs[2].linear.weight)
@@ -93,7 +93,7 @@ def test_an_encoder_from_a_subfolder_is_replaced_by_its_student(tmp_path):
         path.rename(source / "0_Transformer" / path.name)
     (source / "modules.json").write_text((source / "modules.json").read_text().replace('""', '"0_Transformer"'))
     model = transformers.AutoModel.from_pretrained(source, subfolder="0_Transformer")
-    quickly(model, word_piece(), steps=0).save_pretrained(tmp_path / "student")
+    quickly(model, word_piece(), steps=0).save_pretrained(tmp_path / "student", accept_loss=True)
     ours = sentence_transformer(tmp_path / "student")
     assert (type(ours.tokenizer).__name__, ours.max_seq_length) == ("TrigramTokenizer", 24)
 
@@ -112,7 +112,7 @@ def test_a_cross_encoder_keeps_its_activation_function(older, tmp_path):
     source = str(saved(tmp_path / "teacher", *teacher(head=head, num_labels=1, **older)))
     if not older:
         cross_encoder(source, activation_fn=torch.nn.Identity(), device="cpu").save(source := str(tmp_path / "newer"))
-    quickly(*opened(source, head), steps=0).save_pretrained(tmp_path / "student")
+    quickly(*opened(source, head), steps=0).save_pretrained(tmp_path / "student", accept_loss=True)
     pair = [("my sister lost", "the card")]
     ours, theirs = (cross_encoder(path, device="cpu").predict(pair) for path in (str(tmp_path / "student"), source))
     assert ours == pytest.approx(theirs, abs=0.02)
@@ -121,7 +121,7 @@ def test_a_cross_encoder_keeps_its_activation_function(older, tmp_path):
 def test_the_length_is_kept_from_a_settings_file_with_an_older_name(tmp_path):
     source = sentence_folder(tmp_path / "teacher", "mean_tokens")
     (source / "sentence_bert_config.json").rename(source / "sentence_distilbert_config.json")
-    quickly(*opened(source), steps=0).save_pretrained(tmp_path / "student")
+    quickly(*opened(source), steps=0).save_pretrained(tmp_path / "student", accept_loss=True)
     assert json.loads((tmp_path / "student/sentence_bert_config.json").read_text())["max_seq_length"] == 24
 
 
@@ -130,13 +130,13 @@ def test_the_teachers_folder_is_never_written_over(subfolder, tmp_path):
     source = saved(tmp_path / subfolder, *teacher())
     result = quickly(transformers.AutoModel.from_pretrained(tmp_path, subfolder=subfolder), word_piece(), steps=0)
     with pytest.raises(FileExistsError, match="source's own folder"):
-        result.save_pretrained(source)
+        result.save_pretrained(source, accept_loss=True)
     assert transformers.AutoConfig.from_pretrained(source).model_type == "bert"
 
 
 def test_a_classifier_leaves_the_modules_of_its_encoder_behind(tmp_path):
     pair = opened(sentence_folder(tmp_path / "teacher", "lasttoken"), "AutoModelForSequenceClassification")
-    quickly(*pair, steps=0).save_pretrained(tmp_path / "student")
+    quickly(*pair, steps=0).save_pretrained(tmp_path / "student", accept_loss=True)
     assert not (tmp_path / "student/modules.json").exists()
 
 
@@ -163,9 +163,11 @@ def test_modules_that_cannot_be_kept_are_refused_by_name(name, content, message,
 
 @pytest.mark.other_library
 def test_a_plain_encoder_replaces_the_modules_of_an_earlier_model_with_mean_pooling(tmp_path):
-    quickly(*opened(sentence_folder(tmp_path / "teacher", "cls_token"))).save_pretrained(tmp_path / "student")
+    quickly(*opened(sentence_folder(tmp_path / "teacher", "cls_token"))).save_pretrained(
+        tmp_path / "student", accept_loss=True
+    )
     result = quickly(*teacher())
-    result.save_pretrained(tmp_path / "student")
+    result.save_pretrained(tmp_path / "student", accept_loss=True)
     expected = run(result.model, result.tokenizer, TEXTS[:1])[0].unique_consecutive(dim=1).mean(1)
     np.testing.assert_allclose(sentence_transformer(tmp_path / "student").encode(TEXTS[:1]), expected, atol=1e-5)
 
@@ -238,7 +240,7 @@ QUESTIONS = [f"{opening} {text}" for opening, text in zip(["Is it true that", "I
 def test_minilm_stays_a_normalised_sentence_transformer_and_gains_under_typos(tmp_path):
     name = "sentence-transformers/all-MiniLM-L6-v2"
     result = quickly(*opened(name), QUESTIONS, num_buckets=4096, eval_texts=QUESTIONS[:16])
-    result.save_pretrained(tmp_path)
+    result.save_pretrained(tmp_path, accept_loss=True)
     ours, theirs = (sentence_transformer(source).encode(QUESTIONS[:16]) for source in (tmp_path, name))
     cosine = result.report["cosine"]
     assert (ours * theirs).sum(1).mean() == pytest.approx(cosine["clean"], abs=1e-4)
@@ -249,7 +251,7 @@ def test_minilm_stays_a_normalised_sentence_transformer_and_gains_under_typos(tm
 @pytest.mark.hub
 def test_a_sentiment_classifier_still_tells_good_from_bad(tmp_path):
     pair = opened("distilbert/distilbert-base-uncased-finetuned-sst-2-english", "AutoModelForSequenceClassification")
-    quickly(*pair, num_buckets=8192, steps=0, eval_texts=TEXTS[:2]).save_pretrained(tmp_path)
+    quickly(*pair, num_buckets=8192, steps=0, eval_texts=TEXTS[:2]).save_pretrained(tmp_path, accept_loss=True)
     answers = transformers.pipeline("text-classification", model=str(tmp_path))(
         ["A wonderful film!", "A terrible film."]
     )

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_tokplug import extend_vocabulary
-from hf_tokplug.adapting.rows.input_rows import change_rows_by_hooks
+from hf_tokplug.adapting.stock.rows.input_rows import change_rows_by_hooks
 from tests.adapting.stock.sources import ENGLISH, GERMAN, HINDI, KINDS, RUSSIAN, outputs, source
 from tests.corpora import data, records
 

@@ -80,7 +80,7 @@ def test_a_program_without_this_package_opens_every_kind(tmp_path):
         for adapt in (extend, trim_vocabulary)
     }
     for folder, result in results.items():
-        result.save_pretrained(folder)
+        result.save_pretrained(folder, accept_loss=True)
     found = python(WITHOUT_US, TEXT, *results)
     for folder, result in results.items():
         assert found[folder]["ids"] == result.tokenizer.encode(TEXT)
@@ -94,7 +94,7 @@ def test_a_program_without_this_package_opens_every_kind(tmp_path):
 def test_a_splitter_that_the_class_would_not_rebuild_is_kept(adapt, tmp_path):
     model, tokenizer = copy.deepcopy(source("bert"))
     tokenizer.backend_tokenizer.normalizer = normalizers.Replace("q", "a")
-    adapt(model, tokenizer, ENGLISH).save_pretrained(tmp_path)
+    adapt(model, tokenizer, ENGLISH).save_pretrained(tmp_path, accept_loss=True)
     assert transformers.AutoTokenizer.from_pretrained(tmp_path)("q b", "c").data.keys() == tokenizer("a").data.keys()
     assert transformers.AutoTokenizer.from_pretrained(tmp_path).tokenize("q") == ["a"]
 
@@ -107,12 +107,12 @@ def test_the_source_is_never_written_over_and_an_earlier_save_leaves_nothing(ada
     monkeypatch.chdir(folder)
     (tmp_path / "link").symlink_to(folder)
     with pytest.raises(FileExistsError, match="source's own folder"):
-        result.save_pretrained(tmp_path / "link")
+        result.save_pretrained(tmp_path / "link", accept_loss=True)
     other = saved(tmp_path / "other", "gpt2")
     (other / "onnx").mkdir()
     for name in ("vocab.txt", "pytorch_model.bin", "onnx/model.onnx"):
         (other / name).write_text("stale")
-    result.save_pretrained(other)
+    result.save_pretrained(other, accept_loss=True)
     names = {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "vocabulary_report.json"}
     assert {path.name for path in other.iterdir()} == names
 
@@ -130,7 +130,7 @@ def edit_json(path, drop=(), **changes):
 def test_a_source_in_a_subfolder_is_never_written_over(adapt, tmp_path):
     inner = saved(tmp_path / "inner", "bert")
     with pytest.raises(FileExistsError, match="source's own folder"):
-        adapt(*opened(tmp_path, subfolder="inner"), ENGLISH).save_pretrained(inner)
+        adapt(*opened(tmp_path, subfolder="inner"), ENGLISH).save_pretrained(inner, accept_loss=True)
     assert len(transformers.AutoTokenizer.from_pretrained(inner)) == len(source("bert")[1])
 
 
@@ -167,7 +167,7 @@ def older_folder(tmp_path_factory):
 def test_the_folder_is_the_sources_with_only_the_necessary_changes(adapt, older_folder, tmp_path):
     texts = [f"{text} 2015 19" for text in RUSSIAN]
     result = adapt(*opened(older_folder, transformers.AutoModelForCausalLM), texts)
-    result.save_pretrained(tmp_path)
+    result.save_pretrained(tmp_path, accept_loss=True)
 
     def find_changes(name):
         old, new = (json.loads((folder / name).read_text()) for folder in (older_folder, tmp_path))
@@ -195,7 +195,7 @@ def test_what_was_changed_in_memory_is_saved_too(older_folder, tmp_path):
     result.tokenizer.chat_template = "{{ messages }}"
     result.model.generation_config.max_new_tokens = 7
     (tmp_path / "LICENSE").write_text("the user's own")
-    result.save_pretrained(tmp_path)
+    result.save_pretrained(tmp_path, accept_loss=True)
     assert (tmp_path / "LICENSE").read_text() == "the user's own"
     model, tokenizer = opened(tmp_path, transformers.AutoModelForCausalLM)
     assert (model.dtype, model.config.use_cache, model.generation_config.max_new_tokens) == (torch.float32, False, 7)
@@ -219,7 +219,9 @@ def test_every_tensor_of_the_checkpoint_is_carried_over(auto, tmp_path):
     model.cls.predictions.bias.data.normal_()
     for part in (model.eval(), tokenizer):
         part.save_pretrained(tmp_path / "source")
-    trim_vocabulary(*opened(tmp_path / "source", auto), ENGLISH[:1]).save_pretrained(tmp_path / "result")
+    trim_vocabulary(*opened(tmp_path / "source", auto), ENGLISH[:1]).save_pretrained(
+        tmp_path / "result", accept_loss=True
+    )
     trimmed, small = opened(tmp_path / "result", transformers.AutoModelForPreTraining)
     old, new = (one(**its(ENGLISH[0], return_tensors="pt")) for one, its in ((model, tokenizer), (trimmed, small)))
     kept = tokenizer.convert_tokens_to_ids(small.convert_ids_to_tokens(range(len(small))))
@@ -240,7 +242,7 @@ def test_a_processor_still_opens(adapt, tmp_path):
         tmp_path / "source"
     )
     adapt(*opened(tmp_path / "source", transformers.AutoModelForImageTextToText), RUSSIAN).save_pretrained(
-        tmp_path / "result"
+        tmp_path / "result", accept_loss=True
     )
     processor = transformers.AutoProcessor.from_pretrained(tmp_path / "result")
     assert (processor.patch_size, processor.image_token_id) == (
@@ -269,7 +271,9 @@ def test_trimming_follows_a_sentence_model_that_lowers_its_text(tmp_path):
     settings = tmp_path / "source/sentence_bert_config.json"
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"do_lower_case": True}))
     text = ENGLISH[0].upper()
-    trim_vocabulary(transformers.AutoModel.from_pretrained(folder), source("bert")[1], [text]).save_pretrained(tmp_path)
+    trim_vocabulary(transformers.AutoModel.from_pretrained(folder), source("bert")[1], [text]).save_pretrained(
+        tmp_path, accept_loss=True
+    )
     assert sentence_transformer(tmp_path).encode(text) == pytest.approx(sentence_transformer(folder).encode(text))
 
 

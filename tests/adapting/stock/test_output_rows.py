@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from hf_tokplug.adapting.rows import output_rows
-from hf_tokplug.adapting.rows.output_rows import Examples, fit_output_rows
+from hf_tokplug.adapting.stock.rows import output_rows
+from hf_tokplug.adapting.stock.rows.output_rows import Examples, fit_output_rows
 
 PIECES = [(0, 1), (0, 2), (3, 1, 2)]
 

@@ -33,7 +33,9 @@ def transplant(pair, new_tokenizer, **options):
 )
 def test_text_gets_the_new_ids_and_shared_tokens_give_the_old_states(kind, other, tmp_path):
     (model, tokenizer), new_tokenizer = source(kind), source(other)[1]
-    transplant(source(kind), new_tokenizer, steps=0 if other == "generic" else 2).save_pretrained(tmp_path)
+    transplant(source(kind), new_tokenizer, steps=0 if other == "generic" else 2).save_pretrained(
+        tmp_path, accept_loss=True
+    )
     new_model, loaded = type(model).from_pretrained(tmp_path), transformers.AutoTokenizer.from_pretrained(tmp_path)
     texts = [*GERMAN, RUSSIAN[0]]
     assert loaded(texts, add_special_tokens=False).input_ids == new_tokenizer(texts, add_special_tokens=False).input_ids
@@ -75,7 +77,7 @@ def test_special_tokens_follow_their_roles_and_the_result_drafts_for_the_other_m
     alone, assisted = (target_model.generate(**prompt, max_new_tokens=5, assistant_model=one) for one in (None, model))
     assert torch.equal(alone, assisted)
     with pytest.raises(FileExistsError, match="source's own folder"):
-        result.save_pretrained(tmp_path)
+        result.save_pretrained(tmp_path, accept_loss=True)
 
 
 @pytest.mark.parametrize("algorithm", ["byte-bpe", "sentencepiece-bpe", "unigram"])
@@ -111,4 +113,4 @@ def test_the_command(tmp_path):
     folders = str(tmp_path / "gpt2"), str(tmp_path / "llama")
     commands.transplant(*folders, [SAMPLE], tmp_path / "out", steps=1, keep_tied=True, accept_loss=True)
     config = transformers.AutoConfig.from_pretrained(tmp_path / "out")
-    assert (config.vocab_size, config.tie_word_embeddings) == (len(source("llama")[1]) + 1, True)  # with <|turn|>
+    assert (config.vocab_size, config.tie_word_embeddings) == (640, True)  # 600 tokens and <|turn|>, padded

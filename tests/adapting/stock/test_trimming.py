@@ -73,6 +73,22 @@ def test_held_out_texts_show_the_loss_and_still_keep_their_tokens(kind):
     assert list(map(result.tokenizer.tokenize, texts)) == list(map(tokenizer.tokenize, texts))
 
 
+@pytest.mark.parametrize("kind", ["gpt2", "bert"])
+def test_a_failed_result_is_saved_only_on_request(kind, tmp_path):
+    result = trim_vocabulary(*source(kind), TEXTS, eval_texts=GERMAN[:2])
+    with pytest.raises(ValueError, match=r"Nothing was saved.*the limit of.*accept_loss=True"):
+        result.save_pretrained(tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    result.save_pretrained(tmp_path / "out", accept_loss=True)
+    assert (tmp_path / "out/model.safetensors").exists()
+
+
+def test_too_few_texts_get_no_verdict():
+    report = trim_vocabulary(*source("bert"), TEXTS).report
+    assert (report["verdict"]["passed"], report["same_tokens"]) == (None, None)
+    assert "Give at least ten texts" in str(report)
+
+
 def test_ids_that_generation_names_are_kept_and_renumbered():
     model, tokenizer = copy.deepcopy(source("gpt2"))
     rare = [

@@ -11,9 +11,9 @@ from transformers import AutoTokenizer
 from transformers.configuration_utils import PreTrainedConfig
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
-from hf_tokplug.adapting.folder.json_files import carry_changes, encode_json
-from hf_tokplug.adapting.folder.sentencepiece_file import is_sentencepiece_model, replace_pieces
-from hf_tokplug.adapting.folder.source_folder import TOKENIZER_PATTERNS, Files, read_files, write_files
+from hf_tokplug.adapting.stock.folder.json_files import carry_changes, encode_json
+from hf_tokplug.adapting.stock.folder.sentencepiece_file import is_sentencepiece_model, replace_pieces
+from hf_tokplug.adapting.stock.folder.source_folder import TOKENIZER_PATTERNS, Files, read_files, write_files
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
 from hf_tokplug.serialization import chat_templates

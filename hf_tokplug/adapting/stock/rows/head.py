@@ -9,9 +9,9 @@ from transformers.generation.configuration_utils import GenerationConfig
 from transformers.modeling_utils import PreTrainedModel
 
 from hf_tokplug.adapting.progress import Progress
-from hf_tokplug.adapting.rows.output_rows import EVALUATIONS, Examples, fit_output_rows
 from hf_tokplug.adapting.stock.change import VocabularyChange
 from hf_tokplug.adapting.stock.passages import BATCH_SIZE, Passage
+from hf_tokplug.adapting.stock.rows.output_rows import EVALUATIONS, Examples, fit_output_rows
 from hf_tokplug.adapting.stock.source import Source
 from hf_tokplug.adapting.stock.states import IGNORED, Batch, compute_logits
 from hf_tokplug.adapting.stock.token_bytes import TokenBytes

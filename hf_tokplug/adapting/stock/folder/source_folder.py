@@ -10,6 +10,7 @@ from transformers.modeling_utils import PreTrainedModel, load_state_dict
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.origin import Origin
+from hf_tokplug.adapting.result import DOCUMENTS
 from hf_tokplug.adapting.sentence_modules import SentenceModules
 from hf_tokplug.core.files import OTHER_VOCABULARY_FILES
 
@@ -22,7 +23,6 @@ TOKENIZER_PATTERNS = (
     "additional_chat_templates/*.jinja",
     *OTHER_VOCABULARY_FILES,
 )
-DOCUMENTS = ("README.md", "LICEN[CS]E*", "NOTICE*", "USE_POLICY*")
 # A folder may also hold exports with the old vocabulary, a trainer's state, or private data. So we name what is taken.
 _MODEL_PATTERNS = ("*config*.json", "chat_template.json", *DOCUMENTS)
 _NOT_THE_MODELS = ("tokenizer_config.json", "adapter_config.json")

@@ -12,10 +12,10 @@ from transformers.generation.configuration_utils import GenerationConfig
 from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
-from hf_tokplug.adapting.folder.json_files import carry_changes, encode_json
-from hf_tokplug.adapting.folder.source_folder import Files, SourceFolder, write_files
-from hf_tokplug.adapting.folder.tokenizer_files import TokenizerFiles
 from hf_tokplug.adapting.stock.change import VocabularyChange
+from hf_tokplug.adapting.stock.folder.json_files import carry_changes, encode_json
+from hf_tokplug.adapting.stock.folder.source_folder import Files, SourceFolder, write_files
+from hf_tokplug.adapting.stock.folder.tokenizer_files import TokenizerFiles
 from hf_tokplug.adapting.stock.model import SIZE_NAMES
 from hf_tokplug.adapting.stock.named_ids import renumber, walk_settings
 from hf_tokplug.core.files import JsonObject
