@@ -18,6 +18,7 @@ CHECKS: list[Callable[[Subject], Iterator[Finding]]] = [
     lost_text.check_lost_text,
     unreachable.check_unreachable_tokens,
     saved_file.check_class_follows_file,
+    chat.check_template_runs,
     chat.check_double_bos,
     chat.check_pad_is_eos,
     chat.check_template_markers,
@@ -47,7 +48,7 @@ def audit_tokenizer(
     Raises:
         FileNotFoundError: A path leads to nothing.
         TypeError: A tokenizer is given as something else.
-        ValueError: A tokenizer or the model does not open, or the chat template does not run.
+        ValueError: A tokenizer or the model does not open, or the model has no embedding matrix.
 
     Examples:
         >>> from transformers import BertTokenizer

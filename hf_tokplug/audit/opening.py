@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -17,6 +18,7 @@ from hf_tokplug.core.plugins import ENGINES, find_plugins
 from hf_tokplug.hf.base import BaseTokenizer
 from hf_tokplug.hf.compiled import compile_tokenizer
 from hf_tokplug.hf.specs import BUILT_IN, load_tokenizer
+from hf_tokplug.serialization.vocabulary_files import find_vocabulary_file
 
 if TYPE_CHECKING:
     from transformers.modeling_utils import PreTrainedModel
@@ -53,7 +55,7 @@ def open_subject(source: Spec | PreTrainedTokenizerBase) -> Subject:
     if not isinstance(source, str | PathLike):
         raise TypeError(f"Cannot audit {source!r:.60}: give a spec or a tokenizer of transformers.")
     if not _is_repository(source):
-        return Subject(load_tokenizer(source))
+        return Subject(load_tokenizer(source), is_vocabulary_file=find_vocabulary_file(Path(source)) is not None)
 
     repository = _Repository.parse(source)
     tokenizer = compile_tokenizer(repository.name, revision=repository.revision)
@@ -81,10 +83,13 @@ def add_model(subject: Subject, model: "Spec | PreTrainedModel") -> Subject:
 
 
 def _is_repository(spec: Spec) -> bool:
+    """Tell a Hub name or a model's folder from the other specs, and from their typos, which `load_tokenizer` names."""
     name = str(spec).partition(":")[0]
     if isinstance(spec, str) and name in BUILT_IN:
         return False
-    return Path(spec).is_dir() if Path(spec).exists() else name not in find_plugins(ENGINES)
+    if Path(spec).exists():
+        return find_vocabulary_file(Path(spec)) is None
+    return "/" in name or not get_close_matches(name, [*BUILT_IN, *find_plugins(ENGINES)])
 
 
 def _read_tokenizer_file(file: str) -> Tokenizer:

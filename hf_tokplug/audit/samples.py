@@ -5,8 +5,12 @@ from functools import cache
 from hf_tokplug.corpus.reader import SAMPLE
 
 ANSWER = "Paris is the capital"
-CHAT = [{"role": "user", "content": "Name a city"}, {"role": "assistant", "content": ANSWER}]
-LONGER_CHAT = [{"role": "system", "content": "Be brief"}, *CHAT, {"role": "user", "content": "Name another"}]
+_SYSTEM = {"role": "system", "content": "Be brief"}
+_EXCHANGE = [{"role": "user", "content": "Name a city"}, {"role": "assistant", "content": ANSWER}]
+_FOLLOW_UP = {"role": "user", "content": "Name another"}
+# Each comes with and without a system message, since some templates refuse one and some need one.
+ANSWERED_CHATS = [_EXCHANGE, [_SYSTEM, *_EXCHANGE]]
+OPEN_CHATS = [[*chat, _FOLLOW_UP] for chat in ANSWERED_CHATS]
 
 # Model-written, to reach the places where two pipelines tend to part.
 AWKWARD_TEXTS = [

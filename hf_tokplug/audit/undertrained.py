@@ -5,7 +5,6 @@ tokens end up alike. The nearest rows to theirs are the suspects, and a causal m
 """
 
 import inspect
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -22,15 +21,20 @@ _LIKELY = 0.2
 _NEAR = 0.1  # as a share of the median token's distance
 
 
+class Prompt(NamedTuple):
+    """The ids around a token that the model is to repeat."""
+
+    start: list[int]
+    cue: list[int]  # before each repetition
+
+
 class Undertrained(NamedTuple):
     tokens: list[str]
     evidence: str  # for the first of them
 
 
 @torch.no_grad()
-def find_undertrained_tokens(
-    model: PreTrainedModel, vocabulary: Vocabulary, encode: Callable[[list[str]], list[list[int]]]
-) -> Undertrained | None:
+def find_undertrained_tokens(model: PreTrainedModel, vocabulary: Vocabulary, prompt: Prompt) -> Undertrained | None:
     rows = (model.get_output_embeddings() or model.get_input_embeddings()).weight.float()
     # Single bytes are in a vocabulary to make it complete, and nobody expects all of them to be trained.
     tokens = [t for t, text in vocabulary.texts.items() if len(text.encode()) > 1 and vocabulary.ids[t] < len(rows)]
@@ -44,11 +48,11 @@ def find_undertrained_tokens(
     order = distances.argsort()
     suspects, controls = order[:_SUSPECTS], order[len(order) // 2 :][:_CONTROLS]
 
-    if model.can_generate() and not model.config.is_encoder_decoder:
-        [cue] = encode(["\nSay:"])
-        usual = _measure_repeating(model, cue, ids[controls]).median()
+    is_causal = model.can_generate() and not model.config.is_encoder_decoder
+    if is_causal and all(id_ < len(rows) for id_ in prompt.start + prompt.cue):
+        usual = _measure_repeating(model, prompt, ids[controls]).median()
         if usual > _LIKELY:
-            chances = _measure_repeating(model, cue, ids[suspects])
+            chances = _measure_repeating(model, prompt, ids[suspects])
             failed = chances < _UNLIKELY
             if not failed.any():
                 return None
@@ -74,15 +78,16 @@ def _list_unused_tokens(vocabulary: Vocabulary) -> list[str]:
     return vocabulary.list_impossible_bytes() + placeholders
 
 
-def _measure_repeating(model: PreTrainedModel, cue: list[int], ids: torch.Tensor) -> torch.Tensor:
+def _measure_repeating(model: PreTrainedModel, prompt: Prompt, ids: torch.Tensor) -> torch.Tensor:
     """Return the probability of each token after a cue that it has followed several times already."""
-    prompts = torch.tensor([[*cue, id_] * _REPETITIONS + cue for id_ in ids.tolist()], device=model.device)
+    start, cue = prompt
+    prompts = torch.tensor([start + [*cue, id_] * _REPETITIONS + cue for id_ in ids.tolist()], device=model.device)
     options = {"logits_to_keep": 1} if "logits_to_keep" in inspect.signature(model.forward).parameters else {}
     was_training = model.training
     model.eval()
     try:
         chances = [
-            model(batch, **options).logits[:, -1].float().softmax(-1).gather(1, batch[:, len(cue), None])
+            model(batch, **options).logits[:, -1].float().softmax(-1).gather(1, batch[:, len(start + cue), None])
             for batch in prompts.split(_BATCH_SIZE)
         ]
     finally:

@@ -6,9 +6,21 @@ from functools import cache
 import pytest
 import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
-from transformers import BertConfig, BertModel, BertTokenizer, ByT5Tokenizer, TokenizersBackend
+from transformers import (
+    AutoTokenizer,
+    BertConfig,
+    BertModel,
+    BertTokenizer,
+    ByT5Tokenizer,
+    CLIPConfig,
+    CLIPModel,
+    GPT2Config,
+    GPT2LMHeadModel,
+    TokenizersBackend,
+)
 
-from hf_tokplug import audit_tokenizer
+from hf_tokplug import SubwordTokenizer, audit_tokenizer
+from hf_tokplug.audit.checks import saved_file
 from tests import suite
 from tests.commands import tokplug
 
@@ -83,6 +95,17 @@ def test_what_a_normalizer_removes_is_only_a_note():
     tokenizer.backend_tokenizer.normalizer = normalizers.Replace("¶", "")
     finding = only_finding(tokenizer)
     assert (finding.code, finding.severity, finding.example) == ("drops-text", "note", "'a¶b' is decoded as 'ab'.")
+
+
+def test_what_is_removed_before_the_vocabulary_is_not_blamed_on_it():
+    tokenizer = make_sound()
+    steps = [pre_tokenizers.Split("¶", "removed"), tokenizer.backend_tokenizer.pre_tokenizer]
+    tokenizer.backend_tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    assert only_finding(tokenizer).severity == "note"
+
+    repairing = SubwordTokenizer.wrap(make_sound(), repair_text=True)
+    assert repairing.tokenize("\x01") == []
+    assert "drops-text" not in [finding.code for finding in audit_tokenizer(repairing)]
 
 
 def test_a_token_without_a_merge_is_unreachable():
@@ -162,6 +185,32 @@ def test_ids_without_a_row(tmp_path):
     assert (finding.code, finding.tokens) == ("ids-beyond-embeddings", ("<|end|>",))
 
 
+def test_the_placeholder_of_an_image_needs_no_row(tmp_path):
+    tokenizer = make_sound()
+    last = len(tokenizer) - 1
+    assert audit_tokenizer(save(tokenizer, tmp_path, text_config={"vocab_size": last}, image_token_index=last)) == []
+
+
+def make_gpt2(rows, **options):
+    shape = {"n_embd": 8, "n_layer": 1, "n_head": 1, "bos_token_id": None, "eos_token_id": None}
+    return GPT2LMHeadModel(GPT2Config(vocab_size=rows, **shape, **options))
+
+
+@pytest.mark.parametrize("make", [make_sound, lambda: ByT5Tokenizer(extra_ids=0)], ids=["rust", "python"])
+def test_a_model_with_too_few_rows_even_for_the_prompt(make):
+    tokenizer = make()
+    tokenizer.chat_template = None
+    model = make_gpt2(len(tokenizer) // 3, tie_word_embeddings=False).bfloat16()
+    finding = only_finding(tokenizer, model)
+    assert (finding.code, len(finding.tokens)) == ("ids-beyond-embeddings", len(tokenizer) - len(tokenizer) // 3)
+
+
+def test_a_model_without_one_embedding_matrix_is_refused():
+    shape = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    with pytest.raises(ValueError, match="CLIPModel has no single embedding matrix"):
+        audit_tokenizer(make_sound(), CLIPModel(CLIPConfig(text_config=shape, vision_config=shape)))
+
+
 def test_a_row_like_those_of_unused_tokens():
     torch.manual_seed(0)
     tokenizer = make_sound()
@@ -213,9 +262,28 @@ def test_merges_in_another_order_are_shown_on_a_text_where_they_compete():
     assert finding.example == "'xqz' becomes ['xq', 'z'] = [4, 3] here, and ['x', 'qz'] = [1, 5] in the other."
 
 
-def test_a_template_that_does_not_run_is_an_error():
-    with pytest.raises(ValueError, match="chat template fails"):
-        audit_tokenizer(edited(lambda one: setattr(one, "chat_template", "{{ messages[5].role }}")))
+def test_a_vocabulary_file_is_not_blamed_for_what_it_cannot_hold(tmp_path):
+    folder = save(make_sound(), tmp_path / "model")
+    assert audit_tokenizer(folder, against=folder / "tokenizer.json") == []
+
+    (folder / "tokenizer.json").rename(tmp_path / "tokenizer.json")
+    assert only_finding(tmp_path, against=make_sound(swap_ids)).tokens == ("x", "y")
+
+
+@pytest.mark.hub
+def test_unigram_tokens_that_tie_may_come_in_either_order(monkeypatch):
+    by_class = AutoTokenizer.from_pretrained("google-t5/t5-small")
+    by_file = Tokenizer.from_pretrained("google-t5/t5-small")
+    assert by_class.encode("-------") != by_file.encode("-------").ids
+    monkeypatch.setattr(saved_file, "AWKWARD_TEXTS", ["-------"])
+    assert [finding.code for finding in audit_tokenizer("google-t5/t5-small")] == ["unreachable-tokens"]
+
+
+@pytest.mark.parametrize("spec", ["trigam", "trigam:num_buckets=64"])
+def test_a_mistyped_spec_gets_a_suggestion(spec, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(ValueError, match="Did you mean 'trigram'"):
+        audit_tokenizer(spec)
 
 
 def test_the_command_fails_only_on_an_error_and_writes_json(tmp_path):

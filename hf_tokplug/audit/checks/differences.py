@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hf_tokplug.audit.finding import Finding, Severity, name_some
-from hf_tokplug.audit.samples import AWKWARD_TEXTS, CHAT, LONGER_CHAT, list_characters, read_plain_texts
+from hf_tokplug.audit.samples import ANSWERED_CHATS, AWKWARD_TEXTS, OPEN_CHATS, list_characters, read_plain_texts
 from hf_tokplug.audit.shrinking import shrink
 from hf_tokplug.audit.subject import Subject
 from hf_tokplug.engines.subword.tokenizer_json.parts import describe
@@ -13,9 +13,14 @@ _MOST_MERGES_TRIED = 200
 
 
 def check_differences(subject: Subject) -> Iterator[Finding]:
-    if subject.other is not None:
-        for compare in (_compare_vocabularies, _compare_texts, _compare_special_tokens, _compare_templates):
-            yield from compare(subject, subject.other)
+    other = subject.other
+    if other is None:
+        return
+    comparisons = [_compare_vocabularies, _compare_texts, _compare_special_tokens]
+    if not subject.is_vocabulary_file and not other.is_vocabulary_file:
+        comparisons += [_compare_roles, _compare_templates]
+    for compare in comparisons:
+        yield from compare(subject, other)
 
 
 def _compare_vocabularies(one: Subject, other: Subject) -> Iterator[Finding]:
@@ -31,8 +36,11 @@ def _compare_texts(one: Subject, other: Subject) -> Iterator[Finding]:
     """Find a text that the two cut differently, and tell whether the cause lies before the model or in it."""
     texts = [*read_plain_texts(), *AWKWARD_TEXTS, *list_characters()]
 
+    def is_encoded_differently(text: str) -> bool:
+        return _find_differing(one, other, [text]) is not None
+
     def is_split_differently(text: str) -> bool:
-        return _split(one, text) != _split(other, text) and one.encode([text]) != other.encode([text])
+        return one.split_words(text) != other.split_words(text) and is_encoded_differently(text)
 
     if found := next(filter(is_split_differently, texts), None):
         message = "The two normalize text or split it into words differently."
@@ -40,16 +48,19 @@ def _compare_texts(one: Subject, other: Subject) -> Iterator[Finding]:
     elif one.token_ids == other.token_ids:  # otherwise the vocabularies explain what is left
         texts += _list_token_texts(one) + _list_contested_texts(one, other)
         if found := _find_differing(one, other, texts):
-            text = shrink(found, lambda text: one.encode([text]) != other.encode([text]))
+            text = shrink(found, is_encoded_differently)
             message = "The two have the same tokens but choose others, so their merges, scores or settings differ."
             yield _differ(message, _show_text(one, other, text))
 
 
-def _compare_special_tokens(one: Subject, other: Subject) -> Iterator[Finding]:
+def _compare_roles(one: Subject, other: Subject) -> Iterator[Finding]:
     roles, other_roles = one.tokenizer.special_tokens_map, other.tokenizer.special_tokens_map
     if changed := sorted(role for role in roles | other_roles if roles.get(role) != other_roles.get(role)):
         example = f"{changed[0]} is {roles.get(changed[0])!r} here, and {other_roles.get(changed[0])!r} in the other."
         yield _differ(f"The two have other special tokens as {', '.join(changed)}.", example)
+
+
+def _compare_special_tokens(one: Subject, other: Subject) -> Iterator[Finding]:
     around, other_around = (subject.tokenize("", add_special_tokens=True) for subject in (one, other))
     if around != other_around:
         example = f"The empty text becomes {around} here, and {other_around} in the other."
@@ -59,31 +70,19 @@ def _compare_special_tokens(one: Subject, other: Subject) -> Iterator[Finding]:
 def _compare_templates(one: Subject, other: Subject) -> Iterator[Finding]:
     if one.tokenizer.chat_template == other.tokenizer.chat_template:
         return
-    for messages, is_prompt in ((CHAT, False), (LONGER_CHAT, True)):
-        chat, other_chat = (each.render_chat(messages, add_generation_prompt=is_prompt) for each in (one, other))
+    for messages in ANSWERED_CHATS + OPEN_CHATS:
+        chat, other_chat = (next(iter(each.render_chats([messages])), None) for each in (one, other))
         if chat != other_chat:
-            yield _differ(
-                "The chat templates differ.", f"A chat becomes {chat!r} here, and {other_chat!r} in the other."
-            )
+            example = f"A chat becomes {chat!r} here, and {other_chat!r} in the other."
+            yield _differ("The chat templates differ.", example)
             return
     message = "The chat templates differ, but not for plain chats. They may do so for tools or other options."
-    yield _differ(message, f"Both write {one.chat!r}.", severity="warning")
+    yield _differ(message, f"Both write {one.answered_chats[:1]}.", severity="warning")
 
 
 def _differ(message: str, example: str, severity: Severity = "error", tokens: list[str] | None = None) -> Finding:
     remedy = "Give a model the tokenizer that it was trained with, and pin its revision."
     return Finding("differs", severity, message, example, remedy, tuple(tokens or ()))
-
-
-def _split(subject: Subject, text: str) -> list[str]:
-    """Return the words that the model gets. Without a Rust pipeline, only the tokens can be seen."""
-    backend = subject.backend
-    if backend is None:
-        return subject.tokenize(text)
-    normalized = backend.normalizer.normalize_str(text) if backend.normalizer is not None else text
-    if backend.pre_tokenizer is None:
-        return [normalized]
-    return [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(normalized)]
 
 
 def _list_token_texts(subject: Subject) -> list[str]:
@@ -110,7 +109,7 @@ def _list_contested_texts(one: Subject, other: Subject) -> list[str]:
 
 def _find_differing(one: Subject, other: Subject, texts: list[str]) -> str | None:
     rows = zip(texts, one.encode(texts), other.encode(texts), strict=True)
-    return next((text for text, ids, other_ids in rows if ids != other_ids), None)
+    return next((text for text, ids, other_ids in rows if one.differ(ids, other_ids)), None)
 
 
 def _show_tokens(one: Subject, other: Subject, tokens: list[str]) -> str:

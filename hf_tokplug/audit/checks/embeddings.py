@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from hf_tokplug.audit.finding import Finding, name_some
 from hf_tokplug.audit.subject import Subject
-from hf_tokplug.serialization.model_match import MODEL_TYPE
 
 
 def check_ids_have_rows(subject: Subject) -> Iterator[Finding]:
-    rows = subject.text_config.get("vocab_size")
-    if not rows or subject.config.get("model_type") == MODEL_TYPE:  # a hashed model has no row for each id
+    rows = subject.embedding_rows
+    if not rows:
         return
-    ids = subject.token_ids
+    placeholders = _list_placeholder_ids(subject)
+    ids = {token: id_ for token, id_ in subject.token_ids.items() if id_ not in placeholders}
     if beyond := sorted((token for token in ids if ids[token] >= rows), key=ids.__getitem__):
         text = subject.vocabulary.texts.get(beyond[0], beyond[0]) if subject.vocabulary else beyond[0]
         yield Finding(
@@ -25,12 +25,22 @@ def check_ids_have_rows(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def check_undertrained_tokens(subject: Subject) -> Iterator[Finding]:
-    if subject.model is None or subject.vocabulary is None:
-        return
-    from hf_tokplug.audit.undertrained import find_undertrained_tokens  # needs torch
+def _list_placeholder_ids(subject: Subject) -> list[int]:
+    """List the ids that stand for an image or a sound. Llama 3.2 Vision's has a row that vocab_size does not count."""
+    names = [f"{medium}_token_{word}" for medium in ("image", "video", "audio") for word in ("id", "index")]
+    return [subject.config[name] for name in names if name in subject.config]
 
-    if found := find_undertrained_tokens(subject.model, subject.vocabulary, subject.encode):
+
+def check_undertrained_tokens(subject: Subject) -> Iterator[Finding]:
+    if subject.model is None or subject.vocabulary is None or subject.embedding_rows is None:
+        return
+    from hf_tokplug.audit.undertrained import Prompt, find_undertrained_tokens  # needs torch
+
+    # Some models, such as Gemma, repeat nothing unless the text has their start token.
+    [around] = subject.encode([""], add_special_tokens=True)
+    start = around[:1] if around[:1] == [subject.tokenizer.bos_token_id] else []
+    prompt = Prompt(start, cue=subject.encode(["\nSay:"])[0])
+    if found := find_undertrained_tokens(subject.model, subject.vocabulary, prompt):
         texts = [subject.vocabulary.texts[token] for token in found.tokens]
         yield Finding(
             "undertrained-tokens",

@@ -12,14 +12,14 @@ _REPLACEMENT = "\ufffd"  # what decoding gives for a character that has lost a b
 
 
 def check_lost_text(subject: Subject) -> Iterator[Finding]:
-    """Tell the gaps in a vocabulary, which nobody intends, from what a normalizer removes on purpose."""
+    """Tell the gaps in a vocabulary, which nobody intends, from what a normalizer or pre-tokenizer removes."""
     tried = [character for character in list_characters() if not _is_space(character) and character != _REPLACEMENT]
     rows = subject.encode(tried)
     decoded = subject.tokenizer.batch_decode(rows)
     lost = [
         character
         for character, ids, text in zip(tried, rows, decoded, strict=True)
-        if (_is_space(text) or _REPLACEMENT in text) and subject.tokenizer.convert_ids_to_tokens(ids) != [character]
+        if _is_lost(text) and subject.tokenizer.convert_ids_to_tokens(ids) != [character]
     ]  # a character that is a token is kept, even if it decodes as a space, as Wav2Vec2's "|" does
     lost.sort(key=lambda character: not character.isprintable())
 
@@ -35,11 +35,15 @@ def check_lost_text(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "drops-text",
             "note",
-            f"The normalizer removes {len(removed):,} visible characters of {len(tried):,} tried, such as "
-            f"{unicodedata.name(removed[0]).lower()}.",
+            f"The normalizer or pre-tokenizer removes {len(removed):,} visible characters of {len(tried):,} tried, "
+            f"such as {unicodedata.name(removed[0]).lower()}.",
             _show_loss(subject, removed[0]),
             "If these matter in your languages, as accents and vowel signs may, choose a tokenizer that keeps them.",
         )
+
+
+def _is_lost(decoded: str) -> bool:
+    return _is_space(decoded) or _REPLACEMENT in decoded
 
 
 def _is_space(text: str) -> bool:
@@ -48,12 +52,14 @@ def _is_space(text: str) -> bool:
 
 
 def _is_removed_on_purpose(subject: Subject, character: str) -> bool:
-    if subject.backend is None:  # no normalizer to ask, so go by what normalizers are known to remove
+    backend = subject.backend
+    if backend is None:  # no steps to ask, so go by what normalizers are known to remove
         return not character.isprintable() or unicodedata.category(character) == "Mn"
-    normalizer = subject.backend.normalizer
-    if normalizer is None:
-        return False
-    return _is_space(normalizer.normalize_str(character).replace("▁", " ").replace(_REPLACEMENT, ""))
+    if not _is_lost(backend.decode(backend.encode(character, add_special_tokens=False).ids, skip_special_tokens=False)):
+        return True  # the vocabulary has it, so a step in Python has removed it
+    normalized = backend.normalizer.normalize_str(character) if backend.normalizer is not None else character
+    is_blank = _is_space(normalized.replace("▁", " ").replace(_REPLACEMENT, ""))
+    return is_blank or not subject.split_words(character)
 
 
 def _describe_gap(subject: Subject) -> str:

@@ -15,7 +15,7 @@ def check_class_follows_file(subject: Subject) -> Iterator[Finding]:
         return
 
     def differs(text: str) -> bool:
-        return saved.encode(text).ids != subject.encode([text], add_special_tokens=True)[0]
+        return subject.differ(subject.encode([text], add_special_tokens=True)[0], saved.encode(text).ids)
 
     beside_added_tokens = [f"one {token} two{token}three" for token in list(subject.tokenizer.get_added_vocab())[:500]]
     texts_by_severity: dict[Severity, list[str]] = {
