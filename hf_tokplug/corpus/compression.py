@@ -14,7 +14,7 @@ from hf_tokplug.corpus.records import CorpusError
 
 BLOCK_BYTES = 2**16
 COMPRESSED_ENDINGS = (".gz", ".gzip", ".bz2", ".xz", ".zst")
-_SIGNATURES = {
+SIGNATURES = {
     "gz": rb"\x1f\x8b",
     "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
     "xz": rb"\xfd7zXZ\0",
@@ -25,7 +25,7 @@ _SIGNATURES = {
 def find_compression(file: Any) -> str | None:
     """Name the compression of a buffered binary file, without reading past its start."""
     start = file.peek(10)
-    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, start)), None)
+    return next((name for name, signature in SIGNATURES.items() if re.match(signature, start)), None)
 
 
 def read_blocks(file: IO[bytes]) -> Iterator[bytes]:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import IO
 
-from hf_tokplug.corpus.compression import COMPRESSED_ENDINGS
+from hf_tokplug.corpus import compression
 from hf_tokplug.corpus.decoding import TextStream
 from hf_tokplug.corpus.parsers.columnar import parse_arrow, parse_parquet
 from hf_tokplug.corpus.parsers.conll import parse_conll, parse_conllu
@@ -43,6 +43,8 @@ FORMAT_BY_ENDING = {
 _SIGNATURES = {
     rb"version https://git-lfs\S*\s+oid ": ("a Git LFS pointer. Fetch its data with `git lfs pull`", None),
     rb"(?s).{257}ustar( ? ?\0)|7z\xbc\xaf|Rar!\x1a": ("a tar, 7z or rar archive. Unpack it first", None),
+    rb"\x04\x22\x4d\x18|\x5d\0\0|LZIP\x01|\x1f\x9d": ("an .lz4, .lzma, .lz or .Z file. Decompress it first", None),
+    b"|".join(compression.SIGNATURES.values()): ("compressed twice. Decompress it once first", None),
     rb"%PDF-\d": ("a PDF. Convert it to text first", None),
     rb"\xd0\xcf\x11\xe0": ("an old Office file, or has a password. Save it as .xlsx, .csv or .txt", None),
     rb"PK\x03\x04": ("an Office file or a zip archive. Pass --format xlsx, or convert or unpack it", "xlsx"),
@@ -54,7 +56,7 @@ _SIGNATURES = {
 def strip_compression(name: str) -> PurePath:
     """Remove an ending such as `.gz` from a file's name."""
     path = PurePath(name)
-    return path.with_suffix("") if path.suffix.lower() in COMPRESSED_ENDINGS else path
+    return path.with_suffix("") if path.suffix.lower() in compression.COMPRESSED_ENDINGS else path
 
 
 def find_format(name: str) -> str | None:

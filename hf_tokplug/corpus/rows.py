@@ -37,7 +37,7 @@ def make_record(item: object, group: str, options: ReadOptions) -> Record:
         raise CorpusError(f"expected {expected}, not {item!r:.60}.")
 
     text = item.get(options.text_column)
-    if not text or not isinstance(text, str):
+    if not isinstance(text, str) or not text or text.isspace():
         text = _find_text(item, options)
     if options.group_column is not None:
         name = _decode_cell(_require_cell(item, options.group_column), options)
@@ -115,7 +115,7 @@ def _find_text(row: Row, options: ReadOptions) -> str:
         text = _convert_to_text(_decode_cell(_require_cell(row, options.text_column), options), options.text_column)
         others = [name for name in others if _may_hold_text(row[name])]
     for column in others:
-        text = text or _convert_to_text(row[column], column)
+        text = text if text.strip() else _convert_to_text(row[column], column)
     return text
 
 

@@ -154,6 +154,30 @@ def test_a_git_lfs_pointer_is_refused(name, tmp_path):
         list(read_corpus(tmp_path))
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (gzip.compress(gzip.compress(b"a")), "compressed twice"),
+        (bz2.compress(lzma.compress(b"a")), "compressed twice"),
+        (lzma.compress(b"a", lzma.FORMAT_ALONE), "Decompress it first"),
+        (pyarrow.compress(b"a", "lz4", asbytes=True), "Decompress it first"),
+    ],
+    ids=["gzip twice", "xz in bzip2", "lzma", "lz4"],
+)
+def test_a_compression_that_is_not_read_is_not_blamed_on_the_encoding(content, cause, tmp_path):
+    (tmp_path / "a.txt").write_bytes(content)
+    with pytest.raises(ValueError, match=cause):
+        list(read_corpus(tmp_path, encoding_errors="replace"))
+
+
+@pytest.mark.parametrize("faulty", [2, 7, 3000])
+def test_a_fault_far_into_a_json_array_is_located(faulty, tmp_path):
+    rows = [json.dumps({"text": 5 if number == faulty else "a}, b" * 5}) for number in range(1, 4000)]
+    (tmp_path / "a.json").write_text("[\n" + ",\n".join(rows) + "]")
+    with pytest.raises(ValueError, match=f"line {faulty + 1}, item {faulty}: "):
+        list(read_corpus(tmp_path))
+
+
 @pytest.mark.parametrize(("name", "mode"), [("a.tbz2", "w:bz2"), ("a.tar", "w"), ("a.txt.gz", "w:gz")])
 @pytest.mark.parametrize("format", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
 def test_a_tar_archive_is_refused_under_any_name(name, mode, format, written, tmp_path):
@@ -233,6 +257,7 @@ CHAT = [
         ({"messages": CHAT}, "messages.2.content", "A cat."),
         ({"messages": CHAT, "text": "its own"}, "text", "its own"),
         ({"text": None, "messages": CHAT}, "text", "What is this?\nA cat."),
+        ({"text": " ", "messages": CHAT}, "text", "What is this?\nA cat."),
         ({"text": "", "tokens": 1, "messages": CHAT}, "text", "What is this?\nA cat."),
         ({"text": "", "messages": None, "tokens": ["EU"]}, "text", "EU"),
         ({"messages": [{"role": "user", "content": None, "value": "Hi"}]}, "text", "Hi"),

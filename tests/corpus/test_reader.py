@@ -178,6 +178,7 @@ def test_a_fault_in_a_shard_is_named_by_its_line_in_the_file(tmp_path):
         ("a.csv", "Reviews, text, 2024\nid,lang,text\n1,en,a", {}, "could both be the header"),
         ("a.csv", 'text\n"a\nb\nc\n', {}, "line 4: .* the row that starts 2 lines above"),
         ("a.tsv", 'id\ttext\n1\t"Hello\n2\t6 ft 2"', {}, "swallowed whole rows"),
+        ("a.tsv", 'text\tid\n"Hello\t1\n6 ft 2"\t2', {}, "swallowed whole rows"),
         ("a.csv", "text,lang\na,", {"group_column": "lang"}, "the column 'lang' is empty"),
         ("a.tsv", 'text\n"Go," she said', {}, "use the format plain-tsv"),
         ("a.jsonl", '{"body": "a"}', {}, "line 1: there is no column 'text' among body"),

@@ -57,6 +57,10 @@ def _find_header(
     raise CorpusError(f"{message} If each line is a text, use the format text." if starts else message)
 
 
+def _holds_a_row(cell: str, width: int) -> bool:
+    return "\n" in cell and cell.count("\t") >= max(width - 1, 1)
+
+
 def _check_rows(reader: "Reader", width: int) -> Iterator[list[str]]:
     """Yield the rows, as long as each fits the header."""
     delimiter = reader.dialect.delimiter
@@ -71,7 +75,8 @@ def _check_rows(reader: "Reader", width: int) -> Iterator[list[str]]:
                 raise CorpusError(
                     f"the row has {len(cells)} cells, the header {width}. A text with {delimiter!r} needs quotes."
                 )
-            if delimiter == "\t" and spans_lines and any("\t" in cell.partition("\n")[2] for cell in cells):
+            # A quote that opens in one row and closes in a later one holds a line end and a whole row's tabs.
+            if delimiter == "\t" and spans_lines and any(_holds_a_row(cell, width) for cell in cells):
                 raise CorpusError(f"a quoted cell seems to have swallowed whole rows.{advice}")
             yield cells
     except csv.Error as error:

@@ -11,6 +11,7 @@ from hf_tokplug.corpus.rows import ONE_ROW_PER_VALUE, make_record
 
 _NEXT_CHARACTER = re.compile(r"[^\s\ufeff]")  # files that were joined have a byte-order mark at each seam
 _COMMA = re.compile(r"\s*,\s*(?=\S)")
+_ITEM_START = re.compile(r'\s*,\s*(\{\s*"[^"]*)?"')  # up to the end of an object's first key, or a string's quote
 _decode_value = json.JSONDecoder().raw_decode
 
 
@@ -43,8 +44,15 @@ class _Values:
         self._buffer = ""
         self._index = 0
         self._item_number = 0  # 0 outside an array
+        self._items_ahead = 0  # yielded from beyond the index
+        self._is_buffer_new = False
 
     def locate(self) -> str:
+        for _ in range(self._items_ahead):  # the index has to catch up with the item at fault
+            self._find_next_item()
+            self._read_value()
+            self._item_number += 1
+        self._items_ahead = 0
         line = self._stream.locate(self._stream.decoded_line_ends - self._buffer.count("\n", self._index) + 1)
         return f"{line}, item {self._item_number}" if self._item_number else line
 
@@ -57,8 +65,29 @@ class _Values:
             while self._find_next_item():
                 self._item_number += 1
                 yield self._read_value()
+                if self._is_buffer_new:
+                    yield from self._read_buffered_items()
             self._index += 1
             self._item_number = 0
+
+    def _read_buffered_items(self) -> Iterator[object]:
+        """Yield the array's next items from one call of the parser, which is much faster than a call for each.
+
+        It guesses that the buffer's last item starts as the next one does. A wrong guess leaves JSON that is not
+        valid, and yields nothing.
+        """
+        self._is_buffer_new = False
+        if not (start := _ITEM_START.match(self._buffer, self._index)):
+            return
+        end = self._buffer.rfind(start[0], self._index, self._index + MAX_TEXT_LENGTH)
+        try:
+            _, *items = json.loads(f"[null{self._buffer[self._index : end]}]")
+        except (ValueError, RecursionError):
+            return
+        for self._items_ahead, item in enumerate(items, start=1):
+            yield item
+        self._item_number += len(items)
+        self._index, self._items_ahead = max(end, self._index), 0
 
     def _find_next_item(self) -> bool:
         """Move to an array's next item, or return False at its closing bracket."""
@@ -106,7 +135,7 @@ class _Values:
     def _extend_buffer(self) -> bool:
         """Drop what has been parsed, and at least double the rest, so that a long value is parsed in linear time."""
         rest = self._buffer[self._index :]
-        self._buffer, self._index = rest, 0
+        self._buffer, self._index, self._is_buffer_new = rest, 0, True
         for block in self._stream.blocks:
             self._buffer += block
             if len(self._buffer) > 2 * len(rest):
