@@ -29,7 +29,11 @@ def learn_tokens(
         return characters + list(islice(merged, room))
     # These algorithms find a long token without those that led to it, so we can choose among many.
     candidates = list(islice(merged, _CANDIDATES_PER_TOKEN * room))
-    return characters + _select_used(with_characters, candidates, weights, room)
+    used = _select_used(with_characters, candidates, weights, room)
+    # If those do not fill the room, the steps that led to them do, since unseen words may need those.
+    used_texts = {token.text for token in used}
+    unused = [token for token in candidates if token.text not in used_texts]
+    return characters + (used + unused)[:room]
 
 
 def _find_missing_characters(
