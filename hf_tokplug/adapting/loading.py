@@ -36,11 +36,15 @@ def open_model(
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ValueError(f"Cannot use the device {device!r}: {first_line(error)}") from error
     tokenizer = open_pretrained(source, revision=revision)
+    return open_weights(source, revision).to(device), tokenizer
+
+
+def open_weights(source: str, revision: str | None = None) -> PreTrainedModel:
+    """Open a model alone, with the head that it was saved with."""
     try:
-        model = _find_class(source, revision).from_pretrained(source, revision=revision, trust_remote_code=False)
+        return _find_class(source, revision).from_pretrained(source, revision=revision, trust_remote_code=False)
     except Exception as error:  # transformers, torch and safetensors each raise their own kinds
         raise ValueError(f"Cannot open the model {source}: {first_line(error)}") from error
-    return model.to(device), tokenizer
 
 
 def open_new_tokenizer(spec: str) -> PreTrainedTokenizerBase:
