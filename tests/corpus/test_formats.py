@@ -170,6 +170,14 @@ def test_a_compression_that_is_not_read_is_not_blamed_on_the_encoding(content, c
         list(read_corpus(tmp_path, encoding_errors="replace"))
 
 
+@pytest.mark.parametrize("inner", [[{"text": "no"}, {"text": "no"}], ["no", "no"]])
+def test_what_is_nested_in_the_items_of_a_long_array_is_not_taken_for_items(inner, tmp_path):
+    texts = [f'{number}, "' for number in range(9000)]
+    rows = [text if number % 3 else {"text": text, "inner": inner} for number, text in enumerate(texts)]
+    (tmp_path / "a.json").write_text(json.dumps(rows))
+    assert list(read_corpus(tmp_path).texts()) == texts
+
+
 @pytest.mark.parametrize("faulty", [2, 7, 3000])
 def test_a_fault_far_into_a_json_array_is_located(faulty, tmp_path):
     rows = [json.dumps({"text": 5 if number == faulty else "a}, b" * 5}) for number in range(1, 4000)]
