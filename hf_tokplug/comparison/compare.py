@@ -92,18 +92,17 @@ def compare(
         corpus_name=corpus_name or _name_corpus(texts),
         _advice=advice,
         _details={name: summary.details for name, summary in summaries.items()},
-        _sources=list_sources(texts, views),
+        _sources=list_sources(texts, tokenizers.values() if isinstance(tokenizers, Mapping) else views),
     )
 
 
-def list_sources(corpus: Corpus, names: Iterable[str]) -> list[Path]:
+def list_sources(corpus: Corpus, specs: Iterable[object]) -> list[Path]:
     """List the files that a comparison reads: those of the corpus, and those of each tokenizer that a path names."""
     files = [Path("/dev/stdin") if path == Path("-") else path.absolute() for path in corpus.paths]
-    for name in names:
-        if os.path.isfile(name):
-            files.append(Path(name).absolute())
-        elif os.path.isdir(name):
-            files += Path(name).absolute().glob("*.json")
+    for spec in specs:
+        if isinstance(spec, str | os.PathLike):
+            path = Path(spec).absolute()
+            files += [path, path / "tokenizer.json", path / "tokenizer_config.json"]  # those that exist count
     return files
 
 

@@ -91,7 +91,7 @@ def test_a_report_does_not_replace_its_corpus(tmp_path, output):
 def test_no_other_output_replaces_the_corpus_or_a_tokenizer(tmp_path):
     (tmp_path / "reviews.csv").write_text("text\nthe cat\n")
     like_bert().save(str(tmp_path / "tokenizer.json"))
-    result = compare([tmp_path / "tokenizer.json"], tmp_path / "reviews.csv")
+    result = compare({"it": tmp_path / "tokenizer.json"}, tmp_path / "reviews.csv")
     with pytest.raises(FileExistsError, match="source"):
         result.to_csv(tmp_path / "reviews.csv")
     with pytest.raises(FileExistsError, match="source"):
