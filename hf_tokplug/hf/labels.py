@@ -42,9 +42,28 @@ def _correct_part(part: object, correct: Callable[[str], str]) -> object:
     return part
 
 
+def check_answers_are_recognizable(tokenizer: PreTrainedTokenizerBase, chats: list[Any], rendered: object) -> None:
+    """Refuse to hand out a rendered chat whose answers a later call would take for an input, and correct.
+
+    `rendered` is what `apply_chat_template` gave for a chat or a batch of them. Ids need no check.
+    """
+    if isinstance(rendered, str):
+        chats, rendered = [chats], [rendered]
+    if not isinstance(rendered, list):
+        return
+    for chat, text in zip(chats, rendered, strict=False):
+        has_answer = isinstance(text, str) and any(message.get("role") == "assistant" for message in chat)
+        if has_answer and not any(header in text for header in find_assistant_headers(tokenizer)):
+            raise ValueError(
+                "mend_typos would correct the assistant's answers when this text is encoded, since it lacks the mark "
+                "that the tokenizer's own chat_template writes before an answer. Pass tokenize=True, or set "
+                "tokenizer.chat_template to a template that writes such a mark."
+            )
+
+
 def find_assistant_headers(tokenizer: PreTrainedTokenizerBase) -> list[str]:
     """List what each of the tokenizer's chat templates writes between a user's message and the assistant's answer."""
-    templates = tokenizer.chat_template
+    templates = tokenizer.chat_template or {}
     special_tokens = tuple(tokenizer.special_tokens_map.items())
     named = templates.values() if isinstance(templates, dict) else [templates]
     return list(filter(None, (_find_assistant_header(template, special_tokens) for template in named)))

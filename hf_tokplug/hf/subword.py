@@ -28,7 +28,7 @@ from hf_tokplug.hf.base import BaseTokenizer, recognized_by
 from hf_tokplug.hf.checkpoint import check_folder_would_follow
 from hf_tokplug.hf.corrector_option import CorrectorOption, build_corrector
 from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS
-from hf_tokplug.hf.labels import correct_user_messages
+from hf_tokplug.hf.labels import check_answers_are_recognizable, correct_user_messages
 from hf_tokplug.hf.options import REBUILDING_OPTIONS, check_source_options
 from hf_tokplug.hf.pretrained import HUB_OPTIONS
 from hf_tokplug.hf.sources.dispatch import Source, collect_options, read_source
@@ -47,8 +47,6 @@ _FILES = {
     LongestMatchModel.file_key: "subwords_longest_match.json",
     SentencePieceModel.file_key: "subwords.spm",
 }
-# It is saved, but is no public keyword: only a folder of format 1 turns it off.
-_FORMAT_1_SETTING = "added_tokens_are_words"
 _SETTINGS = (
     "repair_text",
     "space_before_words",
@@ -56,9 +54,10 @@ _SETTINGS = (
     "dropout",
     "sampling_alpha",
     "pad_token_type_id",
-    _FORMAT_1_SETTING,
     "mend_typos",
 )
+# These keep the behaviour of a folder from an earlier release. They are saved, but are no public keywords.
+_LEGACY_SETTINGS = ("added_tokens_are_words", "drops_final_space")
 
 
 class SubwordTokenizer(BaseTokenizer):
@@ -67,7 +66,7 @@ class SubwordTokenizer(BaseTokenizer):
     Make one with `wrap` or `train_tokenizer`.
     """
 
-    _schema = Schema("SubwordTokenizer", _SETTINGS, file_names=_FILES, required_files=("pre_tokenizer",))
+    _schema = Schema("SubwordTokenizer", _SETTINGS + _LEGACY_SETTINGS, _FILES, required_files=("pre_tokenizer",))
     _adds_tokens_with_roles = False
     _engine: SubwordEngine
     vocab_files_names = _FILES
@@ -91,6 +90,8 @@ class SubwordTokenizer(BaseTokenizer):
     ) -> None:
         if not isinstance(model, RustModel | SentencePieceModel):
             raise TypeError("Make a SubwordTokenizer with SubwordTokenizer.wrap(source) or train_tokenizer.")
+        if pre_tokenizer is not None and isinstance(model, SentencePieceModel):
+            model.check_takes_pre_tokenizer()
         for name, value in (("dropout", dropout), ("sampling_alpha", sampling_alpha)):
             if value is not None:  # None leaves the model as it came
                 model = with_sampling_setting(model, name, value)
@@ -154,11 +155,6 @@ class SubwordTokenizer(BaseTokenizer):
         model, inherited = read_source(source, source_options | fixes, hub_options)
         inherited["clean_up_tokenization_spaces"] = False  # that clean-up takes out spaces that the text had
         tokenizer = cls._around(model, inherited, options)
-        if tokenizer.pre_tokenizer is not None and isinstance(model, SentencePieceModel) and model.has_space_suffix:
-            raise ValueError(
-                "This model's pieces end in a space (treat_whitespace_as_suffix), which a pre-tokenizer would cut off "
-                "from every word. Wrap it without one."
-            )
         tokenizer.tokenize("a")  # a model that cannot take a pre-tokenizer says so now
         # Programs pass add_prefix_space=True to every model, and one that drops spaces needs none.
         marks_spaces = not {"Ġ", "▁"}.isdisjoint("".join(tokenizer.tokenize("a a")))
@@ -291,10 +287,12 @@ class SubwordTokenizer(BaseTokenizer):
     def apply_chat_template(self, conversation: Any, *args: Any, **kwargs: Any) -> Any:
         if not self.mend_typos:
             return super().apply_chat_template(conversation, *args, **kwargs)
-        twin = copy.copy(self)
-        twin._stop_correcting()
+        verbatim = copy.copy(self)
+        verbatim._stop_correcting()
         corrected = correct_user_messages(conversation, self._correct_message)
-        return BaseTokenizer.apply_chat_template(twin, corrected, *args, **kwargs)
+        result = BaseTokenizer.apply_chat_template(verbatim, corrected, *args, **kwargs)
+        check_answers_are_recognizable(self, corrected, result)
+        return result
 
     def _correct_message(self, text: str) -> str:
         """Correct the spelling of a chat's message, unless that would write a control token into it."""
@@ -447,8 +445,11 @@ class SubwordTokenizer(BaseTokenizer):
         return to_plain(self._engine, templates, self.split_special_tokens, allow_rare_differences)
 
     def _settings(self) -> JsonObject:
-        public = {name: getattr(self, name) for name in self._schema.setting_names if name != _FORMAT_1_SETTING}
-        return public | {_FORMAT_1_SETTING: self._engine.added_tokens_are_words}
+        model = self._engine.model
+        return {name: getattr(self, name) for name in _SETTINGS} | {
+            "added_tokens_are_words": self._engine.added_tokens_are_words,
+            "drops_final_space": isinstance(model, SentencePieceModel) and model.drops_final_space,
+        }
 
     def _files(self) -> dict[str, bytes]:
         model = self._engine.model
@@ -460,16 +461,19 @@ class SubwordTokenizer(BaseTokenizer):
 
     @classmethod
     def _list_arguments(cls) -> list[str]:
-        public = [name for name in super()._list_arguments() if name != _FORMAT_1_SETTING]
-        return [*public, "model", "min_texts", f"_{_FORMAT_1_SETTING}"]
+        return [*_SETTINGS, "model", "pre_tokenizer", "min_texts", "_added_tokens_are_words"]
 
     @classmethod
     def _read_saved(cls, settings: JsonObject, files: Mapping[str, bytes]) -> dict[str, object]:
-        arguments = {f"_{name}" if name == _FORMAT_1_SETTING else name: value for name, value in settings.items()}
-        counts = WordCounts.from_dict(json.loads(files["word_counts"])) if "word_counts" in files else False
-        for kind in (RustModel, LongestMatchModel, SentencePieceModel):
-            if kind.file_key in files:
-                model = kind.from_bytes(files[kind.file_key])
-                pre_tokenizer = json.loads(files["pre_tokenizer"])
-                return arguments | {"model": model, "pre_tokenizer": pre_tokenizer, "mend_typos": counts}
-        raise ValueError("The saved tokenizer is damaged: its configuration lists no subword model.")
+        kinds = [kind for kind in (RustModel, LongestMatchModel, SentencePieceModel) if kind.file_key in files]
+        if not kinds:
+            raise ValueError("The saved tokenizer is damaged: its configuration lists no subword model.")
+        model = kinds[0].from_bytes(files[kinds[0].file_key])
+        if isinstance(model, SentencePieceModel) and settings["drops_final_space"] and model.has_space_suffix:
+            model = SentencePieceModel(model.processor, drops_final_space=True)
+        return {name: settings[name] for name in _SETTINGS} | {
+            "model": model,
+            "pre_tokenizer": json.loads(files["pre_tokenizer"]),
+            "mend_typos": WordCounts.from_dict(json.loads(files["word_counts"])) if "word_counts" in files else False,
+            "_added_tokens_are_words": settings["added_tokens_are_words"],
+        }

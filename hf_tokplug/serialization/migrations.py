@@ -41,7 +41,9 @@ def _model_1_to_2(config: JsonObject) -> None:
 
 
 def _tokenizer_2_to_3(config: JsonObject) -> None:
-    """Format 3 adds no setting to a tokenizer. Its new files and keys are all optional."""
+    if config.get("tokenizer_class") in ("SubwordTokenizer", "ByteTokenizer"):
+        # It matters only to a SentencePiece model with treat_whitespace_as_suffix.
+        config["tokplug"]["settings"]["drops_final_space"] = True
 
 
 def _model_2_to_3(config: JsonObject) -> None:

@@ -1,6 +1,7 @@
 """`mend_typos` corrects what a model reads, and never what it learns to write."""
 
 import copy
+from functools import partial
 
 import pytest
 
@@ -60,6 +61,19 @@ def test_a_chat_gets_the_same_ids_when_it_is_rendered_first(correcting, template
     assert tokenizer.batch_decode(batch["input_ids"]) == [CORRECT, rendered, rendered, CORRECT]
     assert batch["input_ids"][1] == tokenizer.apply_chat_template(chat(TYPO, TYPO))["input_ids"]
     assert batch["offset_mapping"][3] == tokenizer(TYPO, return_offsets_mapping=True)["offset_mapping"]
+
+
+@pytest.mark.parametrize(
+    ("own_template", "given_template"),
+    [("{% for m in messages %}{{ m.content }}\n{% endfor %}", None), (CHATML, BRACKETS), (None, CHATML)],
+)
+def test_a_chat_is_not_rendered_if_encoding_it_would_correct_the_answer(correcting, own_template, given_template):
+    apply = partial(with_template(correcting, own_template).apply_chat_template, chat_template=given_template)
+    for chats in (chat(TYPO, TYPO), [chat(TYPO, TYPO)]):
+        with pytest.raises(ValueError, match="Pass tokenize=True"):
+            apply(chats, tokenize=False)
+    assert CORRECT in apply(chat(TYPO, TYPO)[:1], tokenize=False)
+    assert TYPO in correcting.decode(apply(chat(TYPO, TYPO), return_dict=False))
 
 
 def test_the_assistants_mask_covers_the_answer_as_written(correcting):

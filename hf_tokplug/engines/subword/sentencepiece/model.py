@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from functools import cached_property
 from itertools import chain, groupby
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from sentencepiece import SentencePieceProcessor, set_random_generator_seed
@@ -27,10 +27,12 @@ if TYPE_CHECKING:
 # precompiled_charsmap (2) to nothing, add_dummy_prefix (3) and remove_extra_whitespaces (4) to false.
 _NO_NORMALIZATION = b"\x1a\x06\x12\x00\x18\x00\x20\x00"
 _ALGORITHMS = {1: "Unigram", 2: "BPE", 3: "word", 4: "char"}  # by the file's model_type
+# A normalized text, and the index in the original of each of its characters and of its end.
+_Normalized: TypeAlias = tuple[str, list[int]]
 
 
-class _Pass(NamedTuple):
-    """What sentencepiece makes of some texts."""
+class _Pieces(NamedTuple):
+    """The ids that sentencepiece gives some texts, end to end."""
 
     ids: Ints
     bounds: Ints
@@ -38,16 +40,25 @@ class _Pass(NamedTuple):
 
 
 class SentencePieceModel:
-    """A text with boundaries is normalized whole and then cut, so a boundary adds no "▁" that the text lacked."""
+    """A SentencePiece model with our added tokens.
+
+    Where added tokens or a pre-tokenizer cut a text, it is normalized whole and cut afterwards. Normalizing each part
+    alone would put a "▁" before it that the text did not have.
+    """
 
     file_key = "sentencepiece_model"
     package = "sentencepiece"
 
     def __init__(
-        self, processor: SentencePieceProcessor, added_tokens: AddedTokens | None = None, sampling: float = 0.0
+        self,
+        processor: SentencePieceProcessor,
+        added_tokens: AddedTokens | None = None,
+        sampling: float = 0.0,
+        drops_final_space: bool = False,
     ) -> None:
         self.processor = processor
         self.sampling = sampling
+        self.drops_final_space = drops_final_space  # only a folder of format 1 or 2 turns it on
         self.size = processor.get_piece_size()
         self.added_tokens = self._list_control_pieces() if added_tokens is None else dict(added_tokens)
         self._finders = {recognize: TokenFinder(recognize.among(self.added_tokens)) for recognize in Recognize}
@@ -71,16 +82,23 @@ class SentencePieceModel:
         return ModelProto.FromString(self.to_bytes())
 
     def __reduce__(self) -> tuple[object, ...]:
-        return SentencePieceModel, (self.processor, self.added_tokens, self.sampling)
+        return SentencePieceModel, (self.processor, self.added_tokens, self.sampling, self.drops_final_space)
 
     @cached_property
     def algorithm(self) -> str:
         return _ALGORITHMS[self.to_proto().trainer_spec.model_type]
 
-    @property
+    @cached_property
     def has_space_suffix(self) -> bool:
         """Whether "▁" ends a word and does not start it."""
         return self.to_proto().trainer_spec.treat_whitespace_as_suffix
+
+    def check_takes_pre_tokenizer(self) -> None:
+        if self.has_space_suffix and not self.drops_final_space:  # an earlier release allowed it
+            raise ValueError(
+                "This model's pieces end in a space (treat_whitespace_as_suffix), which a pre-tokenizer would cut off "
+                "from every word. Wrap it without one."
+            )
 
     def with_added_tokens(self, tokens: AddedTokens) -> Self:
         new_ids = sorted(index for index in tokens if index >= self.size)
@@ -88,10 +106,10 @@ class SentencePieceModel:
             if index != expected:
                 content = tokens[index].content
                 raise ValueError(f"The added token {content!r} should have the id {index}, but gets {expected}.")
-        return type(self)(self.processor, tokens, self.sampling)
+        return type(self)(self.processor, tokens, self.sampling, self.drops_final_space)
 
     def with_sampling(self, sampling: float) -> Self:
-        return type(self)(self.processor, self.added_tokens, sampling)
+        return type(self)(self.processor, self.added_tokens, sampling, self.drops_final_space)
 
     def find_special_token_roles(self) -> dict[str, str]:
         """List the pieces that the model gives a role, by transformers' names for the roles."""
@@ -127,8 +145,8 @@ class SentencePieceModel:
         return self.processor.normalize(text)
 
     @cached_property
-    def _verbatim(self) -> SentencePieceProcessor:
-        """The model without its normalizer, for parts of a text."""
+    def _without_normalizer(self) -> SentencePieceProcessor:
+        """The processor for the parts of a text, which have been normalized already."""
         return SentencePieceProcessor(model_proto=self.to_bytes() + _NO_NORMALIZATION)
 
     # Decoding.
@@ -160,7 +178,7 @@ class SentencePieceModel:
 
     def _choose_decoder(self, parts: list[str]) -> SentencePieceProcessor:
         """Choose a processor that drops a leading space only at the start of a text, where the normalizer added it."""
-        return self._verbatim if parts else self.processor
+        return self._without_normalizer if parts else self.processor
 
     # Encoding.
 
@@ -194,14 +212,18 @@ class SentencePieceModel:
         if pre_tokenizer is not None:
             cuts.append(words.cuts)
         edges = np.unique(np.concatenate(cuts))
-        parts, origins = self._normalize_and_cut(batch, edges)
+        normalized = self.processor.normalize(batch.texts, with_offsets=True)
+        if self.drops_final_space:
+            for index in range(len(batch)) if pre_tokenizer is not None else set(tokens.texts.tolist()):
+                normalized[index] = _drop_final_space(batch.texts[index], *normalized[index])
+        parts, origins = _cut_normalized(batch, normalized, edges)
 
         # An added token's part gives no pieces, and the token's id goes in their place.
         part_of_token = edges.searchsorted(tokens.outer_starts)
         texts = list(parts.texts)
         for part in part_of_token.tolist():
             texts[part] = ""
-        found = self._run(self._verbatim, texts)
+        found = self._run(self._without_normalizer, texts)
         token_indices = found.bounds[part_of_token]
         pieces_before_text = found.bounds[edges.searchsorted(batch.bounds)]
         tokens_before_text = tokens.starts.searchsorted(batch.bounds)
@@ -224,30 +246,40 @@ class SentencePieceModel:
 
         return Encoded(np.insert(found.ids, token_indices, tokens.ids), bounds, align)
 
-    def _normalize_and_cut(self, batch: TextBatch, edges: Ints) -> tuple[TextBatch, Ints]:
-        """Normalize the texts and cut them at `edges`. Also give each character's and text end's index in `batch`."""
-        results = self.processor.normalize(batch.texts, with_offsets=True)
-        normalized = TextBatch.of(text for text, _ in results)
-        origins, bounds = flatten([offsets or [0] for _, offsets in results])
-        origins += batch.bounds[rows_of(bounds)]
-        # With treat_whitespace_as_suffix, the last "▁" comes from the text's end, which is where the next text starts.
-        last_characters = batch.bounds[1:][rows_of(bounds)] - 1
-        origins_of_characters = np.delete(np.minimum(origins, last_characters), bounds[1:] - 1)
-        return TextBatch(normalized.joined, origins_of_characters.searchsorted(edges)), origins
-
     @cached_property
     def _blanks(self) -> Blanks:
         return Blanks(self.processor)
 
-    def _run(self, processor: SentencePieceProcessor, texts: list[str]) -> _Pass:
+    def _run(self, processor: SentencePieceProcessor, texts: list[str]) -> _Pieces:
         if self.sampling:
             samples = _sample(processor, texts, self.sampling)
             ids, bounds = flatten([sample["ids"] for sample in samples])
-            return _Pass(ids, bounds, lambda: _collect_offsets(samples))
+            return _Pieces(ids, bounds, lambda: _collect_offsets(samples))
         # A list wakes the thread pool, which one text would notice.
         rows = processor.encode(texts) if len(texts) > 1 else [processor.encode(text) for text in texts]
         ids, bounds = flatten(rows)
-        return _Pass(ids, bounds, lambda: _collect_offsets(_encode_with_offsets(processor, texts)))
+        return _Pieces(ids, bounds, lambda: _collect_offsets(_encode_with_offsets(processor, texts)))
+
+
+def _cut_normalized(batch: TextBatch, normalized: list[_Normalized], edges: Ints) -> tuple[TextBatch, Ints]:
+    """Cut the normalized texts at `edges`, which index `batch`. Also give all their offsets as indexes of `batch`."""
+    joined = "".join(text for text, _ in normalized)
+    origins, bounds = flatten([offsets or [0] for _, offsets in normalized])
+    origins += batch.bounds[rows_of(bounds)]
+    # With treat_whitespace_as_suffix, the last "▁" comes from the text's end, which is where the next text starts.
+    last_characters = batch.bounds[1:][rows_of(bounds)] - 1
+    origins_of_characters = np.delete(np.minimum(origins, last_characters), bounds[1:] - 1)
+    return TextBatch(joined, origins_of_characters.searchsorted(edges)), origins
+
+
+def _drop_final_space(original: str, text: str, offsets: list[int]) -> _Normalized:
+    """Remove the "▁" that treat_whitespace_as_suffix appends to a text.
+
+    The releases that wrote formats 1 and 2 lost it whenever a pre-tokenizer or an added token cut the text. A model
+    that was trained with such a folder has seen those ids, so the folder goes on giving them.
+    """
+    is_appended = text and offsets[-2] == len(original)
+    return (text[:-1], offsets[:-1]) if is_appended else (text, offsets)
 
 
 def _sample(processor: SentencePieceProcessor, texts: list[str], alpha: float) -> list[JsonObject]:

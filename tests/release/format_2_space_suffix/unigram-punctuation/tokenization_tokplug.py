@@ -1,0 +1,1 @@
+from hf_tokplug import SubwordTokenizer  # noqa: F401
