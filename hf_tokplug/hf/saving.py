@@ -100,11 +100,17 @@ def _list_wrapped_files(name_or_path: str) -> list[Path]:
     source = Path(name_or_path)
     if not name_or_path or not source.is_dir():
         return [source] if source.is_file() else []
+    # transformers does not record the `subfolder` that it loaded from, so without a tokenizer here it may be any.
+    has_tokenizer = (source / CONFIG_FILE).exists() or (source / PLAIN_FILE).exists()
+    candidates = [source] if has_tokenizer else [path.parent for path in source.glob(f"*/{CONFIG_FILE}")]
+    return [path / name for path in candidates if _is_stock_folder(path) for name in (CONFIG_FILE, PLAIN_FILE)]
+
+
+def _is_stock_folder(path: Path) -> bool:
     try:
-        config = read_json_object(source / CONFIG_FILE)
+        return not folder.is_ours(read_json_object(path / CONFIG_FILE))
     except ValueError:  # a save there was cut off
-        return []
-    return [] if folder.is_ours(config) else [source / CONFIG_FILE, source / PLAIN_FILE]
+        return False
 
 
 def encode_canary(tokenizer: "BaseTokenizer", text: str) -> list[int]:

@@ -56,9 +56,12 @@ def to_json_bytes(value: object) -> bytes:
 def is_ours(config: JsonObject) -> bool:
     """Tell whether this package wrote a tokenizer_config.json.
 
-    A stock class that has opened one of our folders saves our keys again, but none of our files, under its own name.
+    A stock class that has opened one of our folders saves our keys again, but none of our files. transformers 5 then
+    names the class otherwise than we do, and transformers 4 adds a key that we leave out of such a folder.
     """
-    return isinstance(config.get("tokplug"), dict) and config.get("tokenizer_class") != "TokenizersBackend"
+    class_name = config.get("tokenizer_class")
+    is_resaved = class_name == "TokenizersBackend" or (class_name == PLAIN_CLASS and "extra_special_tokens" in config)
+    return isinstance(config.get("tokplug"), dict) and not is_resaved
 
 
 def with_overrides(config: JsonObject) -> JsonObject:

@@ -63,7 +63,7 @@ def build_readme(class_name: str, obstacle: str | None) -> str:
     if obstacle is None:
         needs = (
             "You do not need that package. `AutoTokenizer`, and any program that reads `tokenizer.json`, gives the "
-            "same ids without it. Offsets and word ids may differ."
+            "same ids without it. Offsets, word ids and the spaces between words that come split may differ."
         )
     else:
         needs = (

@@ -119,6 +119,14 @@ def test_a_wrapped_tokenizer_is_not_saved_over_its_source(source, tmp_path):
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_wrapped_tokenizer_is_not_saved_over_the_subfolder_that_it_came_from(tmp_path):
+    BertTokenizer(vocab={"[UNK]": 0, "a": 1, "b": 2}).save_pretrained(tmp_path / "tokenizer")
+    wrapped = SubwordTokenizer.wrap(BertTokenizer.from_pretrained(tmp_path, subfolder="tokenizer"))
+    with pytest.raises(FileExistsError, match="is the source's own file"):
+        wrapped.save_pretrained(tmp_path / "tokenizer")
+    wrapped.save_pretrained(tmp_path / "wrapped")
+
+
 def test_a_loaded_tokenizer_is_saved_back_and_its_files_keep_their_modes(tmp_path):
     for path in suite.shared("byte-bpe").save_pretrained(tmp_path):
         Path(path).chmod(0o600)

@@ -121,6 +121,15 @@ def test_what_a_stock_class_saves_again_is_a_stock_folder(destination, tmp_path)
     assert AutoTokenizer.from_pretrained(tmp_path / destination).encode("a<x>") == [2, 102, 261, 3]
 
 
+def test_what_transformers_4_saves_again_is_a_stock_folder(tmp_path):
+    """It keeps our class name and keys, adds this one, and writes only the two stock files."""
+    ByteTokenizer().save_pretrained(tmp_path / "ours")
+    config = json.loads((tmp_path / "ours" / "tokenizer_config.json").read_bytes())
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(config | {"extra_special_tokens": {}}))
+    (tmp_path / "ours" / "tokenizer.json").rename(tmp_path / "tokenizer.json")
+    assert AutoTokenizer.from_pretrained(tmp_path).encode("a") == [2, 102, 3]
+
+
 def test_an_edited_plain_file_is_refused_since_it_would_give_others_other_ids(tmp_path):
     ByteTokenizer().save_pretrained(tmp_path)
     suite.byte_bpe().save(str(tmp_path / "tokenizer.json"))
