@@ -23,7 +23,7 @@ class Alignment(NamedTuple):
     ends: Ints
     words: Ints
 
-    # The other two fields have what only a compiled stock tokenizer needs, to be just like Rust.
+    # Only `compile_tokenizer` sets the other two fields, with which it reproduces two quirks of the Rust library.
     # By flat index: the token strings that come from the text and not from the id, such as " <mask>".
     verbatim: Mapping[int, str] = MappingProxyType({})
     # The offsets that each id has instead, if it is the first of its window.
@@ -33,7 +33,8 @@ class Alignment(NamedTuple):
 class Encoded:
     """The ids of text `i` are `ids[bounds[i] : bounds[i + 1]]`. Their alignment is worked out only on request."""
 
-    # No cached_property: in Python 3.11 its one lock would make threads wait for each other, and a fork can copy it.
+    # cached_property is avoided here. In Python 3.11 all instances share its lock, so threads would wait for each
+    # other, and a process that is forked while the lock is held would hang.
     __slots__ = ("_alignment", "_indexes", "bounds", "ids")
 
     def __init__(self, ids: Ints, bounds: Ints, align: Callable[[], Alignment]) -> None:

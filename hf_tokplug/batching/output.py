@@ -29,7 +29,7 @@ class Shape(NamedTuple):
 
 
 class Output:
-    """A field is worked out when it is asked for."""
+    """The rows of one call. Each field, such as the attention mask, is written only when a caller asks for it."""
 
     __slots__ = ("_encoded", "_fields", "_list_tokens", "_samples", "_truncation", "layout", "sample_of_row")
 

@@ -60,7 +60,10 @@ def list_rows(source: RowSource) -> list["Row"]:
 
 
 class Row:
-    """Its lists are written on first use. Each attribute is a copy, since callers write labels into these lists."""
+    """One row of a call's output, in place of a `tokenizers.Encoding`.
+
+    Its lists are written on first use. Each attribute is a copy, since callers write labels into these lists.
+    """
 
     def __init__(self, source: RowSource, index: int, n_sequences: int) -> None:
         self._source = source

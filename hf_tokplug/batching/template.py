@@ -36,12 +36,12 @@ PATTERNS = {
 
 
 @lru_cache(maxsize=64)
-def around(opening: int | None, closing: int | None) -> Templates:
+def build_templates(opening: int | None, closing: int | None) -> Templates:
     """Make the templates that put these token ids before and after a text.
 
     The second text of a pair gets the opening token only if no closing one stands between the two.
 
-    >>> [part.token_id if part.sequence is None else "AB"[part.sequence] for part in around(101, 102)[1]]
+    >>> [part.token_id if part.sequence is None else "AB"[part.sequence] for part in build_templates(101, 102)[1]]
     [101, 'A', 102, 'B', 102]
     """
 

@@ -67,7 +67,7 @@ class Engine(ABC):
 
     @property
     def own_templates(self) -> Templates | None:
-        """The special tokens that the model itself puts around a text and a pair, if it has a say."""
+        """The special tokens that the model itself puts around a text and a pair, or None if it defines none."""
         return None
 
     def starts_position(self, ids: Ints) -> Flags:

@@ -17,10 +17,9 @@ from transformers.tokenization_python import PreTrainedTokenizer
 from transformers.tokenization_utils_base import BatchEncoding
 from transformers.utils import to_py_obj
 
-from hf_tokplug.batching import template as templates
 from hf_tokplug.batching.added_tokens import Recognize, as_added_token
 from hf_tokplug.batching.inputs import Given, read_ids
-from hf_tokplug.batching.template import Part, Template, Templates
+from hf_tokplug.batching.template import PATTERNS, Part, Template, Templates, build_templates, count_special
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.base import Engine
@@ -29,6 +28,7 @@ from hf_tokplug.hf.engine_call import call_engine, encode_or_refuse
 from hf_tokplug.hf.loading import load_saved
 from hf_tokplug.hf.options import check_assignment, check_call_options, check_constructor_options, is_stock_option
 from hf_tokplug.hf.saving import remove_stale_files, save_tokenizer, write_own_files
+from hf_tokplug.serialization.export import NoPlainEquivalent, Plain
 from hf_tokplug.serialization.folder import CONFIG_FILE, Schema, damaged
 
 _MAX_LISTED_TOKENS = 2**24
@@ -80,15 +80,16 @@ class BaseTokenizer(PreTrainedTokenizer):
     @wraps(PreTrainedTokenizer.__call__)
     def __call__(self, text: Given = None, *args: Any, **kwargs: Any) -> BatchEncoding:
         is_bare = type(text) is str and not args and not kwargs
-        # A user's subclass may have changed any step of the stock call.
+        # The stock call is skipped to save time, but not for a user's subclass, which may override any step of it.
         if is_bare and self._is_built_in:
             return call_engine(self, self._engine, self._templates(), text, None, {})
         has_labels = "text_target" in kwargs or len(args) > 1
         if has_labels and self._engine.corrects_spelling:
-            # The stock call invokes this hook between the inputs and the labels. A copy keeps threads apart.
-            twin = copy.copy(self)
-            twin._switch_to_target_mode = twin._stop_correcting
-            return PreTrainedTokenizer.__call__(twin, text, *args, **kwargs)
+            # The stock call invokes this hook between the inputs and the labels. It is set on a copy, since other
+            # threads may be using this tokenizer.
+            for_this_call = copy.copy(self)
+            for_this_call._switch_to_target_mode = for_this_call._stop_correcting
+            return PreTrainedTokenizer.__call__(for_this_call, text, *args, **kwargs)
         return super().__call__(text, *args, **kwargs)
 
     def _stop_correcting(self) -> None:
@@ -166,9 +167,9 @@ class BaseTokenizer(PreTrainedTokenizer):
 
     def _templates(self) -> Templates:
         if self.special_tokens_pattern is None:
-            return self._engine.own_templates or templates.around(None, None)
-        opening, closing = templates.PATTERNS[self.special_tokens_pattern]
-        return templates.around(self._get_role_id(opening), self._get_role_id(closing))
+            return self._engine.own_templates or build_templates(None, None)
+        opening, closing = PATTERNS[self.special_tokens_pattern]
+        return build_templates(self._get_role_id(opening), self._get_role_id(closing))
 
     def _get_role_id(self, role: str | None) -> int | None:
         if role is None:
@@ -182,7 +183,7 @@ class BaseTokenizer(PreTrainedTokenizer):
         return index
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
-        return templates.count_special(self._template(pair))
+        return count_special(self._template(pair))
 
     def build_inputs_with_special_tokens(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
@@ -254,7 +255,7 @@ class BaseTokenizer(PreTrainedTokenizer):
         return self.decode(self.convert_tokens_to_ids(list(tokens)), clean_up_tokenization_spaces=False)
 
     def parse_response(self, response: Given, *args: Any, **kwargs: Any) -> object:
-        # Given ids, the stock method wants a Rust tokenizer. Without one it gets their text.
+        # The stock method needs a Rust tokenizer to parse ids, so without one we pass it their text.
         response = to_py_obj(response)
         if getattr(self, "_tokenizer", None) is None and len(response) and not isinstance(response[0], str):
             response = self.decode(response)
@@ -388,6 +389,10 @@ class BaseTokenizer(PreTrainedTokenizer):
         """Every push to the Hub ends here. The stock method only adds files."""
         commit = super()._upload_modified_files(working_dir, repo_id, *args, **kwargs)
         return remove_stale_files(commit, working_dir, repo_id, **kwargs)
+
+    def _convert_to_plain(self) -> Plain:
+        """Give a tokenizer.json with the same ids, or raise `NoPlainEquivalent`."""
+        raise NoPlainEquivalent("its ids are computed in Python")
 
     def _settings(self) -> JsonObject:
         """Give the constructor's small arguments, defaults included, which are saved in the configuration."""

@@ -36,6 +36,6 @@ class ByteTokenizer(SubwordTokenizer):
         super().__init__(**defaults | kwargs)
 
     @classmethod
-    def _around(cls, model: SubwordModel, inherited: JsonObject, overrides: JsonObject) -> SubwordTokenizer:
+    def _build_for_model(cls, model: SubwordModel, inherited: JsonObject, overrides: JsonObject) -> SubwordTokenizer:
         """A wrapped or retrained model must not take this class's name and special tokens."""
-        return SubwordTokenizer._around(model, inherited, overrides)
+        return SubwordTokenizer._build_for_model(model, inherited, overrides)

@@ -146,7 +146,7 @@ def lay_out_one(
 
 
 def _should_forget(content: Content, encoded_ids: int, returned_ids: int) -> bool:
-    """A result may be kept for long, so it holds the texts rather than the many ids that were cut off."""
+    """Tell whether truncation cut off so many ids that a result should free them, and encode again on demand."""
     return encoded_ids > 2 * returned_ids + _FEW_IDS and content.is_repeatable
 
 

@@ -16,10 +16,12 @@ REPLACEMENT = "\ufffd"
 
 
 class JoinedText(str):
-    """Text that is no token string, and remembers the implied space that it has lost.
+    """A result of `convert_tokens_to_string` that can be passed to that method again.
 
-    The token-classification pipeline joins tokens into words, and then those words into an entity, with one method.
-    It may end a word inside a character, so a text with such a broken character remembers its `tokens` too.
+    The token-classification pipeline calls it twice: to join tokens into words, and then words into an entity. So the
+    first result must not be taken for a token, and has to remember whether a space stood before it. The pipeline may
+    also end a word in the middle of a character's bytes. Such a word keeps its `tokens`, so that the second call can
+    put the character together.
     """
 
     after_space: bool

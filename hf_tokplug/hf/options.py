@@ -158,7 +158,7 @@ def _suggest(name: str, known: Iterable[str]) -> str:
 
 
 def _advise(name: str, class_name: str) -> str:
-    """Say how to get from this class what another tokenizer's keyword asks for. Any other name gets no advice."""
+    """Give the remedy for a keyword that other tokenizers take and this class does not, or "" for any other name."""
     is_wrapped = class_name == "SubwordTokenizer"
     if name in _SAMPLING_OPTIONS:
         if is_wrapped:

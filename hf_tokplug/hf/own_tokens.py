@@ -1,4 +1,4 @@
-"""The special tokens of a tokenizer whose engine brings none along."""
+"""The default special tokens and options of the tokenizers that wrap no existing model."""
 
 from collections.abc import Mapping
 from typing import Any

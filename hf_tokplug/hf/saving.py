@@ -15,6 +15,7 @@ from hf_tokplug.hf.options import SAVED_OPTIONS
 from hf_tokplug.serialization import canary, chat_templates, folder, without_package
 from hf_tokplug.serialization.export import NoPlainEquivalent, Plain
 from hf_tokplug.serialization.folder import CONFIG_FILE, OWN_FILES, PLAIN_FILE, README_FILE, SHIM_FILE
+from hf_tokplug.serialization.migrations import FORMAT
 from hf_tokplug.serialization.old_files import find_tokenizer_files
 from hf_tokplug.serialization.settings_files import read_json_object
 from hf_tokplug.serialization.staging import saving_to
@@ -53,15 +54,21 @@ def write_own_files(
 
     obstacle, overrides = None, {}
     try:
-        plain = _convert_to_plain(tokenizer, recorded)
+        plain = _build_plain_file(tokenizer, recorded)
     except NoPlainEquivalent as error:
         obstacle = error.reason
     else:
         files[PLAIN_FILE] = plain.text.encode()
         overrides = {"tokenizer_class": schema.class_name} | _adapt_to_stock_class(config, plain)
     config |= without_package.build_config(schema.class_name, is_plain=obstacle is None)
-    templates = chat_templates.list_non_empty(Path(save_directory), prefix)
-    config["tokplug"] = folder.build_entry(tokenizer._settings(), files, templates, recorded) | {"overrides": overrides}
+    config["tokplug"] = {
+        "format": FORMAT,
+        "settings": tokenizer._settings(),
+        "sha256": {name: folder.compute_checksum(content) for name, content in files.items()},
+        "chat_templates": chat_templates.list_non_empty(Path(save_directory), prefix),
+        "probe": recorded,
+        "overrides": overrides,
+    }
     config_path.write_text(json.dumps(config, indent=2, sort_keys=True, ensure_ascii=False) + "\n", "utf-8")
 
     contents = {prefix + name: content for name, content in files.items()}
@@ -72,10 +79,8 @@ def write_own_files(
     return (*file_names, *(str(Path(save_directory, name)) for name in contents))
 
 
-def _convert_to_plain(tokenizer: "BaseTokenizer", recorded: JsonObject) -> Plain:
+def _build_plain_file(tokenizer: "BaseTokenizer", recorded: JsonObject) -> Plain:
     """Give the tokenizer.json with which a stock class gives this tokenizer's ids, or raise `NoPlainEquivalent`."""
-    if not hasattr(tokenizer, "_convert_to_plain"):
-        raise NoPlainEquivalent("its ids are computed in Python")
     if ordinary := sorted(set(tokenizer.all_special_tokens) - tokenizer.added_tokens_encoder.keys()):
         raise NoPlainEquivalent(f"a stock class would make the ordinary token {ordinary[0]!r} a special one")
     plain = tokenizer._convert_to_plain()
@@ -86,7 +91,7 @@ def _convert_to_plain(tokenizer: "BaseTokenizer", recorded: JsonObject) -> Plain
 
 def _adapt_to_stock_class(config: JsonObject, plain: Plain) -> JsonObject:
     """Edit a configuration so that a stock class follows the plain file. Return the values that we read instead."""
-    # transformers 4 fails on a list under the newer name, and transformers 5 takes both.
+    # transformers 4 fails on a list under the newer name, and transformers 5 takes both. `is_ours` relies on this.
     config["additional_special_tokens"] = config.pop("extra_special_tokens")
     # A converted SentencePiece model finds its added tokens after normalizing, and a stock class would undo that.
     ours = config["added_tokens_decoder"]

@@ -25,9 +25,9 @@ from hf_tokplug.engines.subword.rust.model import RustModel
 from hf_tokplug.engines.subword.sampling import sampling_setting, with_sampling_setting
 from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.hf.base import BaseTokenizer, recognized_by
-from hf_tokplug.hf.checkpoint import check_folder_would_follow
 from hf_tokplug.hf.corrector_option import CorrectorOption, build_corrector
 from hf_tokplug.hf.edge_tokens import EDGE_OPTIONS
+from hf_tokplug.hf.export_target import check_folder_would_follow
 from hf_tokplug.hf.labels import check_answers_are_recognizable, correct_user_messages
 from hf_tokplug.hf.options import REBUILDING_OPTIONS, check_source_options
 from hf_tokplug.hf.pretrained import HUB_OPTIONS
@@ -39,7 +39,7 @@ from hf_tokplug.pretokenizers.registry import PreTokenizerSpec, get_pre_tokenize
 from hf_tokplug.serialization.export import Plain, check_same_ids, to_plain
 from hf_tokplug.serialization.folder import Schema, to_json_bytes
 
-# Not the usual names: a program without this package would open those, and get other ids in silence.
+# A program without this package would open files of the usual names, and silently get other ids.
 _FILES = {
     "pre_tokenizer": "pre_tokenizer.json",
     "word_counts": "word_counts.json",
@@ -154,27 +154,28 @@ class SubwordTokenizer(BaseTokenizer):
         fixes = {name: options.pop(name) for name in ["fix_mistral_regex"] if name in options}
         model, inherited = read_source(source, source_options | fixes, hub_options)
         inherited["clean_up_tokenization_spaces"] = False  # that clean-up takes out spaces that the text had
-        tokenizer = cls._around(model, inherited, options)
-        tokenizer.tokenize("a")  # a model that cannot take a pre-tokenizer says so now
-        # Programs pass add_prefix_space=True to every model, and one that drops spaces needs none.
-        marks_spaces = not {"Ġ", "▁"}.isdisjoint("".join(tokenizer.tokenize("a a")))
+        tokenizer = cls._build_for_model(model, inherited, options)
+        sample = "".join(tokenizer.tokenize("a a"))  # a model that cannot take the pre-tokenizer raises here
+        # Programs pass add_prefix_space=True to every model. It is harmless to one that drops spaces, such as BERT.
+        marks_spaces = "Ġ" in sample or "▁" in sample
         relevant = [name for name in source_options if marks_spaces or name != "add_prefix_space"]
         check_source_options(source_options, {name: tokenizer._detect(name) for name in relevant})
         return tokenizer
 
     @classmethod
-    def _around(cls, model: SubwordModel, inherited: JsonObject, overrides: JsonObject) -> "SubwordTokenizer":
+    def _build_for_model(cls, model: SubwordModel, inherited: JsonObject, overrides: JsonObject) -> "SubwordTokenizer":
+        """Make a tokenizer from a model, the options of its source, and those of the caller."""
         # A source may pad with an ordinary token. The constructor would make that a special token, and change ids.
         added = {token.content for token in model.added_tokens.values()}
         roles = {role: inherited.get(role) for role in cls.SPECIAL_TOKENS_ATTRIBUTES if role not in overrides}
-        only_named = {
+        ordinary = {
             role: token
             for role, token in roles.items()
             if token is not None and token not in added and model.id_of(token) is not None
         }
-        options: JsonObject = inherited | dict.fromkeys(only_named) | overrides
+        options: JsonObject = inherited | dict.fromkeys(ordinary) | overrides
         tokenizer = cls(model=model, **options)
-        for role, token in only_named.items():
+        for role, token in ordinary.items():
             setattr(tokenizer, role, token)
         return tokenizer
 
@@ -194,7 +195,7 @@ class SubwordTokenizer(BaseTokenizer):
             vocab_size: The size of the new vocabulary, special tokens included.
             length: Ignored. In transformers it sizes a progress bar.
             new_special_tokens: Further special tokens.
-            special_tokens_map: The new spelling of each special token that is to change, by its old one.
+            special_tokens_map: A map from each special token that is to change to its new string.
             **kwargs: Options for the trainer of the `tokenizers` library, such as `min_frequency`.
 
         Returns:
@@ -214,7 +215,7 @@ class SubwordTokenizer(BaseTokenizer):
         options |= {role: new_names.get(token, token) for role, token in self.special_tokens_map.items()}
         further = [new_names.get(token, token) for token in self.extra_special_tokens]
         options["extra_special_tokens"] = further + [token.content for token in new_tokens]
-        return self._around(model, options, {})
+        return self._build_for_model(model, options, {})
 
     # Sampling.
 
@@ -253,9 +254,9 @@ class SubwordTokenizer(BaseTokenizer):
             >>> tokenizer.without_sampling().tokenize("low")
             ['low</w>']
         """
-        steady = copy.deepcopy(self)
-        steady._engine = steady._engine.without_sampling()
-        return steady
+        deterministic = copy.deepcopy(self)
+        deterministic._engine = deterministic._engine.without_sampling()
+        return deterministic
 
     # Changing a text before the model reads it.
 
@@ -331,8 +332,7 @@ class SubwordTokenizer(BaseTokenizer):
         """The token type id of padding."""
         return self._type_id_of_padding
 
-    # The attributes that programs read from a Rust-backed tokenizer of transformers. An option has the value that a
-    # stock source reported, or else tells what the model does.
+    # The attributes that programs read from a Rust-backed tokenizer of transformers.
 
     @property
     def backend_tokenizer(self) -> Tokenizer | None:
@@ -354,33 +354,34 @@ class SubwordTokenizer(BaseTokenizer):
     @property
     def do_lower_case(self) -> bool:
         """Whether text is put into lower case."""
-        return self.source_options.get("do_lower_case", self._detect("do_lower_case"))
+        return self._report("do_lower_case")
 
     @property
     def strip_accents(self) -> bool | None:
         """Whether letters lose their accents. BERT's None means that they do if `do_lower_case` is set."""
-        return self.source_options.get("strip_accents", self._detect("strip_accents"))
+        return self._report("strip_accents")
 
     @property
     def add_prefix_space(self) -> bool:
         """Whether a text's first word gets a `Ġ` or `▁`, like the later ones."""
-        if "add_prefix_space" in self.source_options:
-            return self.source_options["add_prefix_space"]
-        return self._detect("add_prefix_space")
+        return self._report("add_prefix_space")
 
     @property
     def add_bos_token(self) -> bool:
         """Whether `bos_token` is put before a text."""
-        return self._report_edge("add_bos_token")
+        return self._report("add_bos_token")
 
     @property
     def add_eos_token(self) -> bool:
         """Whether `eos_token` is put after a text."""
-        return self._report_edge("add_eos_token")
+        return self._report("add_eos_token")
 
-    def _report_edge(self, option: str) -> bool:
-        has_source_template = self.special_tokens_pattern is None
-        return self.source_options.get(option, self._detect(option)) if has_source_template else self._detect(option)
+    def _report(self, option: str) -> Any:
+        """Give the value that the stock source reported for an option, or else tell what this tokenizer does."""
+        is_replaced = option in EDGE_OPTIONS and self.special_tokens_pattern is not None
+        if option in self.source_options and not is_replaced:
+            return self.source_options[option]
+        return self._detect(option)
 
     def _detect(self, option: str) -> bool:
         """Find out whether the tokenizer does what the option stands for, whatever its source reported."""

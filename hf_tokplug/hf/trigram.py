@@ -143,10 +143,10 @@ class TrigramTokenizer(HashedTokenizer):
         Raises:
             ValueError: If a word is empty, repeated, too long, or an added token.
         """
-        twin = copy.deepcopy(self)
-        twin._engine = replace(twin._engine, lexicon=Lexicon(() if lexicon is None else lexicon, self.spelling))
-        twin._engine.check_added_tokens()
-        return twin
+        changed = copy.deepcopy(self)
+        changed._engine = replace(changed._engine, lexicon=Lexicon(() if lexicon is None else lexicon, self.spelling))
+        changed._engine.check_added_tokens()
+        return changed
 
     def bucket_bags(self, texts: Iterable[str]) -> tuple[Ints, Ints, Ints]:
         """Hash the words of several texts.
@@ -232,6 +232,7 @@ class TrigramTokenizer(HashedTokenizer):
             return ""
         first, *others = parts
         text = first + "".join(" " * part.after_space + part for part in others)
+        # The pipeline may pass the result in again. A plain string will do only if it is then read as the same text.
         reads_back = not first.after_space and self._as_text(text) == text and not self._is_byte_token(text)
         return text if reads_back and REPLACEMENT not in text else JoinedText(text, first.after_space, tokens)
 

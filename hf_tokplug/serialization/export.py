@@ -54,8 +54,24 @@ def to_plain(
 
     `templates`, for a text and a pair, replace the model's own special tokens.
     """
+    _refuse_unsupported_steps(engine, split_special_tokens)
     model = engine.model
-    if isinstance(model, LongestMatchModel):
+    if isinstance(model, SentencePieceModel):
+        _check_convertible(model, allow_rare_differences)
+        plain = to_rust(model)
+    else:
+        plain = load(model.to_bytes())
+    if engine.pre_tokenizer is not None:
+        _prepend_split(plain, engine.pre_tokenizer.name, cuts_marks=not isinstance(model, SentencePieceModel))
+    if templates is not None:
+        plain.post_processor = _build_post_processor(plain, *templates)
+    if isinstance(model, SentencePieceModel):
+        check_same_ids(engine, plain, _list_hard_texts(model))
+    return Plain(_serialize(plain, sampling_setting(model, "dropout"), allow_rare_differences), plain)
+
+
+def _refuse_unsupported_steps(engine: SubwordEngine, split_special_tokens: bool) -> None:
+    if isinstance(engine.model, LongestMatchModel):
         raise NoPlainEquivalent("the format has no longest match for BPE")
     if engine.repairer is not None:
         raise NoPlainEquivalent("ftfy's text repair runs in Python")
@@ -63,25 +79,10 @@ def to_plain(
         raise NoPlainEquivalent("spelling is corrected in Python")
     if split_special_tokens:
         raise NoPlainEquivalent("the format does not store split_special_tokens")
-    if sampling_setting(model, "sampling_alpha"):
+    if sampling_setting(engine.model, "sampling_alpha"):
         raise NoPlainEquivalent("the format cannot store sampling_alpha", "Export tokenizer.without_sampling().")
-    pattern = None if engine.pre_tokenizer is None else chunk_pattern(engine.pre_tokenizer.name)
-    if engine.pre_tokenizer is not None and pattern is None:
+    if engine.pre_tokenizer is not None and chunk_pattern(engine.pre_tokenizer.name) is None:
         raise NoPlainEquivalent(f"the pre-tokenizer {engine.pre_tokenizer.name} runs in Python")
-    if isinstance(model, SentencePieceModel) and model.algorithm == "word":
-        raise NoPlainEquivalent("the `tokenizers` library has nothing like a SentencePiece model of whole words")
-    if isinstance(model, SentencePieceModel) and not allow_rare_differences:
-        _refuse_rare_differences(model)
-
-    is_converted = isinstance(model, SentencePieceModel)
-    plain = to_rust(model) if isinstance(model, SentencePieceModel) else load(model.to_bytes())
-    if pattern is not None:
-        _prepend_split(plain, pattern, cuts_marks=not is_converted)
-    if templates is not None:
-        plain.post_processor = _build_post_processor(plain, *templates)
-    if isinstance(model, SentencePieceModel):
-        check_same_ids(engine, plain, _list_hard_texts(model))
-    return Plain(_serialize(plain, sampling_setting(model, "dropout"), allow_rare_differences), plain)
 
 
 def check_same_ids(engine: SubwordEngine, plain: Tokenizer, texts: Iterable[str]) -> None:
@@ -96,13 +97,17 @@ def check_same_ids(engine: SubwordEngine, plain: Tokenizer, texts: Iterable[str]
                 raise NoPlainEquivalent(f"the `tokenizers` library splits {text!r:.200} otherwise")
 
 
-def _refuse_rare_differences(model: SentencePieceModel) -> None:
+def _check_convertible(model: SentencePieceModel, allow_rare_differences: bool) -> None:
     """Refuse the SentencePiece models that differ from their conversion on texts which no list could cover."""
+    if model.algorithm == "word":
+        raise NoPlainEquivalent("the `tokenizers` library has nothing like a SentencePiece model of whole words")
+    if allow_rare_differences:
+        return
     if model.algorithm == "Unigram":
         reason = 'the `tokenizers` library breaks ties, such as in "-------", otherwise than sentencepiece does'
         raise NoPlainEquivalent(reason, _ACCEPTING)
     if model.to_proto().normalizer_spec.precompiled_charsmap:
-        reason = 'the `tokenizers` library reads text that is normalized to a special token, such as "＜/s＞", as that'
+        reason = 'the `tokenizers` library finds special tokens after normalizing, so it reads "＜/s＞" as "</s>"'
         raise NoPlainEquivalent(reason, _ACCEPTING)
 
 
@@ -120,12 +125,14 @@ def _serialize(plain: Tokenizer, dropout: float | None, allow_rare_differences: 
     return text
 
 
-def _prepend_split(plain: Tokenizer, pattern: str, cuts_marks: bool) -> None:
+def _prepend_split(plain: Tokenizer, pre_tokenizer: str, cuts_marks: bool) -> None:
     """Put our pre-tokenizer, as a pattern, before the model's own."""
     if steps_of(plain, "normalizer") or variants.adds_prefix(plain):
         raise NoPlainEquivalent("the model changes the text before the format could split it")
-    steps = [pre_tokenizers.Split(Regex(pattern), "isolated")]
-    if cuts_marks:  # as a Rust model of ours does where a text spells a boundary mark
+    steps = [pre_tokenizers.Split(Regex(chunk_pattern(pre_tokenizer)), "isolated")]
+    if cuts_marks:
+        # We pass word boundaries to a Rust model as a pair of marker characters. A text that itself holds that pair is
+        # cut between the two, and the file has to cut it there as well.
         first_half = Regex("{}(?={})".format(*BOUNDARY))
         steps.append(pre_tokenizers.Split(first_half, "merged_with_previous"))
     if plain.pre_tokenizer is not None:

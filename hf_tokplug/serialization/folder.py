@@ -16,7 +16,7 @@ from pathlib import Path
 
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.serialization import canary
-from hf_tokplug.serialization.migrations import FORMAT, upgrade_tokenizer
+from hf_tokplug.serialization.migrations import upgrade_tokenizer
 
 CONFIG_FILE = "tokenizer_config.json"
 PLAIN_FILE = "tokenizer.json"
@@ -70,20 +70,6 @@ def with_overrides(config: JsonObject) -> JsonObject:
     return config | overrides if isinstance(overrides, dict) else config
 
 
-def build_entry(
-    settings: JsonObject, files: Mapping[str, bytes], templates: list[str], canary_ids: JsonObject
-) -> JsonObject:
-    """Build the value of "tokplug" from the settings, each file's content, the templates' names and `canary.record`."""
-    checksums = {name: _compute_checksum(content) for name, content in files.items()}
-    return {
-        "format": FORMAT,
-        "settings": settings,
-        "sha256": checksums,
-        "chat_templates": templates,
-        "probe": canary_ids,
-    }
-
-
 def read_config(path: str | None, schema: Schema, source: str) -> JsonObject:
     """Read a tokenizer_config.json, check it and upgrade it. `source` names the folder in errors."""
     if path is None:
@@ -95,9 +81,9 @@ def read_config(path: str | None, schema: Schema, source: str) -> JsonObject:
             "SubwordTokenizer.wrap."
         )
     config = with_overrides(config)
-    # Every format has these tables, so the steps of an upgrade can rely on them.
-    tables = {"settings": config["tokplug"], "sha256": config["tokplug"], "added_tokens_decoder": config}
-    _refuse_missing([name for name, owner in tables.items() if not isinstance(owner.get(name), dict)], source)
+    # Every format has these dicts, so the steps of an upgrade can rely on them.
+    owners = {"settings": config["tokplug"], "sha256": config["tokplug"], "added_tokens_decoder": config}
+    _refuse_missing([name for name, owner in owners.items() if not isinstance(owner.get(name), dict)], source)
     config = upgrade_tokenizer(config, source)
     if config.get("tokenizer_class") != schema.class_name:
         raise ValueError(f"{source} holds a {config.get('tokenizer_class')}, not a {schema.class_name}.")
@@ -130,7 +116,7 @@ def read_files(paths: Mapping[str, str | None], config: JsonObject, schema: Sche
         if path is None:
             raise damaged(source, f"{name} is missing")
         files[key] = Path(path).read_bytes()
-        if _compute_checksum(files[key]) != checksums[name]:
+        if compute_checksum(files[key]) != checksums[name]:
             raise damaged(source, f"{name} is not the file that was saved")
     files.pop("tokenizer_file", None)
     return files
@@ -155,5 +141,5 @@ def _check_added_tokens(tokens: JsonObject, source: str) -> None:
         seen.add(content)
 
 
-def _compute_checksum(content: bytes) -> str:
+def compute_checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()

@@ -63,14 +63,14 @@ _MODEL_STEPS: dict[int, Step] = {1: _model_1_to_2, 2: _model_2_to_3}
 
 
 def upgrade_tokenizer(config: JsonObject, source: str) -> JsonObject:
-    """The contents of a tokenizer_config.json in the newest format. `source` names it in errors."""
+    """Bring the contents of a tokenizer_config.json to the newest format. `source` names it in errors."""
     upgraded = _upgrade(config, config["tokplug"].get("format"), _TOKENIZER_STEPS, f"The saved tokenizer in {source}")
     upgraded["tokplug"]["format"] = FORMAT
     return upgraded
 
 
 def upgrade_model(config: JsonObject) -> JsonObject:
-    """The contents of a hashed model's config.json in the newest format."""
+    """Bring the contents of a hashed model's config.json to the newest format."""
     if "tokplug_format" not in config:
         raise ValueError("The saved model is damaged: config.json lacks tokplug_format.")
     upgraded = _upgrade(config, config["tokplug_format"], _MODEL_STEPS, "The saved model")

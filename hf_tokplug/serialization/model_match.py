@@ -13,7 +13,7 @@ MODEL_TYPE = "tokplug"
 
 
 def describe(engine: HashedEngine) -> JsonObject:
-    """The entries "tokenizer_settings" and "lexicon" of a model's configuration."""
+    """Give the values of "tokenizer_settings" and "lexicon" in a model's configuration."""
     # A setting may have come as a NumPy integer.
     hashes = {name: value if isinstance(value, str) else int(value) for name, value in asdict(engine.hashes).items()}
     settings: JsonObject = {"class": "HashCharTokenizer", "hash": hashes, "spelling": engine.spelling}
@@ -27,8 +27,8 @@ def describe(engine: HashedEngine) -> JsonObject:
 def check_match(engine: HashedEngine, model: JsonObject, ignore_lexicon: bool = False) -> None:
     """Raise a ValueError that names the difference, unless the model with this configuration reads this engine."""
     tokenizer = describe(engine)
-    expected = _flat_settings(model)
-    for name, value in _flat_settings(tokenizer).items():
+    expected = _flatten_settings(model)
+    for name, value in _flatten_settings(tokenizer).items():
         if value != expected.get(name):
             raise ValueError(
                 f"The tokenizer does not match the model: its {name} is {value!r}, the model's {expected.get(name)!r}."
@@ -49,7 +49,7 @@ def check_match(engine: HashedEngine, model: JsonObject, ignore_lexicon: bool = 
 
 
 def check_saved_model(engine: HashedEngine, config_file: Path) -> None:
-    """`check_match` against a config.json, if that is a hashed model's in a format that this release reads."""
+    """Check a tokenizer against a config.json, if that is a hashed model's in a format that this release reads."""
     try:
         model = json.loads(config_file.read_bytes())
         if model.get("model_type") == MODEL_TYPE and model.get("tokplug_format") in range(1, FORMAT + 1):
@@ -58,7 +58,7 @@ def check_saved_model(engine: HashedEngine, config_file: Path) -> None:
         raise ValueError(f"{config_file} is damaged, so the tokenizer cannot be checked against its model.") from error
 
 
-def _flat_settings(description: JsonObject) -> JsonObject:
+def _flatten_settings(description: JsonObject) -> JsonObject:
     settings = dict(description["tokenizer_settings"])
     hashes = settings.pop("hash")
     return settings | hashes

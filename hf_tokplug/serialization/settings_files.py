@@ -7,6 +7,7 @@ from pathlib import Path
 from tokenizers import AddedToken, Tokenizer
 
 from hf_tokplug.core.files import JsonObject
+from hf_tokplug.serialization import chat_templates
 from hf_tokplug.serialization.folder import CONFIG_FILE, is_ours
 
 MODEL_CONFIG_FILE = "config.json"
@@ -36,10 +37,8 @@ def read_settings(folder: Path) -> JsonObject:
         listed = read_json_object(folder / ADDED_TOKENS_FILE)
         settings["added_tokens_decoder"] = {index: {"content": content} for content, index in listed.items()}
 
-    templates = {path.stem: read_text(path) for path in sorted(folder.glob("additional_chat_templates/*.jinja"))}
-    default_template = folder / "chat_template.jinja"
-    if default_template.is_file():
-        templates["default"] = read_text(default_template)
+    paths = chat_templates.find(folder)
+    templates = {"default" if path.parent == folder else path.stem: read_text(path) for path in paths}
     if templates:
         settings["chat_template"] = templates["default"] if templates.keys() == {"default"} else templates
     return settings

@@ -43,7 +43,7 @@ def saving_to(folder: StrPath, replaces: FindFiles | None = None, sources: Itera
     if folder.is_file():
         raise NotADirectoryError(f"Cannot save to {folder}: it is a file, not a folder.")
     refuse_overwriting([folder], sources)
-    with naming_disk_errors(folder), _holding(folder):
+    with naming_disk_errors(folder), _locking(folder):
         swap = _Swap(folder)
         swap.clean_up()  # after a process that was killed
         try:
@@ -55,7 +55,7 @@ def saving_to(folder: StrPath, replaces: FindFiles | None = None, sources: Itera
 
 
 @contextmanager
-def _holding(folder: Path) -> Iterator[None]:
+def _locking(folder: Path) -> Iterator[None]:
     """Make the folder, and keep other saves waiting: in distributed training every process may save the same files."""
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
     try:

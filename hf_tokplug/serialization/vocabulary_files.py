@@ -79,7 +79,7 @@ def read_ranks(content: bytes) -> dict[bytes, int]:
 
 
 def find_special_token_roles(model: RustModel) -> dict[str, str]:
-    """Give roles, such as `pad_token`, to the special tokens that have a usual spelling."""
+    """Give roles, such as `pad_token`, to the special tokens that have a usual name, such as "[PAD]"."""
     special = {token.content for token in model.added_tokens.values() if token.special}
     found = {role: [token for token in usual if token in special] for role, usual in _USUAL_NAMES.items()}
     return {role: tokens[0] for role, tokens in found.items() if tokens}

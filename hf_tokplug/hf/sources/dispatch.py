@@ -38,7 +38,8 @@ from hf_tokplug.serialization.vocabulary_files import (
 Loaded: TypeAlias = PreTrainedTokenizerBase | Tokenizer | SentencePieceProcessor | TiktokenEncoding
 Source: TypeAlias = str | PathLike[str] | Loaded
 
-# Read from our own tokenizers only. A stock RoBERTa's trim_offsets is at work within its model already.
+# These are copied from our own tokenizers only. A stock RoBERTa has a trim_offsets too, but its post-processor does
+# that trimming already.
 _OUR_OPTIONS = (
     "pre_tokenizer",
     "repair_text",
@@ -52,12 +53,12 @@ _OUR_OPTIONS = (
 def read_source(source: Source, source_options: JsonObject, hub_options: JsonObject) -> tuple[SubwordModel, JsonObject]:
     """Give the model, and the keywords with which a `SubwordTokenizer` of that model behaves as the source does."""
     if not isinstance(source, str | PathLike):
-        _refuse(source_options | {name: value for name, value in hub_options.items() if value})
+        _refuse_loading_options(source_options | {name: value for name, value in hub_options.items() if value})
         return _read_loaded(source)
     source, hub_options = locate(source, hub_options)
     file = find_vocabulary_file(Path(source))
     if file is not None:
-        _refuse(source_options)
+        _refuse_loading_options(source_options)
         if _stands_for_its_folder(file):
             return _read_as_its_folder(file)
         model, options = read_file(file)
@@ -69,7 +70,7 @@ def read_source(source: Source, source_options: JsonObject, hub_options: JsonObj
     return model, options
 
 
-def _refuse(options: JsonObject) -> None:
+def _refuse_loading_options(options: JsonObject) -> None:
     if options:
         raise TypeError(f"{min(options)} needs a Hub name or a folder. Or set it on a tokenizer, and wrap that.")
 

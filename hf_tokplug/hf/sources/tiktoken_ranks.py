@@ -62,7 +62,7 @@ def _fill_gaps(tokenizer: Tokenizer, ranks: set[int], added_tokens: Mapping[int,
     if gaps:
         model = parts.describe(tokenizer.model)
         for index in gaps:
-            # With a space, which no byte-level token has.
+            # The filler's name holds a space, so it cannot clash with a byte-level token.
             token = added_tokens[index].content if index in added_tokens else f"<|unused {index}|>"
             model["vocab"][token] = index
         tokenizer.model = parts.build("model", model)

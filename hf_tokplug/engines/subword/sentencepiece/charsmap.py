@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from sentencepiece import SentencePieceNormalizer
 from tokenizers import Regex, normalizers
 
-# Noncharacters, which no rule changes.
+# Two noncharacters, which no rule changes. They are put into the text as separators, and taken out again.
 _END_OF_RULE = "\ufdee"
 _APART = "\ufdef"
 

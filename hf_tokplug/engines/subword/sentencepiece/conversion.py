@@ -85,7 +85,7 @@ def _build_pre_tokenizer(source: SentencePieceModel, proto: "ModelProto") -> pre
     if user_pieces:
         steps.append(pre_tokenizers.Split(Regex(build_alternation(user_pieces)), "isolated"))
     if proto.trainer_spec.byte_fallback and source.algorithm == "Unigram":
-        # Or the library would read the text "<0x41>" as that byte's piece.
+        # Without this cut, the library would read the text "<0x41>" as that byte's piece.
         steps.append(pre_tokenizers.Split(Regex("<(?=0x[0-9A-F]{2}>)"), "merged_with_previous"))
     return pre_tokenizers.Sequence(steps)
 

@@ -1,4 +1,4 @@
-"""Keeping out of a SentencePiece token's offsets the characters that its normalizer threw away.
+"""Trimming from a SentencePiece token's offsets the characters that its normalizer dropped.
 
 sentencepiece gives every character to some token. So the "▁" that stands for a run of white space covers the whole
 run, even where that starts in another turn of a chat.

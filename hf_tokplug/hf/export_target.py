@@ -61,7 +61,7 @@ def check_folder_would_follow(plain: Plain, path: Path) -> None:
 
 
 def _find_differing_class(folder: Path, plain: Tokenizer) -> str | None:
-    """Name the class that the folder opens as, if that is unlike `plain`."""
+    """Name the class that the folder opens as, if that class gives other ids than `plain`."""
     try:
         opened = open_pretrained(folder)
     except ValueError:
