@@ -55,14 +55,18 @@ def to_plain(
     `templates`, for a text and a pair, replace the model's own special tokens.
     """
     _refuse_unsupported_steps(engine, split_special_tokens)
+    pattern = None if engine.pre_tokenizer is None else chunk_pattern(engine.pre_tokenizer.name)
+    if engine.pre_tokenizer is not None and pattern is None:
+        raise NoPlainEquivalent(f"the pre-tokenizer {engine.pre_tokenizer.name} runs in Python")
+
     model = engine.model
     if isinstance(model, SentencePieceModel):
         _check_convertible(model, allow_rare_differences)
         plain = to_rust(model)
     else:
         plain = load(model.to_bytes())
-    if engine.pre_tokenizer is not None:
-        _prepend_split(plain, engine.pre_tokenizer.name, cuts_marks=not isinstance(model, SentencePieceModel))
+    if pattern is not None:
+        _prepend_split(plain, pattern, cuts_marks=not isinstance(model, SentencePieceModel))
     if templates is not None:
         plain.post_processor = _build_post_processor(plain, *templates)
     if isinstance(model, SentencePieceModel):
@@ -81,8 +85,6 @@ def _refuse_unsupported_steps(engine: SubwordEngine, split_special_tokens: bool)
         raise NoPlainEquivalent("the format does not store split_special_tokens")
     if sampling_setting(engine.model, "sampling_alpha"):
         raise NoPlainEquivalent("the format cannot store sampling_alpha", "Export tokenizer.without_sampling().")
-    if engine.pre_tokenizer is not None and chunk_pattern(engine.pre_tokenizer.name) is None:
-        raise NoPlainEquivalent(f"the pre-tokenizer {engine.pre_tokenizer.name} runs in Python")
 
 
 def check_same_ids(engine: SubwordEngine, plain: Tokenizer, texts: Iterable[str]) -> None:
@@ -125,11 +127,11 @@ def _serialize(plain: Tokenizer, dropout: float | None, allow_rare_differences: 
     return text
 
 
-def _prepend_split(plain: Tokenizer, pre_tokenizer: str, cuts_marks: bool) -> None:
+def _prepend_split(plain: Tokenizer, pattern: str, cuts_marks: bool) -> None:
     """Put our pre-tokenizer, as a pattern, before the model's own."""
     if steps_of(plain, "normalizer") or variants.adds_prefix(plain):
         raise NoPlainEquivalent("the model changes the text before the format could split it")
-    steps = [pre_tokenizers.Split(Regex(chunk_pattern(pre_tokenizer)), "isolated")]
+    steps = [pre_tokenizers.Split(Regex(pattern), "isolated")]
     if cuts_marks:
         # We pass word boundaries to a Rust model as a pair of marker characters. A text that itself holds that pair is
         # cut between the two, and the file has to cut it there as well.

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from hf_tokplug.core.files import OTHER_VOCABULARY_FILES
 from hf_tokplug.serialization import chat_templates
-from hf_tokplug.serialization.folder import CONFIG_FILE, OWN_FILES, README_FILE, SHIM_FILE, is_ours
+from hf_tokplug.serialization.folder import CONFIG_FILE, OWN_FILES, PLAIN_FILE, README_FILE, SHIM_FILE, is_ours
 
-_STOCK_TOKENIZER_FILES = ("tokenizer.json", *OTHER_VOCABULARY_FILES)
+_STOCK_TOKENIZER_FILES = (PLAIN_FILE, *OTHER_VOCABULARY_FILES)
 _WEIGHTS = (
     "model.safetensors",
     "model-*-of-*.safetensors",
@@ -52,9 +52,12 @@ def find_tokenizer_files(folder: Path, prefix: str = "") -> list[Path]:
     """List the files of the tokenizer that the folder holds, whether this package saved it or transformers did."""
     config = _read_json(folder / (prefix + CONFIG_FILE))
     if not isinstance(config, dict):
-        names: Iterable[str] = ()  # no configuration says that a file such as vocab.txt is a tokenizer's
+        names: list[str] = []  # no configuration says that a file such as vocab.txt is a tokenizer's
     elif is_ours(config):
         names = [*(config["tokplug"].get("sha256") or ()), README_FILE, SHIM_FILE]
+        if config["tokplug"].get("format") in (1, 2):
+            # Those releases left an earlier tokenizer's files behind, such as word counts. None wrote a plain file.
+            names += [name for name in OWN_FILES if name != PLAIN_FILE]
     else:
         # A stock class may have saved one of our tokenizers again, and left our files beside its own.
         names = [*_STOCK_TOKENIZER_FILES, *(OWN_FILES if "tokplug" in config else ())]

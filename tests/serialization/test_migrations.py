@@ -1,12 +1,13 @@
-"""Older folders whose ids a later fix would have moved. tests/release has a folder of every other kind."""
+"""Older folders that a later fix has to take care of. tests/release has a folder of every other kind."""
 
 import pickle
+import shutil
 from pathlib import Path
 
 import pytest
 from transformers import AutoTokenizer
 
-from hf_tokplug import SubwordTokenizer
+from hf_tokplug import HashCharTokenizer, SubwordTokenizer
 from tests import suite
 from tests.corpora import records
 
@@ -30,3 +31,11 @@ def test_a_new_model_with_spaces_as_suffixes_keeps_its_last_space_and_takes_no_p
     assert SubwordTokenizer.from_pretrained(tmp_path).tokenize("a</s> b")[-1].endswith("▁")
     with pytest.raises(ValueError, match="treat_whitespace_as_suffix"):
         SubwordTokenizer.from_pretrained(tmp_path, pre_tokenizer="whitespace")
+
+
+@pytest.mark.parametrize("leftover", ["word_counts.json", "lexicon.json"])
+def test_a_save_removes_what_an_older_release_left_behind(leftover, tmp_path):
+    shutil.copytree(SPACE_SUFFIX / "bpe", tmp_path, dirs_exist_ok=True)
+    (tmp_path / leftover).write_text('["private"]')
+    HashCharTokenizer().save_pretrained(tmp_path)
+    assert not (tmp_path / leftover).exists()
