@@ -26,7 +26,7 @@ def correct_user_messages(chat: Any, correct: Callable[[str], str]) -> Any:
     chat = getattr(chat, "messages", chat)  # a pipeline wraps each chat in an object
     if isinstance(chat, list | tuple):
         return [correct_user_messages(item, correct) for item in chat]
-    if not isinstance(chat, Mapping) or chat.get("role") != "user":
+    if not _has_role(chat, "user"):
         return chat
     content = chat.get("content")
     if isinstance(content, str):
@@ -34,6 +34,10 @@ def correct_user_messages(chat: Any, correct: Callable[[str], str]) -> Any:
     if isinstance(content, list):
         return {**chat, "content": [_correct_part(part, correct) for part in content]}
     return chat
+
+
+def _has_role(message: object, role: str) -> bool:
+    return isinstance(message, Mapping) and message.get("role") == role
 
 
 def _correct_part(part: object, correct: Callable[[str], str]) -> object:
@@ -52,7 +56,7 @@ def check_answers_are_recognizable(tokenizer: PreTrainedTokenizerBase, chats: li
     if not isinstance(rendered, list):
         return
     for chat, text in zip(chats, rendered, strict=False):
-        has_answer = isinstance(text, str) and any(message.get("role") == "assistant" for message in chat)
+        has_answer = isinstance(text, str) and any(_has_role(message, "assistant") for message in chat)
         if has_answer and not any(header in text for header in find_assistant_headers(tokenizer)):
             raise ValueError(
                 "mend_typos would correct the assistant's answers when this text is encoded, since it lacks the mark "

@@ -12,7 +12,7 @@ from tests import suite
 from tests.corpora import records
 
 # Models with treat_whitespace_as_suffix in format 2, and what the release that saved them gave for one text at a time.
-SPACE_SUFFIX = Path(__file__).parent.parent / "release" / "format_2_space_suffix"
+SPACE_SUFFIX = Path(__file__).with_name("format_2_space_suffix")
 
 
 @pytest.mark.parametrize("saved", records(SPACE_SUFFIX / "single_texts.jsonl"), ids=lambda saved: saved["folder"])
