@@ -40,7 +40,7 @@ class HashedModelCallback(TrainerCallback):
                 if isinstance(head, HashedForCausalLM) and appends_eos(tokenizer):
                     raise ValueError(APPENDED_EOS_MESSAGE)
         if args.label_smoothing_factor and head is not None:
-            head.check_external_loss("label_smoothing_factor")
+            head.check_label_smoothing()
 
     # A trainer that only predicts or saves is checked when it is made. The collator is known only once training begins.
     on_init_end = on_train_begin

@@ -2,7 +2,6 @@
 
 import inspect
 
-import torch
 import transformers
 from torch import Tensor, nn
 from transformers.configuration_utils import PreTrainedConfig
@@ -69,13 +68,6 @@ def cannot_wrap(config: PreTrainedConfig, reason: str) -> ValueError:
 def can_be_causal(config: PreTrainedConfig) -> bool:
     """Tell whether the backbone masks later positions itself, if need be once `is_decoder` is set."""
     return type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
-
-
-def make_causal_mask(mask: Tensor, dtype: torch.dtype) -> Tensor:
-    """Turn a padding mask into an additive [batch, 1, positions, positions] one, for an encoder with no causal mode."""
-    earlier = torch.ones(mask.shape[1], mask.shape[1], dtype=torch.bool, device=mask.device).tril()
-    is_visible = earlier & mask[:, None, None, :]
-    return (~is_visible).to(dtype) * torch.finfo(dtype).min
 
 
 def find_learned_positions(backbone: nn.Module) -> range | None:

@@ -77,7 +77,8 @@ class Positions:
 def _count_columns(column: Tensor) -> int:
     if not torch.compiler.is_compiling():
         return max(int(column.max()) + 1, 1)
-    # A graph learns the number as it runs. Backbones treat a length of one apart, so it is promised to be more.
+    # A compiled graph knows the width only when it runs, so it cannot take the branches that backbones have for a
+    # length of one. We pad to two positions, and tell the compiler so.
     width = (column.max() + 1).clamp(min=2).item()
     torch._check(width >= 2)
     return width

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers.cache_utils import Cache
 
 from hf_tokplug.hf.compatibility import cache_argument
-from hf_tokplug.models import backbone as backbones
+from hf_tokplug.models.backbone import find_learned_positions
 from hf_tokplug.models.positions import Positions
 
 CACHE = cache_argument()
@@ -32,7 +32,7 @@ class Stack:
 
     def __init__(self, layers: nn.Module, needs_causal_mask: bool = False) -> None:
         self._accepted = frozenset(inspect.signature(layers.forward).parameters)
-        self._learned_positions = backbones.find_learned_positions(layers)
+        self._learned_positions = find_learned_positions(layers)
         self._needs_causal_mask = needs_causal_mask
         # GPT-2 would look token types up in its vocabulary.
         self._has_token_types = getattr(layers.config, "type_vocab_size", 0) > 1
@@ -59,11 +59,13 @@ class Stack:
             inputs["position_ids"] = self._to_position_ids(positions.numbers)
         else:
             words_before = (mask.cumsum(1) - 1).clamp(min=0)
-            position_ids = self._to_position_ids(words_before[:, -vectors.shape[1] :])
-            if cached_mask is not None and self.takes_positions:
+            position_ids = self._to_position_ids(words_before[:, -vectors.shape[1] :])  # also refuses too long a text
+            if cached_mask is not None and self.takes_positions:  # without a cache, the layers' own numbers are right
                 inputs["position_ids"] = position_ids
-            is_masked = self._needs_causal_mask
-            inputs["attention_mask"] = backbones.make_causal_mask(mask, vectors.dtype) if is_masked else mask.long()
+            if self._needs_causal_mask:
+                inputs["attention_mask"] = _make_causal_mask(mask, vectors.dtype)
+            else:
+                inputs["attention_mask"] = mask.long()
         if token_type_ids is not None and self._has_token_types:
             inputs["token_type_ids"] = positions.compact(token_type_ids)
         if "use_cache" in self._accepted:
@@ -80,3 +82,10 @@ class Stack:
         if not torch.compiler.is_compiling() and (words := int(numbers.max()) + 1) > len(rows):
             raise ValueError(f"A text takes {words} positions, and the backbone has {len(rows)}. Truncate it.")
         return rows.start + numbers
+
+
+def _make_causal_mask(mask: Tensor, dtype: torch.dtype) -> Tensor:
+    """Turn a padding mask into an additive [batch, 1, positions, positions] one, for an encoder with no causal mode."""
+    earlier = torch.ones(mask.shape[1], mask.shape[1], dtype=torch.bool, device=mask.device).tril()
+    is_visible = earlier & mask[:, None, None, :]
+    return (~is_visible).to(dtype) * torch.finfo(dtype).min

@@ -79,7 +79,7 @@ class BagReader:
     def __init__(self, hashes: TrigramHash, lexicon: Lexicon) -> None:
         self.hashes = hashes
         self.lexicon = lexicon
-        with torch.inference_mode(False):  # or training could not use a model that was loaded for evaluation
+        with torch.inference_mode(False):  # a tensor made in inference mode could never be used in training
             buckets, bounds = hash_words(lexicon.symbols, hashes)
             vocabulary_bags = _as_bags(buckets, bounds, lexicon.has_space)
             self._on_cpu = _Tables(
@@ -121,9 +121,9 @@ class BagReader:
     def _get_tables(self, device: torch.device) -> _Tables:
         if device in self._on_devices:
             return self._on_devices[device]
-        if torch.compiler.is_compiling():  # what a trace makes cannot be kept
+        if torch.compiler.is_compiling():  # a traced tensor has no values, so it must not be cached
             return self._on_cpu.to(device)
-        with torch.inference_mode(False):  # or training could not use what evaluation has cached
+        with torch.inference_mode(False):  # as in the constructor
             return self._on_devices.setdefault(device, self._on_cpu.to(device))
 
 

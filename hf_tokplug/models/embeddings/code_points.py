@@ -9,11 +9,11 @@ from hf_tokplug.core.text_batch import CODE_POINTS
 from hf_tokplug.engines.hashed.ids import byte_ids, packed_ids
 from hf_tokplug.engines.hashed.ids.byte_loops import REPLACEMENT
 
-_MOST_FOLLOWERS = 3  # UTF-8's continuation bytes after a character's first
+_MAX_CONTINUATION_BYTES = 3  # in one character of UTF-8
 
 
 class Slots(NamedTuple):
-    """Room for each id's characters."""
+    """Each id's characters, padded to the same number of slots."""
 
     codes: Tensor  # [ids, slots]
     is_used: Tensor  # [ids, slots]
@@ -50,18 +50,18 @@ def decode_utf8(ids: Tensor, starts_word: Tensor) -> tuple[Tensor, Tensor]:
     is_byte = byte_ids.is_byte(ids)
     values = byte_ids.byte_of(ids)
     is_continuation = (values >= 0x80) & (values < 0xC0)
-    is_follower = is_byte & is_continuation & ~starts_word
-    announced = (values >= 0xC0).long() + (values >= 0xE0).long() + (values >= 0xF0).long()
+    continues_character = is_byte & is_continuation & ~starts_word
+    expected = (values >= 0xC0).long() + (values >= 0xE0).long() + (values >= 0xF0).long()
 
-    codes = values & torch.bitwise_right_shift(torch.full_like(values, 0x7F), announced)
-    found = torch.zeros_like(announced)
-    goes_on = is_byte
-    for distance in range(1, _MOST_FOLLOWERS + 2):  # one more, to notice a follower too many
-        goes_on = goes_on & _look_ahead(is_follower, distance)
-        found = found + goes_on.long()
-        codes = torch.where(goes_on, codes * 64 + _look_ahead(values, distance) % 64, codes)
-    is_valid = (found == announced) & ~is_continuation & (codes < CODE_POINTS)
-    return torch.where(is_valid, codes, REPLACEMENT), is_byte & ~is_follower
+    codes = values & torch.bitwise_right_shift(torch.full_like(values, 0x7F), expected)
+    found = torch.zeros_like(expected)
+    is_in_character = is_byte
+    for distance in range(1, _MAX_CONTINUATION_BYTES + 2):  # look one byte further, to notice one too many
+        is_in_character = is_in_character & _look_ahead(continues_character, distance)
+        found = found + is_in_character.long()
+        codes = torch.where(is_in_character, codes * 64 + _look_ahead(values, distance) % 64, codes)
+    is_valid = (found == expected) & ~is_continuation & (codes < CODE_POINTS)
+    return torch.where(is_valid, codes, REPLACEMENT), is_byte & ~continues_character
 
 
 def _look_ahead(values: Tensor, distance: int) -> Tensor:

@@ -40,7 +40,7 @@ class RowSums(NamedTuple):
     def _add_up(self, matrix: Tensor) -> Tensor:
         starts = self.sizes.cumsum(0) - self.sizes
         weights = None if self.weights is None else self.weights.to(matrix.dtype)
-        matrix = matrix.contiguous()  # only that gets the vectorised kernel
+        matrix = matrix.contiguous()  # torch's vectorised kernel takes only a contiguous matrix
         return nn.functional.embedding_bag(self.rows, matrix, starts, mode="sum", per_sample_weights=weights)
 
 

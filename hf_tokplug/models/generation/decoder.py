@@ -155,7 +155,7 @@ class HashedDecoder(HashedModel):
     def _run_sanity_check(self) -> None:
         """Also find out whether the layers keep packed sequences apart, which saves padding each to a row."""
         super()._run_sanity_check()
-        # In half precision, rounding can hide what a recurrent layer leaks.
+        # Recurrent layers are ruled out without the check, since in half precision rounding can hide what they leak.
         self._keeps_sequences_apart = self._stack.takes_positions and _has_only_attention(self.config)
         ids = torch.tensor([[5, 6, 7, 8], [9, 10, 7, 8]], device=self.device)
         position_ids = torch.tensor([[0, 1, 0, 1]], device=self.device)

@@ -111,5 +111,4 @@ class HashedForCausalLM(GenerativeModel):
                 words = self.model.read_new_words(input_ids, attention_mask, position_ids, inputs_embeds, cache)
                 loss = packed_lm.compute_causal_loss(self, states, logits, words, labels)
             loss = scale_for_accumulation(loss, next_ids, num_items_in_batch)
-        cache = output.get(CACHE)
-        return CausalLMOutputWithPast(loss, logits, cache, output.hidden_states, output.attentions)
+        return CausalLMOutputWithPast(loss, logits, output.get(CACHE), output.hidden_states, output.attentions)

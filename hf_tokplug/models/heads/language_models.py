@@ -25,7 +25,6 @@ class LanguageModel(HashedHead):
     """With bytes, the head is a stock linear layer and the loss counts ids. For packed ids, see `packed_lm.py`."""
 
     def __init__(self, config: HashedConfig, base_class: type[HashedModel]) -> None:
-        config._check_settings()
         config = _copy_with_direction(config, base_class._direction)
         super().__init__(config)
         self.model = base_class(config)
@@ -70,24 +69,21 @@ class LanguageModel(HashedHead):
         """
         return self.lm_head if self.config._spelling == "bytes" else self.no_output_embeddings
 
-    def check_external_loss(self, option: str) -> None:
-        """Check that a trainer may keep the labels from the model, and compute a loss from the logits itself.
-
-        Args:
-            option: The trainer's option that does so, for the message.
+    def check_label_smoothing(self) -> None:
+        """Check that Trainer may smooth the labels, for which it keeps them back and computes the loss itself.
 
         Raises:
             ValueError: If a label may have no logit, or the model needs the labels to hide whole words.
         """
         if self.config._scores_buckets:
             raise ValueError(
-                f"A model with packed ids cannot use {option}: a word outside the lexicon has no logit. Leave it out, "
-                'or train a generative model with spelling="bytes".'
+                "A model with packed ids cannot use label_smoothing_factor: a word outside the lexicon has no logit. "
+                'Leave it out, or train a generative model with spelling="bytes".'
             )
         if self.config._spelling == "bytes" and not self.can_generate():
             raise ValueError(
-                f"A masked model cannot use {option}, which keeps the labels from it. It needs them to hide whole "
-                "words, or a word's other bytes would give it away. Leave it out."
+                "A masked model cannot use label_smoothing_factor, which keeps the labels from it. It needs them to "
+                "hide whole words, or a word's other bytes would give it away. Leave it out."
             )
 
     def _compute_logits(self, states: Tensor) -> Tensor:
@@ -108,7 +104,7 @@ class GenerativeModel(LanguageModel, HashedGenerationMixin):
     model: HashedDecoder
 
     def __init__(self, config: HashedConfig, base_class: type[HashedDecoder]) -> None:
-        config._check_settings()
+        config._check_settings()  # the base class does too, but only after the next lines have read them
         if config._spelling == "packed":
             packed_lm.require_chosen_vocabulary(config)
         super().__init__(config, base_class)

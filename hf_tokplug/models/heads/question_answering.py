@@ -12,7 +12,7 @@ from hf_tokplug.models.losses import IGNORED, cross_entropy
 from hf_tokplug.models.model import HashedHead, HashedModel
 from hf_tokplug.models.word_layout import Words, read_words
 
-_INDICES = 8  # how many ids are told apart, counting from each end of a word
+_DISTANCES = 8  # how many distances from each end of a word have a score of their own
 
 
 class HashedForQuestionAnswering(HashedHead):
@@ -32,7 +32,7 @@ class HashedForQuestionAnswering(HashedHead):
     def __init__(self, config: HashedConfig) -> None:
         super().__init__(config)
         self.model = HashedModel(config)
-        self.qa_outputs = nn.Linear(config.hidden_size, 2 * (1 + 2 * _INDICES))
+        self.qa_outputs = nn.Linear(config.hidden_size, 2 * (1 + 2 * _DISTANCES))
         self.post_init()
 
     @can_return_tuple
@@ -78,12 +78,12 @@ class HashedForQuestionAnswering(HashedHead):
 
     def _score_ids(self, states: Tensor, words: Words) -> Tensor:
         """Compute the start and end logits, as [batch, ids, 2]."""
-        scores = self.qa_outputs(states).unflatten(-1, (2, 1 + 2 * _INDICES))
+        scores = self.qa_outputs(states).unflatten(-1, (2, 1 + 2 * _DISTANCES))
         from_start = words.indices_in_word
         from_end = words.count_in_word(torch.ones_like(words.is_real)) - 1 - from_start
         own = torch.zeros_like(from_start)
-        by_start = 1 + from_start.clamp(max=_INDICES - 1)
-        by_end = 1 + _INDICES + from_end.clamp(max=_INDICES - 1)
+        by_start = 1 + from_start.clamp(max=_DISTANCES - 1)
+        by_end = 1 + _DISTANCES + from_end.clamp(max=_DISTANCES - 1)
         chosen = torch.stack([own, by_start, by_end], -1)[:, :, None].expand(-1, -1, 2, -1)
         logits = scores.gather(-1, chosen).sum(-1)
         return logits.masked_fill(~words.is_real[..., None], -1e4)  # finite in half precision too

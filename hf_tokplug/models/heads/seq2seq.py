@@ -169,16 +169,12 @@ class HashedForSeq2SeqLM(GenerativeModel):
             ValueError: For a wrong shape, an id of another tokenizer, a text that is too long, or a softmax loss
                 over packed ids without a lexicon.
         """
-        if cache is None:
-            cache = kwargs.pop("past_key_values", None)
         position_ids = kwargs.pop("position_ids", None)  # they number the source
         if encoder_outputs is None:
             source = read_words(self.config, input_ids, attention_mask, position_ids, inputs_embeds)
             source = require_single_texts(source)
             encoder_outputs = self.model.encode(source, **kwargs)
-        encoded: BaseModelOutput = encoder_outputs
-        if isinstance(encoder_outputs, tuple):
-            encoded = BaseModelOutput(*encoder_outputs)
+        encoded = BaseModelOutput(*encoder_outputs) if isinstance(encoder_outputs, tuple) else encoder_outputs
         source_states = encoded.last_hidden_state
         if attention_mask is not None:
             if attention_mask.shape != source_states.shape[:2]:
