@@ -46,7 +46,7 @@ def audit_tokenizer(
         The findings, with errors first and notes last. A sound tokenizer has none.
 
     Raises:
-        FileNotFoundError: A path leads to nothing.
+        FileNotFoundError: A tokenizer's path leads to nothing.
         TypeError: A tokenizer is given as something else.
         ValueError: A tokenizer or the model does not open, or the model has no embedding matrix.
 

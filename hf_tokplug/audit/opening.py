@@ -72,11 +72,10 @@ def open_subject(source: Spec | PreTrainedTokenizerBase) -> Subject:
 def add_model(subject: Subject, model: "Spec | PreTrainedModel") -> Subject:
     """Give the subject a model, whose configurations take the place of any beside the tokenizer."""
     if isinstance(model, str | PathLike):
-        from hf_tokplug.adapting.loading import open_model  # needs torch
+        from hf_tokplug.adapting.loading import open_weights  # needs torch
 
-        repository = _Repository.parse(model)
-        opened, _ = open_model(repository.name, "cpu", repository.revision)
-        model = opened.float()  # most processors are many times slower in 16 bits
+        name, revision = _Repository.parse(model)
+        model = open_weights(name, revision).float()  # most processors are many times slower in 16 bits
     generation_config = model.generation_config.to_dict() if model.can_generate() else {}
     config = model.config.to_dict() | {"architectures": [type(model).__name__]}
     return replace(subject, model=model, config=config, generation_config=generation_config)

@@ -205,6 +205,12 @@ def test_a_model_with_too_few_rows_even_for_the_prompt(make):
     assert (finding.code, len(finding.tokens)) == ("ids-beyond-embeddings", len(tokenizer) - len(tokenizer) // 3)
 
 
+def test_a_checkpoint_needs_no_tokenizer_of_its_own(tmp_path):
+    tokenizer = edited(lambda one: setattr(one, "chat_template", None))
+    make_gpt2(len(tokenizer) - 1).half().save_pretrained(tmp_path)
+    assert only_finding(tokenizer, tmp_path).tokens == ("<|end|>",)
+
+
 def test_a_model_without_one_embedding_matrix_is_refused():
     shape = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     with pytest.raises(ValueError, match="CLIPModel has no single embedding matrix"):

@@ -34,21 +34,21 @@ def _compare_vocabularies(one: Subject, other: Subject) -> Iterator[Finding]:
 
 def _compare_texts(one: Subject, other: Subject) -> Iterator[Finding]:
     """Find a text that the two cut differently, and tell whether the cause lies before the model or in it."""
-    texts = [*read_plain_texts(), *AWKWARD_TEXTS, *list_characters()]
+    differing = _list_differing(one, other, [*read_plain_texts(), *AWKWARD_TEXTS, *list_characters()])
 
     def is_encoded_differently(text: str) -> bool:
-        return _find_differing(one, other, [text]) is not None
+        return bool(_list_differing(one, other, [text]))
 
     def is_split_differently(text: str) -> bool:
         return one.split_words(text) != other.split_words(text) and is_encoded_differently(text)
 
-    if found := next(filter(is_split_differently, texts), None):
+    if found := next(filter(is_split_differently, differing), None):
         message = "The two normalize text or split it into words differently."
         yield _differ(message, _show_text(one, other, shrink(found, is_split_differently)))
     elif one.token_ids == other.token_ids:  # otherwise the vocabularies explain what is left
-        texts += _list_token_texts(one) + _list_contested_texts(one, other)
-        if found := _find_differing(one, other, texts):
-            text = shrink(found, is_encoded_differently)
+        differing += _list_differing(one, other, _list_token_texts(one) + _list_contested_texts(one, other))
+        if differing:
+            text = shrink(differing[0], is_encoded_differently)
             message = "The two have the same tokens but choose others, so their merges, scores or settings differ."
             yield _differ(message, _show_text(one, other, text))
 
@@ -107,9 +107,9 @@ def _list_contested_texts(one: Subject, other: Subject) -> list[str]:
     return [b"".join(map(one.vocabulary.read_bytes, triple)).decode(errors="ignore") for triple in triples]
 
 
-def _find_differing(one: Subject, other: Subject, texts: list[str]) -> str | None:
+def _list_differing(one: Subject, other: Subject, texts: list[str]) -> list[str]:
     rows = zip(texts, one.encode(texts), other.encode(texts), strict=True)
-    return next((text for text, ids, other_ids in rows if one.differ(ids, other_ids)), None)
+    return [text for text, ids, other_ids in rows if one.differ(ids, other_ids)]
 
 
 def _show_tokens(one: Subject, other: Subject, tokens: list[str]) -> str:
@@ -118,8 +118,8 @@ def _show_tokens(one: Subject, other: Subject, tokens: list[str]) -> str:
     texts = [
         next((each.texts[token] for each in vocabularies if token in each.texts), token) for token in tokens[:2000]
     ]
-    if text := _find_differing(one, other, texts):
-        return _show_text(one, other, text)
+    if differing := _list_differing(one, other, texts):
+        return _show_text(one, other, differing[0])
     first = tokens[0]
     return f"{first!r} has the id {one.token_ids.get(first)} here, and {other.token_ids.get(first)} in the other."
 
