@@ -4,8 +4,8 @@ BIN := .venv/bin
 LOOPS := $(shell grep -rlE --include='*.py' '^(import|from) cython\b' hf_tokplug) $(wildcard hf_tokplug/core/*.pxd)
 CPP := $(shell find hf_tokplug -name '*.cpp' -o -name '*.h')
 QUICK := not (browser or hub or other_library or slow)
-LOOP_TESTS := tests/engines/hashed tests/pretokenizers/test_runs.py tests/core tests/training/test_counting.py \
-	tests/comparison/test_loops.py tests/hf/test_hashed.py tests/hf/test_layout.py tests/hf/test_fuzzing.py \
+LOOP_TESTS := tests/engines/hashed tests/integrations/test_vectorizer.py tests/pretokenizers/test_runs.py tests/core tests/training/test_counting.py \
+	tests/comparison/test_loops.py tests/hf/test_hashed.py tests/batching/test_layout.py tests/hf/test_fuzzing.py \
 	tests/engines/compiled/test_same_results.py tests/engines/compiled/test_threads_and_memory.py
 # Python itself is not built with the sanitizer, so its runtime has to be loaded first. Python frees little at exit.
 SANITIZED := ASAN_OPTIONS=detect_leaks=0 \
@@ -16,7 +16,7 @@ XGRAMMAR := xgrammar apache-tvm-ffi
 FLOOR := 'transformers==5.17.*' 'huggingface-hub<2' httpx httpcore \
 	spacy==3.8.2 thinc==8.3.11 confection==0.1.5 weasel==0.4.3 langcodes nltk==3.10.4
 FLOOR_TESTS := tests/hf/test_compatibility.py tests/hf/test_contract.py tests/hf/test_saving.py tests/release/test_formats.py \
-	tests/engines/compiled/test_standing_in.py tests/hf/test_canary.py tests/pretokenizers tests/models/test_generation.py tests/models/test_pipeline_check.py \
+	tests/engines/compiled/test_standing_in.py tests/serialization/test_canary.py tests/pretokenizers tests/models/test_generation.py tests/models/test_pipeline_check.py \
 	tests/adapting/stock/test_trimming.py tests/adapting/stock/test_extending.py
 
 .PHONY: demo docs test test-all test-floor test-bounds lint
