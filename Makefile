@@ -16,7 +16,7 @@ XGRAMMAR := xgrammar apache-tvm-ffi
 FLOOR := 'transformers==5.17.*' 'huggingface-hub<2' httpx httpcore \
 	spacy==3.8.2 thinc==8.3.11 confection==0.1.5 weasel==0.4.3 langcodes nltk==3.10.4
 FLOOR_TESTS := tests/hf/test_compatibility.py tests/hf/test_contract.py tests/hf/test_saving.py tests/release/test_formats.py \
-	tests/engines/compiled/test_standing_in.py tests/serialization/test_canary.py tests/pretokenizers tests/models/test_generation.py tests/models/test_pipeline_check.py \
+	tests/engines/compiled/test_standing_in.py tests/serialization/test_canary.py tests/pretokenizers tests/models/test_generation.py tests/models/test_pipelines.py \
 	tests/adapting/stock/test_trimming.py tests/adapting/stock/test_extending.py
 
 .PHONY: demo docs test test-all test-floor test-bounds lint
