@@ -192,7 +192,9 @@ def test_the_placeholder_of_an_image_needs_no_row(tmp_path):
 
 
 def make_gpt2(rows, **options):
-    shape = {"n_embd": 8, "n_layer": 1, "n_head": 1, "bos_token_id": None, "eos_token_id": None}
+    torch.manual_seed(0)
+    # With only a few dimensions, a random row can lie as near to the unused ones as an under-trained row does.
+    shape = {"n_embd": 64, "n_layer": 1, "n_head": 1, "bos_token_id": None, "eos_token_id": None}
     return GPT2LMHeadModel(GPT2Config(vocab_size=rows, **shape, **options))
 
 
