@@ -1,36 +1,22 @@
 """A batch of texts as one string, so that one loop can pass over all of them at once."""
 
 import codecs
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 from operator import length_hint
-from typing import Any, TypeVar
 
 import numpy as np
 
 from hf_tokplug.core.ragged import Flags, Ints, unflatten
+from hf_tokplug.core.texts import batch_by_size, without_surrogates
 from hf_tokplug.core.validation import several_texts
 
-Item = TypeVar("Item")
 CODE_POINTS = 0x110000
 BATCH_CHARACTERS = 2**18
-_ITEM_OVERHEAD = 16  # what one more text costs, in characters, so that a batch of empty texts ends too
 _CODE = np.dtype("<i4")
 _BOUND = np.dtype(np.int64)
 _ONLY_STR = frozenset([str])
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def without_surrogates(text: str) -> str:
-    """Replace each lone surrogate with U+FFFD."""
-    if not text.isascii():
-        try:
-            text.encode("utf-32-le")  # ten times as fast as searching
-        except UnicodeEncodeError:
-            return _SURROGATE.sub("\ufffd", text)
-    return text
 
 
 def to_codes(text: str) -> Ints:
@@ -103,21 +89,6 @@ class TextBatch:
         edges = np.zeros(len(self.joined) + 1, dtype=bool)
         edges[self.bounds] = True
         return edges
-
-
-def batch_by_size(items: Iterable[Item], limit: int, size_of: Callable[[Any], int] = len) -> Iterator[list[Item]]:
-    """Group items, in order, into lists whose sizes add up to at most `limit`. A larger item gets a list of its own."""
-    batch: list[Item] = []
-    total = 0
-    for item in items:
-        size = size_of(item) + _ITEM_OVERHEAD
-        total += size
-        if total > limit and batch:
-            yield batch
-            batch, total = [], size
-        batch.append(item)
-    if batch:
-        yield batch
 
 
 def batches_of(texts: Iterable[str], characters: int = BATCH_CHARACTERS) -> Iterator[TextBatch]:

@@ -8,7 +8,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Self, TypeAlias
 
-from hf_tokplug.core.text_batch import batch_by_size
+from hf_tokplug.core.texts import batch_by_size
 from hf_tokplug.corpus.alignment import Spool, find_complete_rows, keep_rows
 from hf_tokplug.corpus.files import FileShard
 from hf_tokplug.corpus.in_memory import InMemory

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from hf_tokplug.core.text_batch import without_surrogates
+from hf_tokplug.core.texts import without_surrogates
 from hf_tokplug.corpus.decoding import MAX_TEXT_LENGTH, TextStream
 from hf_tokplug.corpus.records import CorpusError, ReadOptions, Record, locate_errors
 from hf_tokplug.corpus.rows import ONE_ROW_PER_VALUE, make_record
