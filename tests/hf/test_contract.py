@@ -256,9 +256,11 @@ def test_maps_over_a_dataset_in_workers(tokenizer):
 
 @pytest.mark.slow
 def test_eight_threads_with_different_settings(tokenizer):
+    tokenizer.add_special_tokens({"extra_special_tokens": ["<tool>"]})
+
     def work(number):
         options = {"max_length": 8 + number % 8, "padding": "max_length", "split_special_tokens": number % 2 == 0}
-        encoding = tokenizer([f"w{number} {tokenizer.pad_token} {LONG}", *TEXTS], truncation=True, **options)
+        encoding = tokenizer([f"w{number} <tool> {LONG}", *TEXTS], truncation=True, **options)
         return encoding.data, everything(encoding)
 
     with ThreadPoolExecutor(8) as pool:

@@ -34,17 +34,25 @@ def saved(tmp_path_factory):
 
 
 @pytest.mark.slow
+def test_every_kind_opens_in_a_fresh_process(saved):
+    folders, expected = saved
+    program = LOAD_ALL.format(imports="import hf_tokplug; from transformers import AutoTokenizer", options="")
+    assert python(program, json.dumps(TEXTS), *folders) == expected
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("imports", "options"),
     [
-        ("import hf_tokplug; from transformers import AutoTokenizer", ""),
         ("from transformers import AutoTokenizer; import hf_tokplug", ""),
         ("from hf_tokplug import SubwordTokenizer; from transformers import pipeline, AutoTokenizer", ""),
         ("from transformers import AutoTokenizer", "trust_remote_code=True"),
     ],
 )
-def test_auto_tokenizer_in_a_fresh_process(saved, imports, options):
-    folders, expected = saved
+def test_every_class_opens_whatever_was_imported_first(saved, imports, options):
+    """One folder of each class will do, and a subword one with and without a plain file. None needs spaCy or nltk."""
+    names = ["hash-char", "trigram", "bytes", "plugin", "byte-bpe", "sentencepiece"]
+    folders, expected = ([column[suite.NAMES.index(name)] for name in names] for column in saved)
     assert python(LOAD_ALL.format(imports=imports, options=options), json.dumps(TEXTS), *folders) == expected
 
 

@@ -76,7 +76,7 @@ def test_saved_equals_loaded_on_random_text(tokenizer, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "names", [("trigram-lexicon", "trigram-spacy"), ("byte-bpe", "wordpiece-spacy"), ("bytes", "sentencepiece")]
+    "names", [("trigram-lexicon", "trigram-bytes"), ("byte-bpe", "trained-bpe"), ("bytes", "sentencepiece")]
 )
 def test_an_interrupted_save_never_gives_other_ids(names, tmp_path, monkeypatch):
     old, new = map(suite.fresh, names)

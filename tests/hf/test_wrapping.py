@@ -50,7 +50,8 @@ def crossings(tokenizer, texts):
     """The tokens that hold characters from both sides of a pre-tokenizer's boundary."""
     found = []
     for text, offsets in zip(texts, tokenizer(texts, return_offsets_mapping=True)["offset_mapping"], strict=True):
-        ends = {end for _, end in tokenizer.pre_tokenizer.spans(text)}
+        # spaCy makes a token of extra white space. That is no word, and its last space is the next word's `Ġ`.
+        ends = {end for start, end in tokenizer.pre_tokenizer.spans(text) if not text[start:end].isspace()}
         found += [text[start:end] for start, end in offsets if not ends.isdisjoint(range(start + 1, end))]
     return found
 
