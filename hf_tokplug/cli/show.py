@@ -40,7 +40,10 @@ def show(
 
     views = open_views(open_specs(specs, revision))
     if serve:
-        gc.freeze()  # or every few keystrokes would wait while the collector walks all that has been imported
+        # A keystroke makes a tuple for each token. By default the collector would walk them, and all that has been
+        # imported, again and again.
+        gc.freeze()
+        gc.set_threshold(200_000)
         with PageServer(views, text or "", port) as server, suppress(KeyboardInterrupt):
             print(f"Open {server.url} in your browser. Ctrl-C stops the page.", flush=True)
             server.serve_forever()

@@ -10,8 +10,9 @@ import regex
 from hf_tokplug.core.display import visible
 from hf_tokplug.showing.pieces import Piece
 
-# A longer paragraph is drawn as several, so that a browser lays out only those that change and are in view.
-_PARAGRAPH_LENGTH = 1000
+# A paragraph of more pieces is drawn as several, so that a browser lays out only those that change and are in view.
+_PARAGRAPH_PIECES = 250
+_LONG_PARAGRAPH = 150  # characters
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
@@ -36,7 +37,8 @@ def draw_paragraphs(pieces: Sequence[Piece], with_ids: bool) -> list[str]:
         spans = "".join(map(_draw_piece, paragraph, repeat(with_ids)))
         if not text.isascii():
             spans = _CUT_BETWEEN_JOINING_LETTERS.sub(r"&zwj;\g<0>&zwj;", spans)
-        paragraphs.append(f'<p dir="{find_direction(text)}">{spans}</p>')
+        size = ' class="long"' if len(text) > _LONG_PARAGRAPH else ""  # for a page to guess its height
+        paragraphs.append(f'<p dir="{find_direction(text)}"{size}>{spans}</p>')
     return paragraphs
 
 
@@ -59,16 +61,15 @@ def find_direction(text: str) -> str:
 def _split_paragraphs(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
     """End a paragraph at a line break. End a long one before a space, and one twice as long anywhere."""
     start = 0
-    length = 0
     has_ended = False
     for index, (text, _, _) in enumerate(pieces):
         # SentencePiece reads a line break as a space, which is then the start of the next line's first token.
         starts_line = "\n" in text and not text[-1].isspace()
-        is_too_long = length >= _PARAGRAPH_LENGTH and (text.startswith(" ") or length >= 2 * _PARAGRAPH_LENGTH)
-        if index > start and (has_ended or starts_line or is_too_long):
+        size = index - start
+        is_too_long = size >= _PARAGRAPH_PIECES and (text.startswith(" ") or size >= 2 * _PARAGRAPH_PIECES)
+        if size and (has_ended or starts_line or is_too_long):
             yield pieces[start:index]
-            start, length = index, 0
-        length += len(text)
+            start = index
         has_ended = "\n" in text and not starts_line
     if pieces:
         yield pieces[start:]

@@ -41,9 +41,9 @@ class Drawing:
             f'<div class="tokplug-pieces">{"".join(column.draw_paragraphs())}</div></section>'
             for column in self._columns
         )
-        # Without the last two classes, Jupyter would typeset the text between two dollar signs as mathematics.
+        # Without these two classes, Jupyter would typeset the text between two dollar signs as mathematics.
         return (
-            f'<style>{read_style()}</style><div class="tokplug-drawing tex2jax_ignore mathjax_ignore">'
+            f'<style>{read_style()}</style><div class="tex2jax_ignore mathjax_ignore">'
             f'<label><input type="checkbox" name="ids"{" checked" if is_short else ""}> Show ids</label>'
             f'<div class="tokplug-columns">{sections}</div></div>'
         )

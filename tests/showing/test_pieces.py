@@ -121,5 +121,5 @@ def test_paragraphs_end_at_line_breaks_and_long_ones_at_a_space():
     assert draw("a\nb") == ["a|\\n", "b"]
     assert draw("a\na", like_xlm_r()) == ["a|\\n", "a"]
     assert draw("a\na", sentencepiece) == ["a", "\\na"]
-    assert [len(one.split("|")) for one in draw("abcdef " * 200)] == [1000, 400]
-    assert [len(one.split("|")) for one in draw("人" * 2500)] == [2000, 500]
+    assert [len(one.split("|")) for one in draw("abcdef " * 50)] == [251, 99]
+    assert [len(one.split("|")) for one in draw("人" * 600)] == [500, 100]
