@@ -2,11 +2,13 @@
 "use strict";
 
 const MOST_OPEN_REQUESTS = 2; // fast typing must not build a queue, and one slow answer must not hold up the next
+const MOST_KEYS_SENT = 2000;
 const box = document.querySelector("textarea");
 const chat = document.querySelector("[name=chat]");
 const sections = [...document.querySelectorAll("section")];
 const paragraphsShown = sections.map(() => []);
 
+let knownParagraphs = new Map(); // HTML by its key, which the server need not send again
 let newestVersion = 0;
 let sentVersion = 0;
 let shownVersion = 0;
@@ -15,10 +17,17 @@ let openRequests = 0;
 async function fetchDrawing() {
   // The server refuses a huge text before reading it, which a browser may report as a broken connection.
   if ([...box.value].length > Number(box.dataset.limit)) return { error: box.dataset.tooLong };
-  const body = JSON.stringify({ text: box.value, is_chat: chat.checked });
+  const known = knownParagraphs; // another answer may replace it before this one comes
+  const keys = [...known.keys()].slice(0, MOST_KEYS_SENT);
+  const body = JSON.stringify({ text: box.value, is_chat: chat.checked, known_keys: keys });
   try {
     const response = await fetch(".", { method: "POST", headers: { "Content-Type": "application/json" }, body });
-    return response.ok ? { columns: await response.json() } : { error: await response.text() };
+    if (!response.ok) return { error: await response.text() };
+    const columns = await response.json();
+    const complete = ({ paragraphs }) => paragraphs.map(([key, html]) => [key, html ?? known.get(key)]);
+    const keyed = columns.map(complete);
+    knownParagraphs = new Map(keyed.flat());
+    return { columns: columns.map(({ header }, index) => ({ header, paragraphs: keyed[index].map(([, html]) => html) })) };
   } catch {
     return { error: "There is no answer. Is tokplug show --serve still running?" };
   }

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
@@ -19,7 +19,7 @@ from hf_tokplug.showing.show import read_style
 from hf_tokplug.showing.view import TokenizerView
 
 MAX_CHARACTERS = 100_000
-_MAX_BYTES = 6 * MAX_CHARACTERS + 100  # JSON writes a control character in six bytes
+_MAX_BYTES = 7 * MAX_CHARACTERS  # JSON writes a control character in six bytes, and the page adds up to 2,000 keys
 _TOO_LONG = f"The text is longer than {MAX_CHARACTERS:,} characters. Show a part of it."
 
 # Another site can point its own name at 127.0.0.1, and its requests then carry that name. The port is not checked,
@@ -59,8 +59,12 @@ class PageServer(ThreadingTCPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}/"
 
-    def draw(self, text: str | Chat) -> list[dict[str, object]]:
-        """Draw a column for each tokenizer. One that fails on this text says so, and the others are still drawn."""
+    def draw(self, text: str | Chat, known_keys: Collection[str] = ()) -> list[dict[str, object]]:
+        """Draw a column for each tokenizer. One that fails on this text says so, and the others are still drawn.
+
+        Each paragraph comes as a key and its HTML. The HTML is None if the page knows the key, since a keystroke
+        changes few paragraphs, and all of them can take megabytes.
+        """
         columns: list[dict[str, object]] = []
         with self._lock:
             for name, view in self._views.items():
@@ -68,7 +72,9 @@ class PageServer(ThreadingTCPServer):
                     column = make_column(name, view, text)
                 except Exception as error:  # the `tokenizers` library raises plain exceptions
                     column = Column(name, None, f"It fails on this text: {first_line(error)}")
-                columns.append({"header": column.draw_header(), "paragraphs": column.draw_paragraphs()})
+                keyed = [(str(hash(html)), html) for html in column.draw_paragraphs()]
+                paragraphs = [(key, None if key in known_keys else html) for key, html in keyed]
+                columns.append({"header": column.draw_header(), "paragraphs": paragraphs})
         return columns
 
     def handle_error(self, request: object, client_address: object) -> None:
@@ -124,11 +130,11 @@ class _Handler(BaseHTTPRequestHandler):
         match request:
             case {"text": str(text)} if len(text) > MAX_CHARACTERS:
                 self._answer(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, _TOO_LONG)
-            case {"text": str(text), "is_chat": bool(is_chat)}:
-                columns = self.server.draw(parse_chat(text) if is_chat else text)
+            case {"text": str(text), "is_chat": bool(is_chat), "known_keys": list(keys)}:
+                columns = self.server.draw(parse_chat(text) if is_chat else text, set(map(str, keys)))
                 self._answer(HTTPStatus.OK, json.dumps(columns), "application/json")
             case _:
-                self._answer(HTTPStatus.BAD_REQUEST, 'Send {"text": "...", "is_chat": false}.')
+                self._answer(HTTPStatus.BAD_REQUEST, 'Send {"text": "...", "is_chat": false, "known_keys": []}.')
 
     def log_message(self, format: str, *arguments: object) -> None:
         """A line for each keystroke would flood the terminal."""

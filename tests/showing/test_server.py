@@ -39,8 +39,8 @@ def ask(server, method="POST", path="/", body=None, **headers):
         return response.status, response.read().decode()
 
 
-def post(server, text, **headers):
-    return ask(server, body=json.dumps({"text": text, "is_chat": False}), **headers)
+def post(server, text, known_keys=(), **headers):
+    return ask(server, body=json.dumps({"text": text, "is_chat": False, "known_keys": known_keys}), **headers)
 
 
 def test_it_listens_on_the_loopback_address_alone(server):
@@ -75,7 +75,14 @@ def test_a_form_of_another_site_is_refused(server):
 
 
 def test_half_of_a_surrogate_pair_is_drawn(server):
-    assert "\ufffd" in json.loads(post(server, "\ud83d")[1])[1]["paragraphs"][0]
+    assert "\ufffd" in json.loads(post(server, "\ud83d")[1])[1]["paragraphs"][0][1]
+
+
+def test_a_paragraph_that_the_page_has_is_not_sent_again(server):
+    [(key, _), _] = json.loads(post(server, "a\nb")[1])[0]["paragraphs"]
+    kept, changed = json.loads(post(server, "a\nc", [key])[1])[0]["paragraphs"]
+    assert kept == [key, None]
+    assert ">c</span>" in changed[1]
 
 
 def test_a_tokenizer_that_fails_leaves_the_others():
