@@ -10,7 +10,8 @@ from tokenizers import AddedToken
 
 from hf_tokplug.batching.encoded import NO_WORD, Alignment, Encoded
 from hf_tokplug.core.ragged import Ints, bounds_of, rows_of, running_totals
-from hf_tokplug.core.text_batch import TextBatch, to_codes, without_surrogates
+from hf_tokplug.core.text_batch import TextBatch, to_codes
+from hf_tokplug.core.texts import without_surrogates
 from hf_tokplug.core.unicode_tables import WORD, properties
 
 AddedTokens: TypeAlias = Mapping[int, AddedToken]  # in the order of their ids

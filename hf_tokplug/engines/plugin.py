@@ -16,7 +16,8 @@ from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.plugins import ENGINES, find_plugin, find_plugins, list_packages, read_settings
 from hf_tokplug.core.ragged import Ints, bounds_of, unflatten
-from hf_tokplug.core.text_batch import TextBatch, without_surrogates
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.core.texts import without_surrogates
 from hf_tokplug.core.validation import whole_number
 from hf_tokplug.engines.boundaries import find_boundaries
 from hf_tokplug.engines.plain import PlainEngine

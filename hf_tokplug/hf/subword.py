@@ -14,7 +14,8 @@ from tokenizers import AddedToken, Tokenizer, decoders
 from hf_tokplug.batching.added_tokens import Recognize, as_added_token
 from hf_tokplug.core.files import JsonObject, write_whole
 from hf_tokplug.core.rare_strings import MIN_TEXTS
-from hf_tokplug.core.text_batch import TextBatch, without_surrogates
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.core.texts import without_surrogates
 from hf_tokplug.core.validation import whole_number
 from hf_tokplug.engines.subword.engine import SubwordEngine
 from hf_tokplug.engines.subword.model import SubwordModel

@@ -11,7 +11,8 @@ from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.batching.split_words import WordSpace
 from hf_tokplug.batching.template import Templates
 from hf_tokplug.core.ragged import Ints, unflatten
-from hf_tokplug.core.text_batch import TextBatch, without_surrogates
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.core.texts import without_surrogates
 from hf_tokplug.engines.base import Engine
 from hf_tokplug.engines.subword.model import ID_LIMIT, SubwordModel
 from hf_tokplug.engines.subword.rewriting import encode_rewritten, rewrite
