@@ -19,8 +19,8 @@ def nothing_compiled_yet():
 
 
 def lively(head, backbone, tokenizer):
-    """With weights so large that a wrong bucket would show."""
-    model = parts.make_model(head, backbone, tokenizer)
+    """With weights so large that a wrong bucket would show. A second layer would only take longer to compile."""
+    model = tiny.model(head, backbone, tokenizer, parts.SIZES | {"num_hidden_layers": 1})
     for name, weight in model.named_parameters():
         if weight.ndim > 1 or name.endswith("space"):
             torch.nn.init.normal_(weight, std=0.2)

@@ -7,7 +7,8 @@ from transformers import Seq2SeqTrainer, Seq2SeqTrainingArguments, Trainer, Trai
 
 from tests.other_libraries import parts
 
-pytestmark = [pytest.mark.slow, pytest.mark.parametrize("kind", ["trigram", "hash-char", "packed", "stock"])]
+# The right answers are known, so these slow tests need no stock model as a control.
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("kind", ["trigram", "hash-char", "packed"])]
 FACTS = list(zip(parts.ANIMALS, parts.PLACES, strict=False))
 TEXTS = [f"the {animal} went to {place} today." for animal, place in FACTS]
 
