@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from hf_tokplug.core.mixing import MAX_BUCKETS
+from hf_tokplug.core.ragged import Ints, bounds_of
 from hf_tokplug.core.text_batch import TextBatch, batches_of
 from hf_tokplug.core.validation import true_or_false, whole_number
 from hf_tokplug.engines.hashed.hashes.ngrams import hash_ngrams
@@ -36,9 +37,9 @@ class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
     Args:
         n_features: The number of buckets, which are the matrix's columns.
         ngram_range: The shortest and the longest n-gram. The start and the end of a word count as characters.
-        pre_tokenizer: What finds the words: anything that `get_pre_tokenizer` takes. No n-gram crosses words, and the
-            default makes a word of each Chinese character, so use "icu" or "whitespace" for Chinese and Japanese.
-        lowercase: Whether to ignore case, by `str.casefold`.
+        pre_tokenizer: What finds the words: anything that `get_pre_tokenizer` takes. No n-gram crosses words. The
+            default keeps a number or a run of Chinese characters whole, where "unicode" would part its characters.
+        lowercase: Whether to ignore case, by `str.casefold`. The pre-tokenizer still sees the text as it is written.
 
     Examples:
         >>> counts = TrigramVectorizer().transform(["my card", "MY CARD"])
@@ -51,7 +52,7 @@ class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         *,
         n_features: int = 2**18,
         ngram_range: tuple[int, int] = (2, 3),
-        pre_tokenizer: PreTokenizerSpec = "unicode",
+        pre_tokenizer: PreTokenizerSpec = "punctuation",
         lowercase: bool = True,
     ) -> None:
         self.n_features = n_features
@@ -99,10 +100,11 @@ class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         return sparse.vstack(blocks, "csr", np.float64) if blocks else sparse.csr_matrix((0, self.n_features))
 
     def _count_ngrams(self, batch: TextBatch, pre_tokenizer: PreTokenizer) -> sparse.csr_matrix:
+        starts, ends = pre_tokenizer.split(batch)
         if self.lowercase:
-            batch = TextBatch.of(map(str.casefold, batch.texts))
+            batch, starts, ends = _fold_case(batch, starts, ends)
         shortest, longest = self.ngram_range
-        buckets, bounds = hash_ngrams(batch, *pre_tokenizer.split(batch), (shortest, longest), self.n_features)
+        buckets, bounds = hash_ngrams(batch, starts, ends, (shortest, longest), self.n_features)
         ones = np.ones(len(buckets), np.int32)
         counts = sparse.csr_matrix((ones, buckets, bounds), shape=(len(batch), self.n_features))
         if self.n_features < len(buckets):
@@ -128,3 +130,15 @@ class TrigramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         tags.input_tags.two_d_array = False
         tags.requires_fit = False
         return tags
+
+
+def _fold_case(batch: TextBatch, starts: Ints, ends: Ints) -> tuple[TextBatch, Ints, Ints]:
+    """Fold the case of a batch, and move its spans along where a letter becomes several, as ß becomes ss."""
+    folded = batch.joined.casefold()
+    if len(folded) == len(batch.joined):
+        return TextBatch(folded, batch.bounds), starts, ends
+    lengths = np.ones(batch.codes.max() + 1, np.int8)
+    for code in np.flatnonzero(np.bincount(batch.codes)).tolist():
+        lengths[code] = len(chr(code).casefold())
+    new_index = bounds_of(lengths[batch.codes])
+    return TextBatch(folded, new_index[batch.bounds]), new_index[starts], new_index[ends]

@@ -32,9 +32,9 @@ def list_rows(matrix):
 
 def count_buckets_slowly(text, n_features, ngram_range):
     counts = Counter()
-    for start, end in get_pre_tokenizer("unicode").spans(text):
-        symbols = [0x110000, *map(ord, text[start:end]), 0x110000]
-        for n in range(ngram_range[0], ngram_range[1] + 1):
+    for start, end in get_pre_tokenizer("punctuation").spans(text):
+        symbols = [0x110000, *map(ord, text[start:end].casefold()), 0x110000]
+        for n in range(min(ngram_range[0], len(symbols)), ngram_range[1] + 1):
             for first in range(len(symbols) - n + 1):
                 bits = 0
                 for symbol in symbols[first : first + n]:
@@ -47,19 +47,34 @@ def count_buckets_slowly(text, n_features, ngram_range):
 def test_counts_equal_their_twin(texts, n_features, shortest, more):
     ngram_range = (shortest, shortest + more)
     matrix = TrigramVectorizer(n_features=n_features, ngram_range=ngram_range).transform(texts)
-    valid = [text.encode("utf-32-le", "surrogatepass").decode("utf-32-le", "replace").casefold() for text in texts]
+    valid = [text.encode("utf-32-le", "surrogatepass").decode("utf-32-le", "replace") for text in texts]
     assert matrix.shape == (len(texts), n_features)
     assert list_rows(matrix) == [count_buckets_slowly(text, n_features, ngram_range) for text in valid]
 
 
-def test_without_collisions_texts_are_as_similar_as_under_char_wb():
+@pytest.mark.parametrize("ngram_range", [(2, 3), (4, 6)])
+def test_without_collisions_texts_are_as_similar_as_under_char_wb(ngram_range):
     texts = suite.CORPUS[:40]
-    ours = TrigramVectorizer(n_features=2**31 - 1, pre_tokenizer="whitespace", lowercase=False).transform(texts)
-    ours = ours.tocoo()
+    settings = {"ngram_range": ngram_range, "lowercase": False}
+    ours = TrigramVectorizer(n_features=2**31 - 1, pre_tokenizer="whitespace", **settings).transform(texts).tocoo()
     used_columns = np.unique(ours.col, return_inverse=True)[1]
     ours = type(ours)((ours.data, (ours.row, used_columns)))
-    theirs = CountVectorizer(analyzer="char_wb", ngram_range=(2, 3), lowercase=False).fit_transform(texts)
+    theirs = CountVectorizer(analyzer="char_wb", **settings).fit_transform(texts)
     assert np.array_equal((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray())
+
+
+@pytest.mark.parametrize("texts", [["error 404", "error 440"], ["上海", "海上"], ["7", "8"]])
+@pytest.mark.parametrize("ngram_range", [(2, 3), (5, 6)])
+def test_numbers_chinese_and_short_words_are_told_apart(texts, ngram_range):
+    first, second = list_rows(TrigramVectorizer(ngram_range=ngram_range).transform(texts))
+    assert {} != first != second != {}
+
+
+def test_the_pre_tokenizer_sees_the_text_as_it_is_written():
+    """spaCy keeps the full stop in "Mr.", but not in "mr."."""
+    texts = ["Straße Mr. X", "ﬁne Dr. Y"]
+    as_split_by_spacy = TrigramVectorizer(pre_tokenizer="whitespace").transform(["strasse mr. x", "fine dr. y"])
+    assert list_rows(TrigramVectorizer(pre_tokenizer="spacy:en").transform(texts)) == list_rows(as_split_by_spacy)
 
 
 def test_a_stream_of_several_batches_gives_each_text_its_own_sorted_row():
@@ -97,15 +112,15 @@ def test_the_estimator_checks_that_need_no_numeric_input(check):
 
 
 def test_a_grid_search_over_a_pipeline_survives_pickling():
-    pipeline = make_pipeline(TrigramVectorizer(n_features=512), TfidfTransformer(), LinearSVC())
-    grid = {"trigramvectorizer__ngram_range": [(16, 16), (2, 3)]}  # no word is long enough for the first
+    pipeline = make_pipeline(TrigramVectorizer(), TfidfTransformer(), LinearSVC())
+    grid = {"trigramvectorizer__n_features": [1, 512]}
     search = pickle.loads(pickle.dumps(GridSearchCV(pipeline, grid, cv=3).fit(TEXTS, LABELS)))
-    assert search.best_params_ == {"trigramvectorizer__ngram_range": (2, 3)}
+    assert search.best_params_ == {"trigramvectorizer__n_features": 512}
     assert search.predict(MISSPELLED).tolist() == ["card", "loan"]
 
 
 def test_partial_fit_loop():
-    vectorizer = TrigramVectorizer(pre_tokenizer=get_pre_tokenizer("punctuation"))
+    vectorizer = TrigramVectorizer(pre_tokenizer=get_pre_tokenizer("unicode"))
     model = SGDClassifier(random_state=0)
     for text, label in zip(TEXTS, LABELS, strict=True):
         model.partial_fit(vectorizer.partial_fit([text]).transform([text]), [label], classes=["card", "loan"])

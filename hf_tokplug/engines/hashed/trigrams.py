@@ -8,7 +8,8 @@ import numpy as np
 from hf_tokplug.batching.added_tokens import Recognize
 from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.core.ragged import Flags, Ints, bounds_of, running_totals
-from hf_tokplug.core.text_batch import TextBatch, without_surrogates
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.core.texts import without_surrogates
 from hf_tokplug.engines.hashed import token_strings
 from hf_tokplug.engines.hashed.base import HashedEngine
 from hf_tokplug.engines.hashed.hashes.bucket_bags import hash_words
