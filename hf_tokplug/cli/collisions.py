@@ -45,7 +45,7 @@ def collisions(
     buckets: Annotated[list[int] | None, typer.Option(help="A number of buckets to sweep. Repeatable.")] = None,
     hashes: Annotated[list[int] | None, typer.Option(help="A number of hashes to sweep. Repeatable.")] = None,
     top: Annotated[int, typer.Option(min=0, help="How many groups to list.")] = 10,
-    quote_all: Annotated[bool, typer.Option("--quote-all", help="List rare and private words too.")] = False,
+    quote_all: Annotated[bool, typer.Option("--quote-all", help="List words too, which may be private.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     *,
     corpus_flags: CorpusFlags,
@@ -85,7 +85,7 @@ def collisions(
     for row in rows:
         _print(row, with_counts=bool(corpus))
     if corpus and not quote_all and any(row["share"] for row in rows):
-        console().print("Rare words, numbers and addresses are counted but not listed. --quote-all lists them too.")
+        console().print("Words may be private, so they are counted but not listed. --quote-all lists them too.")
     console().print("A few buckets can tell everything apart and still be too few to learn well from.")
 
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 from hf_tokplug.core.graphemes import cuts_within
 from hf_tokplug.core.text_batch import TextBatch
 
-MIN_OCCURRENCES = 3
 _PASSAGE_LENGTH = 120
 _LEAD_IN = 20  # characters that a passage shows before the point of interest
 # Where there is a number or an address, a name is often near. So this many characters on each side must be clean too.
 _MARGIN = 500
 
-# Any digit counts, since card, phone and account numbers are spaced in every way. An @ marks an address or a handle.
-_NUMBER_OR_ADDRESS = re.compile(r"[\d@＠]")
-_HOST_OR_PATH = re.compile(r"[^\W\d]\.[A-Za-z]{2}|[/\\]\w+[/\\]")
+# Any digit counts, since card, phone and account numbers are spaced in every way. An @ marks an address or a handle,
+# and a slash a link or a path.
+_PRIVATE_SIGN = re.compile(r"[\d@＠/\\]")
+_HOST_OR_FILE_NAME = re.compile(r"\w\.\w\w")
 
 
 class QuotedGroup(NamedTuple):
@@ -35,7 +35,8 @@ def quote_passage(text: str, offset: int = 0) -> str | None:
     if offset > _LEAD_IN:
         space = text.find(" ", offset - _LEAD_IN, offset)
         start = offset if space < 0 else space + 1
-    if _may_be_private(text[max(start - _MARGIN, 0) : start + _PASSAGE_LENGTH + _MARGIN]):
+    nearby = text[max(start - _MARGIN, 0) : start + _PASSAGE_LENGTH + _MARGIN]
+    if _PRIVATE_SIGN.search(nearby) or _HOST_OR_FILE_NAME.search(nearby):
         return None
     rest = TextBatch.of([text[start : start + 2 * _PASSAGE_LENGTH]])
     cuts = cuts_within(rest, rest.bounds[:1], rest.bounds[1:], _PASSAGE_LENGTH)  # not inside a grapheme cluster
@@ -43,20 +44,14 @@ def quote_passage(text: str, offset: int = 0) -> str | None:
 
 
 def quote_collisions(groups: Iterable[list[str]], counts: Mapping[str, int]) -> Iterator[QuotedGroup]:
-    """Quote the characters and the common words of each group. A group that has neither is left out.
+    """Quote the single characters of each group. A group that has none is left out.
 
-    >>> list(quote_collisions([["hmmm", "hmmmm"], ["Quaxley", "quaxley"]], {"hmmm": 9, "hmmmm": 1, "Quaxley": 2}))
-    [QuotedGroup(counts={'hmmm': 9}, others=1)]
+    No word is quoted. Its count does not tell how many texts hold it, so it may be a name that one text repeats.
+
+    >>> list(quote_collisions([["a", "aa"], ["Quaxley", "quaxley"]], {"a": 9}))
+    [QuotedGroup(counts={'a': 9}, others=1)]
     """
     for group in groups:
-        quoted = {item: counts[item] for item in group if len(item) == 1 or _is_common_word(item, counts)}
+        quoted = {item: counts[item] for item in group if len(item) == 1}
         if quoted:
             yield QuotedGroup(quoted, len(group) - len(quoted))
-
-
-def _is_common_word(word: str, counts: Mapping[str, int]) -> bool:
-    return counts.get(word, 0) >= MIN_OCCURRENCES and not _may_be_private(word)
-
-
-def _may_be_private(text: str) -> bool:
-    return bool(_NUMBER_OR_ADDRESS.search(text) or _HOST_OR_PATH.search(text))

@@ -1,11 +1,11 @@
 """What is shown for one tokenizer: its counts, its notes and its pieces."""
 
 from collections.abc import Mapping, Sequence
-from difflib import SequenceMatcher
 from html import escape
 from typing import NamedTuple, TypeAlias
 
 from jinja2 import TemplateError
+from rapidfuzz.distance import Levenshtein
 
 from hf_tokplug.core.display import count_of, visible
 from hf_tokplug.showing.markup import draw_paragraphs
@@ -64,7 +64,7 @@ def _describe_corrections(text: str, corrected: str) -> str:
     old = text.split()
     new = corrected.split()
     changes = []
-    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+    for kind, start, end, new_start, new_end in Levenshtein.opcodes(old, new):
         if kind != "equal":
             changes.append(f"{' '.join(old[start:end])} → {' '.join(new[new_start:new_end])}")
     return ", ".join(changes)

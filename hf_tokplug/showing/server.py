@@ -13,7 +13,7 @@ from threading import Lock
 from jinja2 import Template
 
 from hf_tokplug.core.display import first_line, short_names
-from hf_tokplug.core.text_batch import without_surrogates
+from hf_tokplug.core.texts import without_surrogates
 from hf_tokplug.showing.columns import Chat, Column, make_column
 from hf_tokplug.showing.show import read_style
 from hf_tokplug.showing.view import TokenizerView

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from hf_tokplug import compare
+from hf_tokplug.comparison.counting import long_texts
 from tests.commands import output_of, tokplug
 from tests.showing.toys import like_bert
 
@@ -27,6 +28,10 @@ def read_report(tokenizers, texts, **options):
         "＠zorbina",
         "https://example.org/reset",
         "/home/zorbina/notes",
+        "http://hr-wiki/zorbina",
+        "иванова.рф",
+        "~/zorbina-q/divorce",
+        "C:\\My Files\\Zorbina",
     ],
 )
 def test_examples_are_texts_without_private_details(private):
@@ -47,23 +52,29 @@ def test_a_long_document_is_quoted_if_its_numbers_are_far_away():
     assert "the cat the cat" in read_report("bytes", ["the cat " * 100 + "4111"])
 
 
-COLLIDING = ["hello there 4111111111111111 quaxley@example.org"] * 3 + ["Zorbina 12"]
+def test_the_margin_reaches_across_the_cuts_of_a_long_text(monkeypatch):
+    monkeypatch.setattr(long_texts, "BATCH_CHARACTERS", 40)
+    texts = ["the cat " * 4 + "4111 " + "the Quaxley " * 9, "the Quaxley " * 9 + "4111"]
+    assert "Quaxley" not in read_report({"bert": like_bert()}, texts)
+
+
+COLLIDING = ["a b 4111 Zorbina Zorbina Zorbina"]
 ONE_BUCKET = "trigram:num_buckets=1,pre_tokenizer=whitespace"
 
 
-def test_collisions_quote_only_common_words():
+def test_collisions_quote_no_word_however_often_one_text_repeats_it():
     report = read_report(ONE_BUCKET, COLLIDING)
-    assert re.search(r"hello\s×3\sthere\s×3\s+and 4 more", report)
-    assert not re.search("4111|quaxley|Zorbina", report)
+    assert re.search(r"a\s×1\sb\s×1\s+and 2 more", report)
+    assert not re.search("4111|Zorbina", report)
 
 
-def test_the_collisions_command_quotes_only_common_words_unless_asked():
+def test_the_collisions_command_quotes_no_word_unless_asked():
     def run(*options):
-        return tokplug("collisions", "-", "-t", ONE_BUCKET, *options, input="\n".join(COLLIDING)).stdout
+        return tokplug("collisions", "-", "-t", ONE_BUCKET, *options, input=COLLIDING[0]).stdout
 
-    assert "  'hello' ×3 = 'there' ×3 and 4 more" in run().splitlines()
-    assert json.loads(run("--json"))["rows"][0]["groups"] == [{"hello": 3, "there": 3}]
-    assert "'Zorbina' ×1" in run("--quote-all")
+    assert "  'a' ×1 = 'b' ×1 and 2 more" in run().splitlines()
+    assert json.loads(run("--json"))["rows"][0]["groups"] == [{"a": 1, "b": 1}]
+    assert "'Zorbina' ×3" in run("--quote-all")
 
 
 def test_examples_can_be_left_out(tmp_path):

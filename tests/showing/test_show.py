@@ -39,7 +39,8 @@ def test_a_chat_goes_through_each_template(chat, last_line):
 
 
 def test_corrections_are_named():
-    assert str(show("It was recieved", ByteTokenizer(mend_typos=True))).endswith("Corrected: recieved → received")
+    drawing = show("It was recieved. " * 500, ByteTokenizer(mend_typos=True))
+    assert str(drawing).endswith("Corrected: " + ", ".join(["recieved. → received."] * 500))
 
 
 @pytest.mark.parametrize("text", [["two", "texts"], [], None, b"bytes"])

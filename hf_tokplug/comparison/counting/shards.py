@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from hf_tokplug.comparison.counting import long_texts
 from hf_tokplug.comparison.counting.counts import Tally, check_group_count, count_batch
-from hf_tokplug.core.text_batch import TextBatch, batch_by_size
+from hf_tokplug.comparison.quoting import quote_passage
+from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.core.texts import batch_by_size
 from hf_tokplug.corpus.reader import Corpus
 from hf_tokplug.showing.view import TokenizerView
 
@@ -62,9 +64,11 @@ def _count_long_text(views: Mapping[str, TokenizerView], group: str, text: str) 
     text_counts.texts = 1
     text_counts.words -= words_cut
     text_counts.located_words -= words_cut
-    del text_counts.passages[1:]
+    # A part cannot tell what stands just beyond its ends, so only the start of the whole text is quoted.
+    text_counts.passages = list(filter(None, [quote_passage(text)]))
     for name, view in views.items():
         counts = tally.tokens[name, group]
+        counts.lossy_passages = []
         counts.split_words = max(counts.split_words - words_cut, 0)
         counts.exact_texts = int(counts.exact_texts == part_count)
         counts.lengths = Counter([counts.positions + view.special_count])
