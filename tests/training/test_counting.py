@@ -53,7 +53,7 @@ def test_no_splitter_tells_the_letters_or_the_marks_of_a_shape_apart(name, stand
 
 def test_every_byte_is_spelled_as_the_library_spells_it():
     text = "".join(map(chr, [*range(0x1000), *range(0x1000, 0x110000, 0xF00)]))
-    assert OWN_SPLITTERS["bytes"].respell(text) == normalizers.ByteLevel().normalize_str(text)
+    assert OWN_SPLITTERS["bytes"].convert(text) == normalizers.ByteLevel().normalize_str(text)
 
 
 def test_many_distinct_chunks_are_added_to_the_earlier_counts():
