@@ -9,7 +9,7 @@ from transformers.configuration_utils import PreTrainedConfig
 from transformers.modeling_utils import PreTrainedModel
 
 from hf_tokplug.adapting.stock.change import VocabularyChange
-from hf_tokplug.adapting.stock.named_ids import renumber, walk_settings
+from hf_tokplug.adapting.stock.named_ids import Config, renumber, walk_settings
 
 SIZE_NAMES = ("vocab_size", "decoder_vocab_size", "vocab_size_per_layer_input")
 # With the outdated eos_token_id 2, these pool a text at its highest id. With any other, they pool at that id.
@@ -129,6 +129,10 @@ def _build_like(
 
 def _resize_config(model: PreTrainedModel, rows: int) -> PreTrainedConfig:
     config = copy.deepcopy(model.config)
-    for settings in walk_settings(config):
-        settings.update({name: rows for name in SIZE_NAMES if settings.get(name) == count_rows(model)})
+    replace_sizes(config, count_rows(model), rows)
     return config
+
+
+def replace_sizes(config: Config, old_rows: int, new_rows: int) -> None:
+    for settings in walk_settings(config):
+        settings.update({name: new_rows for name in SIZE_NAMES if settings.get(name) == old_rows})

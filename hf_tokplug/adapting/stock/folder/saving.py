@@ -16,7 +16,7 @@ from hf_tokplug.adapting.stock.change import VocabularyChange
 from hf_tokplug.adapting.stock.folder.json_files import carry_changes, encode_json
 from hf_tokplug.adapting.stock.folder.source_folder import Files, SourceFolder, write_files
 from hf_tokplug.adapting.stock.folder.tokenizer_files import TokenizerFiles
-from hf_tokplug.adapting.stock.model import SIZE_NAMES
+from hf_tokplug.adapting.stock.model import SIZE_NAMES, replace_sizes
 from hf_tokplug.adapting.stock.named_ids import renumber, walk_settings
 from hf_tokplug.core.files import JsonObject
 
@@ -41,6 +41,7 @@ def write_folder(
         if name in files:
             stored = json.loads(files[name])
             renumber(stored, change.new_ids)
+            replace_sizes(stored, source_rows, change.rows)
             saved = json.loads((folder / name).read_bytes()) if (folder / name).exists() else stored
             if name == _CONFIG and has_source_layout:
                 saved["architectures"] = stored.get("architectures")
