@@ -12,11 +12,13 @@ from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
+from tokenizers import Tokenizer
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
+from hf_tokplug.adapting.stock.folder.tokenizer_files import read_vocabulary_in_file
 from hf_tokplug.adapting.stock.measuring import VocabularyReport
-from hf_tokplug.core.display import first_line
 from hf_tokplug.core.files import replacing_file
+from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
 from hf_tokplug.hf.pretrained import open_pretrained
 
 _CONVERTER = "convert_hf_to_gguf"
@@ -43,13 +45,13 @@ def convert_to_gguf(folder: Path, output: Path, llama_cpp: Path, like: str | Non
     if not (folder / VocabularyReport.FILE_NAME).is_file():
         raise FileNotFoundError(f"{folder} was not saved by extend, trim or transplant: it has no report.")
     report = json.loads((folder / VocabularyReport.FILE_NAME).read_bytes())
-    algorithm = json.loads((folder / "tokenizer.json").read_bytes())["model"]["type"]
+    vocabulary = Vocabulary.of(Tokenizer.from_file(str(folder / "tokenizer.json")))
     converter = _import_converter(llama_cpp)
     text_model = next(kind for kind in converter.ModelBase.__subclasses__() if "get_vocab_base_pre" in vars(kind))
     name_pre_tokenizer = text_model.get_vocab_base_pre
 
     def name_by_known_tokenizer(self: object, tokenizer: PreTrainedTokenizerBase) -> str:
-        known = _open_known_tokenizer(like or report.get("splits_like"), tokenizer)
+        known = _open_known_tokenizer(like or report.get("splits_like"), vocabulary)
         try:
             return name_pre_tokenizer(self, known)
         except NotImplementedError:
@@ -61,8 +63,8 @@ def convert_to_gguf(folder: Path, output: Path, llama_cpp: Path, like: str | Non
             try:
                 converter.main()
             except (SystemExit, NotImplementedError, AssertionError, KeyError) as error:
-                raise ValueError(f"llama.cpp's converter cannot convert {folder}: {first_line(error)}") from error
-        _check_file(converter.gguf.GGUFReader(draft), algorithm, report.get("untied", False))
+                raise ValueError(f"llama.cpp's converter cannot convert {folder}: {error!r:.300}") from error
+        _check_file(converter.gguf.GGUFReader(draft), vocabulary.algorithm, report.get("untied", False))
 
 
 def _import_converter(llama_cpp: Path) -> ModuleType:
@@ -74,22 +76,22 @@ def _import_converter(llama_cpp: Path) -> ModuleType:
     return importlib.import_module(_CONVERTER)
 
 
-def _open_known_tokenizer(name: str | None, tokenizer: PreTrainedTokenizerBase) -> PreTrainedTokenizerBase:
+def _open_known_tokenizer(name: str | None, vocabulary: Vocabulary) -> PreTrainedTokenizerBase:
     if not name:
-        raise ValueError(f"The report does not say which tokenizer this one came from. {_LIKE_ADVICE}")
+        raise ValueError(f"This tokenizer did not come from the Hub. {_LIKE_ADVICE}")
     try:
         known = open_pretrained(name)
     except (ValueError, FileNotFoundError) as error:
         raise ValueError(f"{error} {_LIKE_ADVICE}") from error
-    if _split_sample(known) != _split_sample(tokenizer):
+    if _split_sample(read_vocabulary_in_file(known)) != _split_sample(vocabulary):
         raise ValueError(f"{name} splits text otherwise than this tokenizer does. {_LIKE_ADVICE}")
     return known
 
 
-def _split_sample(tokenizer: PreTrainedTokenizerBase) -> list[str]:
+def _split_sample(vocabulary: Vocabulary) -> list[str]:
     """Split a text on which the pre-tokenizers that llama.cpp knows differ."""
     text = "It's 1234567 o'CLOCK,\n\n  (camelCase)\t\r\nहिन्दी 東京 naïve...  WE'RE  7"
-    backend = tokenizer.backend_tokenizer
+    backend = vocabulary.tokenizer
     if backend.normalizer is not None:
         text = backend.normalizer.normalize_str(text)
     return (

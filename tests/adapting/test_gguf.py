@@ -12,8 +12,7 @@ import sentencepiece
 import transformers
 from tokenizers import Tokenizer
 
-from hf_tokplug import extend_vocabulary, train_tokenizer, trim_vocabulary
-from hf_tokplug.adapting.transplanting.transplant import transplant_vocabulary
+from hf_tokplug import extend_vocabulary, train_tokenizer, transplant_vocabulary, trim_vocabulary
 from hf_tokplug.cli.gguf import gguf
 from tests.adapting.stock.sources import ENGLISH, GERMAN, HINDI, RUSSIAN, SEEN
 
@@ -23,7 +22,7 @@ needs_llama_cpp = pytest.mark.skipif(
     "LLAMA_CPP" not in os.environ or not shutil.which("llama-tokenize"), reason="needs LLAMA_CPP and llama-tokenize"
 )
 TEXTS = RUSSIAN[:5] + ENGLISH[:4]
-HELD_OUT = " ".join([*RUSSIAN[5:], *ENGLISH[4:], *GERMAN[:3], HINDI[0], "It's 2015, pier 12."])
+HELD_OUT = " ".join([*RUSSIAN[5:], *ENGLISH[4:], *GERMAN[:3], HINDI[0], "It's 2015, pier 12.\n\n1. b"])
 GPT2 = "openai-community/gpt2"
 
 
@@ -72,7 +71,7 @@ def onto_byte_level(*pair):
 
 
 def encode_by_file(folder):
-    return Tokenizer.from_file(str(folder / "tokenizer.json")).encode(HELD_OUT, add_special_tokens=False).ids
+    return Tokenizer.from_file(str(folder / "tokenizer.json")).encode(HELD_OUT).ids
 
 
 @pytest.mark.parametrize("adapt", [extend, trim, onto_sentencepiece])
@@ -99,7 +98,7 @@ def test_llama_cpp_gives_the_ids_of_tokenizer_json(source, adapt, request, tmp_p
             gguf(folder, file, LLAMA_CPP)
         assert not file.exists()
     gguf(folder, file, LLAMA_CPP, like=GPT2 if adapt is onto_byte_level else None)
-    command = ["llama-tokenize", "--model", file, "--ids", "--no-bos", "--log-disable", "--prompt", HELD_OUT]
+    command = ["llama-tokenize", "--model", file, "--ids", "--no-escape", "--log-disable", "--prompt", HELD_OUT]
     assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout) == encode_by_file(folder)
 
 

@@ -10,6 +10,7 @@ from hf_tokplug.corpus.reader import Corpus, CorpusSource
 from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
 
 _ASCII = "".join(map(chr, range(128)))
+_MAX_DIGITS = 4  # GPT-2 has a token of sixteen zeros, which is no reason to allow a card number
 _DIGITS = re.compile(r"\d+")
 
 
@@ -24,14 +25,16 @@ def build_token_filter(keep: CorpusSource | None, vocabularies: list[Vocabulary]
     keeps_ascii, kept_texts = _parse_keep(keep)
     # What the model sees of ASCII is not all ASCII: a space may become "Ġ" or "▁".
     alphabet = set("".join(readers[0].split(" ".join(_ASCII)))) if keeps_ascii else set()
-    kept_words = "\0".join({word for text in kept_texts for reader in readers for word in reader.split(text)})
+    kept_words = "\0".join(
+        {word for text in kept_texts for reader in readers for word in reader.split(text, cut_long=False)}
+    )
     bytes_of = TokenBytes(vocabulary)
 
     def count_digits(token: str) -> int:
         return max(map(len, _DIGITS.findall(bytes_of(token).decode(errors="replace"))), default=0)
 
     ordinary = (token for token in vocabulary.ids if token not in vocabulary.placeholders and token[:1] not in "[<")
-    max_digits = max([1, *map(count_digits, ordinary)])
+    max_digits = min(max([1, *map(count_digits, ordinary)]), _MAX_DIGITS)
 
     def is_allowed(token: str) -> bool:
         text = vocabulary.strip_marks(token)

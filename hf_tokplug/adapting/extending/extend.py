@@ -115,7 +115,7 @@ def _describe_change(source: Source, tokens: list[NewToken]) -> VocabularyChange
     """New tokens use up any padding of the embedding matrix first."""
     old_size, old_rows = source.vocabulary.size, count_rows(source.model)
     new_size = old_size + len(tokens)
-    pieces = [(index,) for index in range(old_rows)]
+    pieces: list[tuple[int, ...]] = [(index,) for index in range(old_rows)]
     pieces[old_size:new_size] = [token.old_ids for token in tokens]
     rows = max(old_rows, source.pad_rows(new_size))
     return VocabularyChange(source.vocabulary.extend(tokens), pieces, rows, range(old_size, new_size))

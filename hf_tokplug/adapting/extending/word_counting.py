@@ -24,7 +24,7 @@ class WordReader:
         longest_first = sorted(vocabulary.added_ids, key=len, reverse=True)
         self._added_tokens = re.compile("|".join(map(re.escape, longest_first)) or _NEVER)
 
-    def split(self, text: str) -> list[str]:
+    def split(self, text: str, cut_long: bool = True) -> list[str]:
         """Normalize and pre-tokenize a text, and leave out its added tokens."""
         words: list[str] = []
         for part in filter(None, self._added_tokens.split(text)):
@@ -32,7 +32,7 @@ class WordReader:
                 part = self._normalizer.normalize_str(part)
             splits = [(part, None)] if self._pre_tokenizer is None else self._pre_tokenizer.pre_tokenize_str(part)
             for split, _ in splits:
-                words += _WORD.findall(split)
+                words += _WORD.findall(split) if cut_long else [split]
         return words
 
     def count(self, texts: Iterable[str], counts: CorpusCounts, also_lowered: bool = False) -> None:

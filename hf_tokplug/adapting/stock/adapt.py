@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
 
 from transformers.modeling_utils import PreTrainedModel
 
@@ -40,6 +41,11 @@ def learn_and_measure(
     progress: Progress,
 ) -> Adapted:
     """Do all the stages. The report still lacks its verdict."""
+    if source.has_left_head_behind:
+        raise ValueError(
+            "The checkpoint is a causal language model, but it was loaded without its head, which would then not learn "
+            "the new tokens. Load it with AutoModelForCausalLM."
+        )
     end_id = source.tokenizer.eos_token_id
     untrained = change_rows(source.teacher, change, end_id)
     check_only_rows_matter(source.teacher, change, end_id)
@@ -90,7 +96,7 @@ def make_result(
         },
         untied=is_tied(source.model) and not is_tied(model),
         **figures,
-        splits_like=tokenizer.name_or_path,
+        splits_like=None if Path(tokenizer.name_or_path).exists() else tokenizer.name_or_path,  # a path is private
     )
     write = partial(write_folder, source.folder, count_rows(source.model), change, files)
     return Adapted(model, tokenizer, report, write, source.folder.protected)

@@ -16,10 +16,12 @@ from hf_tokplug.adapting.stock.change import VocabularyChange
 from hf_tokplug.adapting.stock.passages import BATCH_SIZE, align, cut_into_passages
 from hf_tokplug.adapting.stock.source import Source
 from hf_tokplug.adapting.stock.states import Batch, compute_logits, compute_states, sum_next_token_loss
-from hf_tokplug.adapting.texts import GENERAL_ENGLISH, batch_by_length
+from hf_tokplug.adapting.texts import GENERAL_ENGLISH, MAX_HELD_OUT, batch_by_length
 from hf_tokplug.core.files import JsonObject
+from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
 
 _MAX_PASSAGES = 64
+_MAX_LOST = 0.001  # as a share of the characters
 _STAGES = ("before", "untrained", "after")
 # The label and the number format of each figure that has a value for several stages.
 _FIGURES = {
@@ -27,6 +29,7 @@ _FIGURES = {
     "table_megabytes": ("Embeddings, MB", "{:.1f}"),
     "ids_per_text": ("  Tokens per text", "{:.1f}"),
     "unknown_per_text": ("  Unknown tokens per text", "{:.2f}"),
+    "lost_characters": ("  Characters lost", "{:.2%}"),
     "bits_per_byte": ("  Bits per byte", "{:.3f}"),
     "cosine": ("  Cosine to the old states", "{:.3f}"),
 }
@@ -78,11 +81,12 @@ def _measure_texts(
     texts: list[str],
     progress: Progress,
 ) -> JsonObject:
-    figures: JsonObject = {"texts": len(texts), "ids_per_text": {}, "unknown_per_text": {}}
+    figures: JsonObject = {"texts": len(texts), "ids_per_text": {}, "unknown_per_text": {}, "lost_characters": {}}
     for stage, vocabulary in (("before", source.vocabulary), ("after", change.vocabulary)):
         rows = [encoding.ids for encoding in vocabulary.tokenizer.encode_batch_fast(texts)]
         figures["ids_per_text"][stage] = sum(map(len, rows)) / len(rows)
         figures["unknown_per_text"][stage] = sum(row.count(vocabulary.unknown_id) for row in rows) / len(rows)
+        figures["lost_characters"][stage] = _measure_lost_characters(vocabulary, texts[:MAX_HELD_OUT])
 
     passages = list(islice(cut_into_passages(texts, source, change), _MAX_PASSAGES))
     if not passages:  # the normalizer has deleted all their characters
@@ -112,6 +116,17 @@ def _measure_texts(
     return figures
 
 
+def _measure_lost_characters(vocabulary: Vocabulary, texts: list[str]) -> float:
+    """Measure the share of the characters, apart from white space, that become an unknown token or vanish."""
+    written = kept = 0
+    for text, encoding in zip(texts, vocabulary.tokenizer.encode_batch(texts, add_special_tokens=False), strict=True):
+        tokens = zip(encoding.ids, encoding.offsets, strict=True)
+        covered = {at for index, span in tokens if index != vocabulary.unknown_id for at in range(*span)}
+        written += sum(not character.isspace() for character in text)
+        kept += sum(not text[at].isspace() for at in covered)
+    return 1 - kept / max(written, 1)
+
+
 class _Output(NamedTuple):
     states: Tensor
     nats: float  # a causal model's negative log-likelihood
@@ -129,7 +144,12 @@ def judge(figures: JsonObject, what: str, max_loss: float, remedy: str) -> list[
     """Say why the result is not good enough on some texts, if it is not. The comparisons are so put that NaN fails."""
     if "cosine" not in figures:
         return []
-    if bits := figures.get("bits_per_byte"):
+    # Text that is lost costs no bits, so bits per byte compare only tokenizers that lose alike.
+    newly_lost = figures["lost_characters"]["after"] - figures["lost_characters"]["before"]
+    if newly_lost > _MAX_LOST:
+        advice = "Choose one that has bytes or byte fallback, or that covers this text."
+        return [f"The new tokenizer loses {newly_lost:.1%} more of the characters of {what}. {advice}"]
+    if (bits := figures.get("bits_per_byte")) and newly_lost > -_MAX_LOST:
         loss = bits["after"] / bits["before"] - 1
         is_good = loss <= max_loss
         fault = f"Bits per byte on {what} rise by {loss:.1%}, past the limit of {max_loss:.0%}."

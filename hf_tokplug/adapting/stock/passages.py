@@ -43,7 +43,8 @@ def cut_into_passages(texts: Iterable[str], source: Source, change: VocabularyCh
     The texts take turns, so that the first passages do not all come from one long document.
     """
     old = _Encoder(source.vocabulary, source.start_id)
-    new = _Encoder(change.vocabulary, change.new_ids.get(source.start_id, source.start_id))
+    new_start_id = None if source.start_id is None else change.new_ids.get(source.start_id, source.start_id)
+    new = _Encoder(change.vocabulary, new_start_id)
     room = source.max_length - (source.start_id is not None)
     waiting = deque(texts)
     while waiting:

@@ -2,6 +2,7 @@
 
 import torch
 from transformers.modeling_utils import PreTrainedModel
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.stock.checks import check_model, check_sizes, read_vocabulary
@@ -42,6 +43,13 @@ class Source:
         self.max_length = min(count_positions(model) or _MAX_PASSAGE_LENGTH, _MAX_PASSAGE_LENGTH)
         start_id = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         self.start_id = start_id if self.is_causal else None
+
+    @property
+    def has_left_head_behind(self) -> bool:
+        """Whether the saved folder would name a causal model whose head we do not have. A sentence model needs none."""
+        causal_class = MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(self.model.config.model_type)
+        is_saved_as_causal = bool(self.folder.weights) and causal_class in (self.model.config.architectures or ())
+        return is_saved_as_causal and self.model is self.model.base_model and not self.folder.modules.files
 
     def find_named_ids(self) -> set[int]:
         """Find the ids that the model's configurations, its post-processor and the tokenizer's roles refer to."""

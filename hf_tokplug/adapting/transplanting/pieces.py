@@ -12,7 +12,7 @@ def find_pieces(new: Vocabulary, old: Vocabulary) -> list[tuple[int, ...]]:
     bytes_of = TokenBytes(new)
     encoder = _FragmentEncoder(old)
     spells_alike = (is_byte_level(new), new.prefix, new.suffix) == (is_byte_level(old), old.prefix, old.suffix)
-    pieces = [(old.unknown_id or 0,)] * new.size
+    pieces: list[tuple[int, ...]] = [(old.unknown_id or 0,)] * new.size
     for token, index in new.ids.items():
         content = bytes_of(token)
         if token in old.added_ids or (spells_alike and token in old.ids):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
-from hf_tokplug.adapting.stock.prompts import list_chat_templates
+from hf_tokplug.adapting.stock.prompts import list_chat_templates, list_prompts
 from hf_tokplug.adapting.stock.source import Source
 from hf_tokplug.adapting.stock.token_bytes import is_byte_level
 from hf_tokplug.core.files import JsonObject
@@ -33,14 +33,14 @@ def place_special_tokens(source: Source, target: Vocabulary, target_roles: Mappi
     roles = {role: source.tokenizer.special_tokens_map.get(role) for role in ROLES}
     named = source.find_named_ids()
     templates = "".join(list_chat_templates(source))
-    others = [token for token, index in source.vocabulary.added_ids.items() if index in named or token in templates]
+    prompts = "".join(list_prompts(source))  # a template may build a marker, as in "<|" + role + "|>"
+    others = [token for token, index in source.vocabulary.added_ids.items() if index in named or token in prompts]
     names: dict[str, str] = {}
-    for role, token in [*roles.items(), *((None, token) for token in others if token.strip())]:
+    for role, token in [*roles.items(), *(("", token) for token in others if token.strip())]:
         if token is not None and token not in names:
-            by_role = target_roles.get(role)
-            follows_role = token not in target.ids and by_role is not None and by_role not in names.values()
-            # A counterpart that the chat template uses as another marker is taken, too.
-            names[token] = by_role if follows_role and by_role not in templates else token
+            by_role = target_roles.get(role, token)
+            is_taken = by_role in names.values() or by_role in templates
+            names[token] = token if token in target.ids or is_taken else by_role
 
     old_tokens = {token["content"]: token for token in source.vocabulary.description["added_tokens"]}
     missing = [name for name in dict.fromkeys(names.values()) if name not in target.added_ids]

@@ -18,7 +18,12 @@ from hf_tokplug.adapting.stock.change import VocabularyChange
 from hf_tokplug.adapting.stock.checks import read_vocabulary
 from hf_tokplug.adapting.stock.folder.sentencepiece_file import adds_prefix_space, start_sentencepiece_model
 from hf_tokplug.adapting.stock.folder.source_folder import find_tokenizer_folder, read_files
-from hf_tokplug.adapting.stock.folder.tokenizer_files import PLAIN_CLASS, TokenizerFiles, list_templates
+from hf_tokplug.adapting.stock.folder.tokenizer_files import (
+    PLAIN_CLASS,
+    TokenizerFiles,
+    list_templates,
+    read_vocabulary_in_file,
+)
 from hf_tokplug.adapting.stock.measuring import judge
 from hf_tokplug.adapting.stock.named_ids import walk_settings
 from hf_tokplug.adapting.stock.source import Source
@@ -57,7 +62,7 @@ def transplant_vocabulary(
         model: A stock model that reads text, with any head or none. The rows are learned on its device.
         tokenizer: Its stock tokenizer: BPE, Unigram or WordPiece.
         new_tokenizer: A stock tokenizer of one of those kinds, or a `SubwordTokenizer` that can be exported. Text keeps
-            the ids that it gives.
+            the ids that its tokenizer.json gives.
         texts: Whatever `read_corpus` takes, like the text that the model will get. At most 100,000 are drawn.
         steps: Steps of distillation, each on four passages. With 0 each new row is the mean of its old pieces.
         untie: Whether a causal model with tied embeddings may get an output matrix of its own, to write better.
@@ -109,7 +114,8 @@ def transplant_vocabulary(
 
 def _read_target(tokenizer: PreTrainedTokenizerBase) -> Vocabulary:
     if not isinstance(tokenizer, SubwordTokenizer):
-        return read_vocabulary(tokenizer)
+        read_vocabulary(tokenizer)  # which refuses what is no stock subword tokenizer
+        return read_vocabulary_in_file(tokenizer)
     with TemporaryDirectory() as folder:
         path = Path(folder, "exported.json")
         tokenizer.export(path)
@@ -159,6 +165,8 @@ def _describe_files(
         **{role: token for role, token in target_roles.items() if token is not None},
         **{role: token for role, token in roles.items() if role in ROLES},
     }
+    if placement.vocabulary.unknown_token is not None:
+        settings["unk_token"] = placement.vocabulary.unknown_token
     if own_roles := {role: token for role, token in roles.items() if role not in ROLES}:  # such as image_token
         settings["extra_special_tokens"] = own_roles
     if old.chat_template:
@@ -166,8 +174,11 @@ def _describe_files(
     others = read_files(target_folder, ("*.model",)) if target_folder else {}
     if not others and (model := start_sentencepiece_model(placement.vocabulary)):
         others = {"tokenizer.model": model}
+    # Unless these say otherwise, llama.cpp puts a space and a start token before any text for a SentencePiece model.
     if others and not adds_prefix_space(placement.vocabulary):
-        settings["add_prefix_space"] = False  # llama.cpp looks here, and not in the SentencePiece model
+        settings["add_prefix_space"] = False
+    if others and old.bos_token_id not in source.vocabulary.template_ids:
+        settings["add_bos_token"] = False
     return TokenizerFiles(placement.vocabulary, settings, settings, others, str(new_tokenizer.name_or_path))
 
 

@@ -1,5 +1,6 @@
 """`trim_vocabulary`: the stages in their order."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -82,8 +83,7 @@ def trim_vocabulary(
     counter = _UseCounter(source)
     sample = draw_sample(counter.count_in_passing(shown.track(read_texts(texts), "Reading")), seed=0)
     held_out = hold_out(sample, eval_texts, seed=0).held_out
-    unseen = set(held_out)
-    held_out_uses = _UseCounter(source).count(text for text in sample if text in unseen)
+    held_out_uses = _UseCounter(source).count(counter.repeat_as_counted(held_out))
     end_id = tokenizer.eos_token_id
 
     trial = _choose_tokens(source, counter.uses - held_out_uses, vocab_size)
@@ -109,6 +109,7 @@ class _UseCounter:
 
     def __init__(self, source: Source) -> None:
         self.uses: Ints = np.zeros(source.vocabulary.size, np.int64)
+        self._text_hashes = array("q")
         self._also_lowered = source.folder.modules.lowers_text
         self._tokenizers = [source.vocabulary.tokenizer]
         in_file = source.tokenizer_files.vocabulary  # which servers obey, although a tokenizer class may not
@@ -123,7 +124,13 @@ class _UseCounter:
             for tokenizer in self._tokenizers:
                 ids, _ = flatten([one.ids for one in tokenizer.encode_batch_fast(forms, add_special_tokens=False)])
                 self.uses += np.bincount(ids, minlength=len(self.uses))
+            self._text_hashes.extend(map(hash, batch.texts))
             yield from batch.texts
+
+    def repeat_as_counted(self, texts: list[str]) -> Iterator[str]:
+        """Yield each of these texts as often as it has been counted."""
+        by_hash = {hash(text): text for text in texts}
+        return (by_hash[text_hash] for text_hash in self._text_hashes if text_hash in by_hash)
 
     def count(self, texts: Iterable[str]) -> Ints:
         for _ in self.count_in_passing(texts):

@@ -125,6 +125,11 @@ def test_keep_takes_texts(kind):
     assert extend(kind, texts, keep=GERMAN).tokenizer(GERMAN)["input_ids"] == tokenizer(GERMAN)["input_ids"]
 
 
+def test_keep_sees_every_pair_of_a_long_run():
+    kept = "ก" * 255 + "ขค" + "ก" * 5
+    assert extend("t5", ["ขคง"], keep=[kept]).tokenizer.convert_tokens_to_ids("ขค") == source("t5")[1].unk_token_id
+
+
 def test_an_untrained_row_is_the_mean_of_its_pieces():
     model, tokenizer = source("gpt2")
     extended = extend("gpt2")

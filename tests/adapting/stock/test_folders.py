@@ -11,7 +11,7 @@ import transformers
 from safetensors.torch import load_file
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
-from hf_tokplug import SubwordTokenizer, extend_vocabulary, trim_vocabulary
+from hf_tokplug import SubwordTokenizer, extend_vocabulary, transplant_vocabulary, trim_vocabulary
 from hf_tokplug.cli import vocabulary as commands
 from hf_tokplug.corpus.reader import SAMPLE
 from tests.adapting.stock.sources import CHAT, ENGLISH, KINDS, RUSSIAN, SIZES, bert, byte_level, outputs, source
@@ -158,7 +158,7 @@ def older_folder(tmp_path_factory):
     ]
     edit_json(folder / "tokenizer.json", pre_tokenizer={"type": "Sequence", "pretokenizers": steps})
     (folder / "onnx").mkdir()
-    for name in ("LICENSE", "train.txt", "onnx/model.onnx"):
+    for name in ("LICENSE", "train_config.json", "onnx/model.onnx"):
         (folder / name).write_text(name)
     return folder
 
@@ -174,7 +174,7 @@ def test_the_folder_is_the_sources_with_only_the_necessary_changes(adapt, older_
         return {key for key in old | new if old.get(key) != new.get(key)}
 
     old_names, new_names = ({path.name for path in folder.iterdir()} for folder in (older_folder, tmp_path))
-    assert (old_names - new_names, new_names - old_names) == ({"onnx", "train.txt"}, {"vocabulary_report.json"})
+    assert (old_names - new_names, new_names - old_names) == ({"onnx", "train_config.json"}, {"vocabulary_report.json"})
     assert find_changes("config.json") == {"vocab_size", "tie_word_embeddings" if adapt is extend else "eos_token_id"}
     assert find_changes("tokenizer_config.json") == set()
     assert find_changes("tokenizer.json") <= {"model", "added_tokens"}
@@ -184,6 +184,32 @@ def test_the_folder_is_the_sources_with_only_the_necessary_changes(adapt, older_
 
     (tmp_path / "tokenizer.json").unlink()  # vocab.json and merges.txt are left
     assert transformers.AutoTokenizer.from_pretrained(tmp_path).encode(TEXT) == result.tokenizer.encode(TEXT)
+
+
+def test_a_transplant_takes_the_steps_of_the_new_tokenizers_file(older_folder, tmp_path):
+    result = transplant_vocabulary(*source("llama"), opened(older_folder)[1], ENGLISH, steps=0)
+    result.save_pretrained(tmp_path, accept_loss=True)
+    old, new = (Tokenizer.from_file(str(folder / "tokenizer.json")) for folder in (older_folder, tmp_path))
+    assert new.encode("a 4567", add_special_tokens=False).ids == old.encode("a 4567").ids
+    assert str(older_folder) not in result.report.to_json()
+
+
+def test_a_language_model_without_its_head_is_refused(older_folder):
+    with pytest.raises(ValueError, match="Load it with AutoModelForCausalLM"):
+        extend(*opened(older_folder), RUSSIAN)
+
+
+@both
+def test_one_tower_of_a_checkpoint_leaves_the_whole_loadable(adapt, tmp_path):
+    tokenizer = source("roberta")[1]
+    text = {"vocab_size": len(tokenizer), "bos_token_id": 0, "eos_token_id": 4, **SIZES}
+    model = transformers.CLIPModel(transformers.CLIPConfig(text_config=text, vision_config={"image_size": 32, **SIZES}))
+    model.save_pretrained(tmp_path / "source")
+    result = adapt(transformers.CLIPTextModel.from_pretrained(tmp_path / "source"), tokenizer, RUSSIAN)
+    result.save_pretrained(tmp_path / "result", accept_loss=True)
+    whole = transformers.AutoModel.from_pretrained(tmp_path / "result")
+    torch.testing.assert_close(whole.vision_model.state_dict(), model.vision_model.state_dict())
+    assert torch.equal(whole.text_model.get_input_embeddings().weight, result.model.get_input_embeddings().weight)
 
 
 def test_what_was_changed_in_memory_is_saved_too(older_folder, tmp_path):

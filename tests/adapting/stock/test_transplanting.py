@@ -4,8 +4,7 @@ import pytest
 import torch
 import transformers
 
-from hf_tokplug import TrigramTokenizer, train_tokenizer
-from hf_tokplug.adapting.transplanting.transplant import transplant_vocabulary
+from hf_tokplug import TrigramTokenizer, train_tokenizer, transplant_vocabulary
 from hf_tokplug.cli import vocabulary as commands
 from hf_tokplug.corpus.reader import SAMPLE
 from tests.adapting.stock.sources import ENGLISH, GERMAN, RUSSIAN, SEEN, SIZES, byte_level, outputs, source
@@ -95,6 +94,21 @@ def test_a_model_on_its_own_tokenizer_is_unchanged():
     result = transplant((model, tokenizer), tokenizer, steps=2)
     torch.testing.assert_close(outputs(result.model, result.tokenizer, GERMAN[0]), outputs(model, tokenizer, GERMAN[0]))
     assert result.report["verdict"] == {"passed": True, "reasons": []}
+
+
+@pytest.mark.parametrize("other", ["bert", "t5"])
+def test_a_tokenizer_that_loses_the_text_fails_although_bits_per_byte_fall(other):
+    report = transplant(source("gpt2"), source(other)[1], eval_texts=RUSSIAN[:2]).report
+    assert report["bits_per_byte"]["after"] < report["bits_per_byte"]["before"]
+    assert "more of the characters" in report["verdict"]["reasons"][0]
+
+
+def test_a_marker_that_the_template_builds_stays_one_token():
+    model, tokenizer = copy.deepcopy(source("gpt2"))
+    tokenizer.add_tokens(["<|user|>"])
+    tokenizer.chat_template = "{% for turn in messages %}{{ '<|' + turn.role + '|>' + turn.content }}{% endfor %}"
+    moved = transplant((model, tokenizer), source("llama")[1]).tokenizer
+    assert (moved.apply_chat_template(CHAT).tokens()[0], moved.unk_token) == ("<|user|>", "<unk>")
 
 
 def test_what_cannot_follow_is_refused():

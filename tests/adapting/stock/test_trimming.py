@@ -83,6 +83,11 @@ def test_a_failed_result_is_saved_only_on_request(kind, tmp_path):
     assert (tmp_path / "out/model.safetensors").exists()
 
 
+def test_the_trial_has_seen_no_copy_of_a_held_out_text(monkeypatch):
+    monkeypatch.setattr("hf_tokplug.adapting.texts.MAX_TEXTS", 8)
+    assert trim_vocabulary(*source("bert"), (ENGLISH + GERMAN) * 20, eval_texts=GERMAN[:5]).report["same_tokens"] == 0
+
+
 def test_too_few_texts_get_no_verdict():
     report = trim_vocabulary(*source("bert"), TEXTS).report
     assert (report["verdict"]["passed"], report["same_tokens"]) == (None, None)

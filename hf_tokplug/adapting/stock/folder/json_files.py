@@ -21,7 +21,7 @@ def carry_changes(stored: JsonObject, before: JsonObject, after: JsonObject) -> 
         if value != before.get(name):
             versions = (stored.get(name), before.get(name), value)
             is_nested = all(isinstance(version, dict) for version in versions)
-            changed[name] = carry_changes(*versions) if is_nested else value
+            changed[name] = carry_changes(stored[name], before[name], value) if is_nested else value
     return changed
 
 

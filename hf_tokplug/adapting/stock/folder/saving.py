@@ -43,6 +43,13 @@ def write_folder(
             renumber(stored, change.new_ids)
             replace_sizes(stored, source_rows, change.rows)
             saved = json.loads((folder / name).read_bytes()) if (folder / name).exists() else stored
+            part = model.config.base_config_key
+            if name == _CONFIG and saved["model_type"] != stored.get("model_type") and stored.get(part):
+                # The model is one tower of the checkpoint, as CLIP's text model is. The other has come along unused.
+                saved["architectures"] = stored[part].get("architectures")
+                stored[part] = _update_config(stored[part], saved, kind.from_dict)
+                files[name] = encode_json({key: value for key, value in stored.items() if key != f"{part}_dict"})
+                continue
             if name == _CONFIG and has_source_layout:
                 saved["architectures"] = stored.get("architectures")
             files[name] = encode_json(_update_config(stored, saved, kind.from_dict))

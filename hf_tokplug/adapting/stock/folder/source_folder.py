@@ -24,8 +24,14 @@ TOKENIZER_PATTERNS = (
     *OTHER_VOCABULARY_FILES,
 )
 # A folder may also hold exports with the old vocabulary, a trainer's state, or private data. So we name what is taken.
-_MODEL_PATTERNS = ("*config*.json", "chat_template.json", *DOCUMENTS)
-_NOT_THE_MODELS = ("tokenizer_config.json", "adapter_config.json")
+_MODEL_PATTERNS = (
+    "config.json",
+    "generation_config.json",
+    "*processor_config.json",
+    "chat_template.json",
+    "sentence_*_config.json",
+    *DOCUMENTS,
+)
 _WEIGHT_PATTERNS = ("model.safetensors", "model-*-of-*.safetensors", "pytorch_model.bin", "pytorch_model-*-of-*.bin")
 
 
@@ -59,7 +65,6 @@ class SourceFolder:
             folder = max(folders, key=lambda one: (_has_embeddings_of(model, checkpoints[one]), bool(checkpoints[one])))
             origin.fetch(folder, (*_MODEL_PATTERNS, *TOKENIZER_PATTERNS))
             model_files = read_files(folder, _MODEL_PATTERNS)
-            model_files = {name: content for name, content in model_files.items() if name not in _NOT_THE_MODELS}
             weights = checkpoints[folder]
             tokenizer_files = read_files(folder, TOKENIZER_PATTERNS)
         if tokenizer.name_or_path != model.name_or_path or not tokenizer_files:

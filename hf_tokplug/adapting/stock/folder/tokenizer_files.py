@@ -13,7 +13,13 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.stock.folder.json_files import carry_changes, encode_json
 from hf_tokplug.adapting.stock.folder.sentencepiece_file import is_sentencepiece_model, replace_pieces
-from hf_tokplug.adapting.stock.folder.source_folder import TOKENIZER_PATTERNS, Files, read_files, write_files
+from hf_tokplug.adapting.stock.folder.source_folder import (
+    TOKENIZER_PATTERNS,
+    Files,
+    find_tokenizer_folder,
+    read_files,
+    write_files,
+)
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
 from hf_tokplug.serialization import chat_templates
@@ -136,6 +142,12 @@ class TokenizerFiles:
             f"Beside a {config.model_type} model, AutoTokenizer always builds a {type(tokenizer).__name__}, which "
             "would give other ids than this one. Use a tokenizer that splits text as that class does."
         )
+
+
+def read_vocabulary_in_file(tokenizer: PreTrainedTokenizerBase) -> Vocabulary:
+    """Read a stock tokenizer with the steps of its own tokenizer.json, which its class may have replaced."""
+    folder = find_tokenizer_folder(tokenizer)
+    return TokenizerFiles.describe(tokenizer, read_files(folder, TOKENIZER_PATTERNS) if folder else {}).vocabulary
 
 
 def list_templates(template: str | dict[str, str] | None) -> str | list[dict[str, str]] | None:

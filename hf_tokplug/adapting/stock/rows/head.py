@@ -73,7 +73,7 @@ def _choose_rows(source: Source, change: VocabularyChange, passages: list[Passag
 
 def find_first_parts(passages: list[Passage]) -> set[int]:
     """Find the new ids that begin where an old token begins, but end before it does."""
-    found = set()
+    found: set[int] = set()
     for passage in passages:
         old_end_by_start = dict(passage.old.spans)
         tokens = zip(passage.new.ids, passage.new.spans, strict=True)

@@ -162,7 +162,7 @@ class _RowAdam(torch.optim.Optimizer):
     """
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
+    def step(self, closure: None = None) -> None:
         for group in self.param_groups:
             (rows,) = group["params"]
             state = self.state[rows]

@@ -22,7 +22,8 @@ _SHRINKAGE = 10.0
 _MIN_USES = 2  # of a prefix that gets a correction
 _LOGITS_AT_ONCE = 2**22
 _MAX_LOGITS = 10**8  # for the examples whose label is not a learned token
-_EVERY_FURTHER_PIECE = (-1,)  # the key of a correction that a token gets once for each piece after its first
+# The key of a correction that a token gets once for each piece after its first.
+_EVERY_FURTHER_PIECE: tuple[int, ...] = (-1,)
 _END = -2  # ends the key of the correction that an old token does not share with the new ones that it begins
 
 
