@@ -43,7 +43,7 @@ def sentencepiece_llama(tmp_path_factory):
         sentence_iterator=iter(SEEN), model_writer=model, vocab_size=600, **options
     )
     (folder / "tokenizer.model").write_bytes(model.getvalue())
-    transformers.LlamaTokenizer.from_pretrained(folder).save_pretrained(folder)
+    transformers.LlamaTokenizer.from_pretrained(folder, add_bos_token=True).save_pretrained(folder)
     return save_llama(folder, transformers.AutoTokenizer.from_pretrained(folder))
 
 
@@ -78,7 +78,7 @@ def encode_by_file(folder):
 def test_the_sentencepiece_file_gives_the_ids_of_tokenizer_json(adapt, sentencepiece_llama, tmp_path):
     adapt(*sentencepiece_llama).save_pretrained(tmp_path, accept_loss=True)
     processor = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "tokenizer.model"))
-    assert processor.encode(HELD_OUT) == encode_by_file(tmp_path) != sentencepiece_llama[1].encode(HELD_OUT)
+    assert processor.encode(HELD_OUT) == encode_by_file(tmp_path)[1:] != sentencepiece_llama[1].encode(HELD_OUT)[1:]
 
 
 @needs_llama_cpp
@@ -87,7 +87,10 @@ def test_the_sentencepiece_file_gives_the_ids_of_tokenizer_json(adapt, sentencep
     ("source", "adapt"),
     [
         *(("sentencepiece_llama", adapt) for adapt in (extend, trim, onto_sentencepiece)),
-        *(pytest.param("byte_level_llama", adapt, marks=pytest.mark.hub) for adapt in (extend, trim, onto_byte_level)),
+        *(
+            pytest.param("byte_level_llama", adapt, marks=pytest.mark.hub)
+            for adapt in (extend, trim, onto_byte_level, onto_sentencepiece)
+        ),
     ],
 )
 def test_llama_cpp_gives_the_ids_of_tokenizer_json(source, adapt, request, tmp_path):

@@ -155,18 +155,17 @@ def _describe_files(
     """Write the settings in the layout that transformers 4 and 5 and transformers.js all read."""
     old, names = source.tokenizer, placement.names
     roles = {role: names.get(token, token) for role, token in old.special_tokens_map.items()}
-    target_roles = {role: getattr(new_tokenizer, role) for role in ("unk_token", "pad_token")}
     settings = {
         "tokenizer_class": PLAIN_CLASS,
         "added_tokens_decoder": {},  # filled in from the vocabulary
         "additional_special_tokens": [names[str(token)] for token in old.extra_special_tokens if str(token) in names],
         "clean_up_tokenization_spaces": False,
         **{name: getattr(old, name) for name in _SETTINGS_OF_THE_MODEL},
-        **{role: token for role, token in target_roles.items() if token is not None},
+        "pad_token": new_tokenizer.pad_token,
         **{role: token for role, token in roles.items() if role in ROLES},
     }
-    if placement.vocabulary.unknown_token is not None:
-        settings["unk_token"] = placement.vocabulary.unknown_token
+    if new_tokenizer.unk_token is not None:
+        settings["unk_token"] = new_tokenizer.unk_token
     if own_roles := {role: token for role, token in roles.items() if role not in ROLES}:  # such as image_token
         settings["extra_special_tokens"] = own_roles
     if old.chat_template:
