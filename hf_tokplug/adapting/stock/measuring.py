@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers.modeling_utils import PreTrainedModel
 
 from hf_tokplug.adapting.progress import Progress
-from hf_tokplug.adapting.report import MIN_COSINE, Report, format_row
+from hf_tokplug.adapting.report import Report, format_row
 from hf_tokplug.adapting.stock.change import VocabularyChange
 from hf_tokplug.adapting.stock.passages import BATCH_SIZE, align, cut_into_passages
 from hf_tokplug.adapting.stock.source import Source
@@ -21,6 +21,8 @@ from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
 
 _MAX_PASSAGES = 64
+# One token's state cannot equal the mean of its pieces' states. MiniLM reaches 0.8 when it is extended to Russian.
+_MIN_COSINE_WITH_NEW_TOKENS = 0.75
 _MAX_LOST = 0.001  # as a share of the characters
 _STAGES = ("before", "untrained", "after")
 # The label and the number format of each figure that has a value for several stages.
@@ -140,7 +142,9 @@ def _run(model: PreTrainedModel, rows: list[list[int]], is_causal: bool) -> _Out
     return _Output(states, float(sum_next_token_loss(logits, batch)))
 
 
-def judge(figures: JsonObject, what: str, max_loss: float, remedy: str) -> list[str]:
+def judge(
+    figures: JsonObject, what: str, max_loss: float, remedy: str, min_cosine: float = _MIN_COSINE_WITH_NEW_TOKENS
+) -> list[str]:
     """Say why the result is not good enough on some texts, if it is not. The comparisons are so put that NaN fails."""
     if "cosine" not in figures:
         return []
@@ -155,6 +159,6 @@ def judge(figures: JsonObject, what: str, max_loss: float, remedy: str) -> list[
         fault = f"Bits per byte on {what} rise by {loss:.1%}, past the limit of {max_loss:.0%}."
     else:
         cosine = figures["cosine"]["after"]
-        is_good = cosine >= MIN_COSINE
-        fault = f"The cosine to the old states on {what} is {cosine:.3f}, below the limit of {MIN_COSINE}."
+        is_good = cosine >= min_cosine
+        fault = f"The cosine to the old states on {what} is {cosine:.3f}, below the limit of {min_cosine}."
     return [] if is_good else [f"{fault} {remedy}"]

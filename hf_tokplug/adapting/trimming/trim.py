@@ -9,7 +9,7 @@ from transformers.modeling_utils import PreTrainedModel
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.adapting.progress import Progress
-from hf_tokplug.adapting.report import add_verdict
+from hf_tokplug.adapting.report import MIN_COSINE, add_verdict
 from hf_tokplug.adapting.result import Adapted
 from hf_tokplug.adapting.stock.adapt import make_result
 from hf_tokplug.adapting.stock.change import VocabularyChange
@@ -97,7 +97,9 @@ def trim_vocabulary(
     result = make_result(source, change, trimmed, files.open(change.vocabulary, trimmed.config), figures)
 
     # General English has no say in the verdict, since a model may be trimmed to another language on purpose.
-    failures = judge(result.report, "unseen text like yours", MAX_LOSS, "Give more text, or a larger vocab_size.")
+    failures = judge(
+        result.report, "unseen text like yours", MAX_LOSS, "Give more text, or a larger vocab_size.", MIN_COSINE
+    )
     dropped = np.count_nonzero(counter.uses) - np.count_nonzero(counter.uses[list(change.new_ids)])
     cuts = [f"vocab_size leaves out {dropped:,} tokens that the texts use."] if dropped else []
     add_verdict(result.report, failures, cuts, is_measured="cosine" in figures)
