@@ -105,7 +105,8 @@ def extend_vocabulary(
     report = result.report
     remedy = "Give more text or steps, or ask for fewer new tokens." + ("" if untie else " Or let the head be untied.")
     failures = judge(report, "your text", MAX_LOSS, remedy)
-    failures += judge(report["general"], "general English", MAX_LOSS, f'{remedy} keep="ascii" spares English.')
+    remedy = 'Try keep="ascii"' + (", or untie=False (--keep-tied)." if report["untied"] else ".")
+    failures += judge(report["general"], "general English", MAX_LOSS, remedy)
     other_warnings = _list_warnings(report, new_tokens, reader.cuts_at_marks(corpus.training))
     add_verdict(report, failures, other_warnings, is_measured="cosine" in report)
     return result
