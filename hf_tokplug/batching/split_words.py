@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from hf_tokplug.batching.encoded import Alignment, Encoded
-from hf_tokplug.core.ragged import bounds_of, lengths_of, places_of, rows_of
+from hf_tokplug.core.ragged import bounds_of, indices_in_rows, lengths_of, rows_of
 from hf_tokplug.core.text_batch import TextBatch
 
 # Which word gets the space between two, so that the model sees what it would in running text.
@@ -20,7 +20,7 @@ def encode_split_words(
     """Encode each word as a text of its own, and join the results."""
     words = TextBatch.of(chain.from_iterable(texts))
     word_bounds = bounds_of(list(map(len, texts)))
-    index_in_text = places_of(word_bounds)
+    index_in_text = indices_in_rows(word_bounds)
     follows_a_word = index_in_text > 0
     space_before = follows_a_word & (space == "before")
     space_after = np.roll(follows_a_word, -1) & (space == "after")

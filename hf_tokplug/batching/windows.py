@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_tokplug.core.ragged import Flags, Ints, bounds_of, lengths_of, places_of, rows_of
+from hf_tokplug.core.ragged import Flags, Ints, bounds_of, indices_in_rows, lengths_of, rows_of
 
 MAX_OUTPUT_IDS = 2**30  # 8 GB for each field
 
@@ -75,7 +75,7 @@ def slide(samples: Windows, truncation: Truncation) -> tuple[Windows, Ints]:
 
     row_bounds = bounds_of(counts.prod(axis=1))
     sample_of_row = rows_of(row_bounds)
-    numbers = _number_windows(places_of(row_bounds), counts[sample_of_row])
+    numbers = _number_windows(indices_in_rows(row_bounds), counts[sample_of_row])
     skipped = numbers * steps[sample_of_row]
     whole = samples.take(sample_of_row)
     lengths = np.minimum(kept[sample_of_row], whole.lengths - skipped)

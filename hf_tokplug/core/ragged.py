@@ -37,7 +37,7 @@ def rows_of(bounds: Ints) -> Ints:
     return np.arange(len(bounds) - 1).repeat(lengths_of(bounds))
 
 
-def places_of(bounds: Ints) -> Ints:
+def indices_in_rows(bounds: Ints) -> Ints:
     """Each flat element's index within its row."""
     return np.arange(bounds[-1]) - bounds[:-1].repeat(lengths_of(bounds))
 

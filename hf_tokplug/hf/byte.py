@@ -6,7 +6,7 @@ from typing import Any
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.subword.model import SubwordModel
 from hf_tokplug.engines.subword.rust.model import RustModel
-from hf_tokplug.engines.subword.tokenizer_json.variants import single_bytes
+from hf_tokplug.engines.subword.tokenizer_json.variants import build_byte_tokenizer
 from hf_tokplug.hf.own_tokens import DEFAULT_OPTIONS, DEFAULT_TOKENS
 from hf_tokplug.hf.subword import SubwordTokenizer
 
@@ -31,7 +31,7 @@ class ByteTokenizer(SubwordTokenizer):
     def __init__(self, **kwargs: Any) -> None:
         if "model" not in kwargs:  # loading passes the saved one
             special_tokens = list(dict.fromkeys(DEFAULT_TOKENS.values()))
-            kwargs["model"] = RustModel(single_bytes(special_tokens))
+            kwargs["model"] = RustModel(build_byte_tokenizer(special_tokens))
         defaults: JsonObject = {**DEFAULT_TOKENS, **DEFAULT_OPTIONS, "space_before_words": True}
         super().__init__(**defaults | kwargs)
 

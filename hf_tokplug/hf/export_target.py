@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from tokenizers import Tokenizer
 
-from hf_tokplug.engines.subword.tokenizer_json.parts import steps_of
+from hf_tokplug.engines.subword.tokenizer_json.parts import list_steps
 from hf_tokplug.hf.pretrained import open_pretrained
 from hf_tokplug.serialization import canary
 from hf_tokplug.serialization.export import Plain
@@ -71,7 +71,7 @@ def _find_differing_class(folder: Path, plain: Tokenizer) -> str | None:
 
 
 def _are_alike(opened: Tokenizer, plain: Tokenizer) -> bool:
-    if any(steps_of(opened, part) != steps_of(plain, part) for part in ("normalizer", "pre_tokenizer")):
+    if any(list_steps(opened, part) != list_steps(plain, part) for part in ("normalizer", "pre_tokenizer")):
         return False
     added = [token.content for one in (opened, plain) for token in one.get_added_tokens_decoder().values()]
     texts = [*canary.TEXTS, " ".join(added), ("a", "b")]

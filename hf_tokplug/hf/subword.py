@@ -23,7 +23,7 @@ from hf_tokplug.engines.subword.retraining import retrain
 from hf_tokplug.engines.subword.rust.encoder import Purpose
 from hf_tokplug.engines.subword.rust.longest_match import LongestMatchModel
 from hf_tokplug.engines.subword.rust.model import RustModel
-from hf_tokplug.engines.subword.sampling import sampling_setting, with_sampling_setting
+from hf_tokplug.engines.subword.sampling import read_sampling_setting, with_sampling_setting
 from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.hf.base import BaseTokenizer, recognized_by
 from hf_tokplug.hf.corrector_option import CorrectorOption, build_corrector
@@ -223,7 +223,7 @@ class SubwordTokenizer(BaseTokenizer):
     @property
     def dropout(self) -> float | None:
         """The chance that BPE skips a merge, or None. Assign None or 0 to stop sampling."""
-        return sampling_setting(self._engine.model, "dropout")
+        return read_sampling_setting(self._engine.model, "dropout")
 
     @dropout.setter
     def dropout(self, value: float | None) -> None:
@@ -232,7 +232,7 @@ class SubwordTokenizer(BaseTokenizer):
     @property
     def sampling_alpha(self) -> float | None:
         """How strongly Unigram's samples favour likely splits, or None. Assign None or 0 to stop sampling."""
-        return sampling_setting(self._engine.model, "sampling_alpha")
+        return read_sampling_setting(self._engine.model, "sampling_alpha")
 
     @sampling_alpha.setter
     def sampling_alpha(self, value: float | None) -> None:

@@ -22,14 +22,14 @@ class NoVocabulary(nn.Module):
         raise ValueError("it looks up token ids of its own")
 
 
-def model_class_of(config: PreTrainedConfig, auto_name: str) -> type[PreTrainedModel] | None:
+def get_model_class(config: PreTrainedConfig, auto_name: str) -> type[PreTrainedModel] | None:
     """Get the class that an Auto class builds for this configuration, if it has one."""
     return getattr(transformers, _MAPPINGS[auto_name]).get(type(config), None)
 
 
 def build_backbone(config: PreTrainedConfig, auto_name: str = "AutoModel") -> tuple[PreTrainedModel, int]:
     """Build the backbone without its embedding matrix, and give the width of the vectors that it takes."""
-    model_class = model_class_of(config, auto_name)
+    model_class = get_model_class(config, auto_name)
     if model_class is None:
         raise cannot_wrap(config, f"{auto_name} has no model for it")
     if not hasattr(model_class, "forward") or "inputs_embeds" not in inspect.signature(model_class.forward).parameters:
@@ -37,7 +37,7 @@ def build_backbone(config: PreTrainedConfig, auto_name: str = "AutoModel") -> tu
     has_pooler = "add_pooling_layer" in inspect.signature(model_class).parameters
     options = {"add_pooling_layer": False} if has_pooler else {}
     backbone = getattr(transformers, auto_name).from_config(config, **options)
-    width = vocabulary_table(backbone).embedding_dim  # ELECTRA's is narrower than its hidden size
+    width = get_vocabulary_embedding(backbone).embedding_dim  # ELECTRA's is narrower than its hidden size
     backbone.set_input_embeddings(NoVocabulary())
     if config.is_encoder_decoder:  # its two halves are tied to the matrix that has just been removed
         backbone._tied_weights_keys = None
@@ -52,7 +52,7 @@ def choose_embedding_std(config: PreTrainedConfig) -> float:
     return getattr(config, "initializer_range", getattr(config, "init_std", 0.02))
 
 
-def vocabulary_table(backbone: PreTrainedModel) -> nn.Embedding:
+def get_vocabulary_embedding(backbone: PreTrainedModel) -> nn.Embedding:
     """Get the backbone's input embeddings, or raise a ValueError if they are of a kind that we cannot replace."""
     embedding = backbone.get_input_embeddings()
     if not isinstance(embedding, nn.Embedding):

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from hf_tokplug.core.ragged import Ints, bounds_of, lengths_of, places_of, rows_of
+from hf_tokplug.core.ragged import Ints, bounds_of, indices_in_rows, lengths_of, rows_of
 from hf_tokplug.core.text_batch import TextBatch
 
 
@@ -61,7 +61,7 @@ def _trace_characters(rewriter: Rewriter, original: TextBatch, rewritten: TextBa
 
     # The new characters of a block share its old characters evenly.
     block = rows_of(new_bounds)
-    index_in_block = places_of(new_bounds)
+    index_in_block = indices_in_rows(new_bounds)
     old_length_of_block = lengths_of(old_bounds)[block]
     new_length_of_block = lengths_of(new_bounds)[block]
     starts = index_in_block * old_length_of_block // new_length_of_block

@@ -13,12 +13,12 @@ from hf_tokplug.core.text_batch import batches_of
 from hf_tokplug.engines.subword.engine import SubwordEngine
 from hf_tokplug.engines.subword.marks import BOUNDARY
 from hf_tokplug.engines.subword.rust.longest_match import LongestMatchModel
-from hf_tokplug.engines.subword.sampling import sampling_setting
+from hf_tokplug.engines.subword.sampling import read_sampling_setting
 from hf_tokplug.engines.subword.sentencepiece import charsmap
 from hf_tokplug.engines.subword.sentencepiece.conversion import to_rust
 from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.engines.subword.tokenizer_json import variants
-from hf_tokplug.engines.subword.tokenizer_json.parts import load, steps_of
+from hf_tokplug.engines.subword.tokenizer_json.parts import list_steps, load
 from hf_tokplug.pretokenizers.patterns import chunk_pattern
 from hf_tokplug.serialization import canary
 from hf_tokplug.serialization.unigram_scores import to_exact_json
@@ -71,7 +71,7 @@ def to_plain(
         plain.post_processor = _build_post_processor(plain, *templates)
     if isinstance(model, SentencePieceModel):
         check_same_ids(engine, plain, _list_hard_texts(model))
-    return Plain(_serialize(plain, sampling_setting(model, "dropout"), allow_rare_differences), plain)
+    return Plain(_serialize(plain, read_sampling_setting(model, "dropout"), allow_rare_differences), plain)
 
 
 def _refuse_unsupported_steps(engine: SubwordEngine, split_special_tokens: bool) -> None:
@@ -83,7 +83,7 @@ def _refuse_unsupported_steps(engine: SubwordEngine, split_special_tokens: bool)
         raise NoPlainEquivalent("spelling is corrected in Python")
     if split_special_tokens:
         raise NoPlainEquivalent("the format does not store split_special_tokens")
-    if sampling_setting(engine.model, "sampling_alpha"):
+    if read_sampling_setting(engine.model, "sampling_alpha"):
         raise NoPlainEquivalent("the format cannot store sampling_alpha", "Export tokenizer.without_sampling().")
 
 
@@ -129,7 +129,7 @@ def _serialize(plain: Tokenizer, dropout: float | None, allow_rare_differences: 
 
 def _prepend_split(plain: Tokenizer, pattern: str, cuts_marks: bool) -> None:
     """Put our pre-tokenizer, as a pattern, before the model's own."""
-    if steps_of(plain, "normalizer") or variants.adds_prefix(plain):
+    if list_steps(plain, "normalizer") or variants.adds_prefix(plain):
         raise NoPlainEquivalent("the model changes the text before the format could split it")
     steps = [pre_tokenizers.Split(Regex(pattern), "isolated")]
     if cuts_marks:

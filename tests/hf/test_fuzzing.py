@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from hf_tokplug.engines.hashed.ids.packed_ids import SPELLED
+from hf_tokplug.engines.hashed.ids.packed_ids import PACKED
 from tests import strategies, suite
 
 HASHED = ["hash-char", "canine", "trigram", "trigram-lexicon"]
@@ -15,7 +15,7 @@ def arbitrary_id(rng, real_ids):
     """Mostly near a real id, since nearly every random integer is refused at once."""
     real = rng.choice(real_ids)
     flipped = real ^ 1 << rng.randrange(63)
-    spelled = SPELLED | rng.getrandbits(SPELLED.bit_length() - 1)
+    spelled = PACKED | rng.getrandbits(PACKED.bit_length() - 1)
     return rng.choice([real, real, flipped, spelled, rng.getrandbits(rng.randrange(64)), -rng.getrandbits(63)])
 
 

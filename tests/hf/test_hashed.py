@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_tokplug import HashCharTokenizer, TrigramTokenizer, load_tokenizer
-from hf_tokplug.engines.hashed.ids.packed_ids import is_spelled
+from hf_tokplug.engines.hashed.ids.packed_ids import is_packed
 from tests import suite
 from tests.corpora import data, lines
 from tests.suite import plain_ids
@@ -39,7 +39,7 @@ def test_every_code_point_round_trips_in_random_company(tokenizer):
 @given(st.integers(2**61, 2**62) | st.integers(2**61, 2**61 + 2**22))
 def test_an_integer_that_looks_spelled_decodes_like_its_token_or_is_refused(index):
     tokenizer = suite.shared("trigram")
-    if is_spelled(index):
+    if is_packed(index):
         assert tokenizer.decode(
             tokenizer.convert_tokens_to_ids(tokenizer.convert_ids_to_tokens(index))
         ) == tokenizer.decode(index)

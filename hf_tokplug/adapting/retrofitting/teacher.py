@@ -12,7 +12,7 @@ from hf_tokplug.adapting.origin import Origin
 from hf_tokplug.adapting.sentence_modules import SentenceModules
 from hf_tokplug.adapting.stock.states import is_bidirectional
 from hf_tokplug.hf.hashed import HashedTokenizer
-from hf_tokplug.models.backbone import count_positions, model_class_of, vocabulary_table
+from hf_tokplug.models.backbone import count_positions, get_model_class, get_vocabulary_embedding
 from hf_tokplug.models.embeddings.row_sums import RowSums
 from hf_tokplug.models.model import HashedPreTrainedModel
 
@@ -40,7 +40,7 @@ class Teacher:
         self.tokenizer = _copy_tokenizer(tokenizer, self.modules.lowers_text)
         self.device = self.model.device
 
-        embedding = vocabulary_table(self.model)
+        embedding = get_vocabulary_embedding(self.model)
         self.embeddings = embedding(torch.arange(embedding.num_embeddings, device=self.device))
         if len(tokenizer) > len(self.embeddings):
             raise ValueError(
@@ -97,7 +97,7 @@ def _check_kinds(model: object, tokenizer: object) -> None:
 def _find_head(model: PreTrainedModel) -> str | None:
     """A pretraining head is left behind: it predicts or judges the tokens that are being replaced."""
     for head in (SEQUENCE_HEAD, TOKEN_HEAD):
-        if isinstance(model, model_class_of(model.config, head) or ()):
+        if isinstance(model, get_model_class(model.config, head) or ()):
             return head
     name = type(model).__name__
     if model is model.base_model or model.get_output_embeddings() is not None or name.endswith("ForPreTraining"):

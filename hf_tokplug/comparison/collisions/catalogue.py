@@ -12,7 +12,7 @@ from hf_tokplug.core.text_batch import CODE_POINTS, TextBatch
 from hf_tokplug.engines.hashed.hashes.bucket_bags import hash_words
 from hf_tokplug.engines.hashed.hashes.character_hash import CharacterHash
 from hf_tokplug.engines.hashed.hashes.trigram_settings import TrigramHash
-from hf_tokplug.engines.hashed.ids.packed_loops import Spellings
+from hf_tokplug.engines.hashed.ids.packed_loops import CodePointRows
 
 Hashes: TypeAlias = CharacterHash | TrigramHash
 
@@ -37,10 +37,10 @@ class Catalogue:
     def __init__(self, items: Iterable[str] | None) -> None:
         self.strings = None if items is None else sorted(sorted(items), key=len)
         if self.strings is None:
-            self._code_points = Spellings(np.arange(CODE_POINTS, dtype=np.int32), np.arange(CODE_POINTS + 1))
+            self._code_points = CodePointRows(np.arange(CODE_POINTS, dtype=np.int32), np.arange(CODE_POINTS + 1))
         else:
             batch = TextBatch.of(self.strings)
-            self._code_points = Spellings(batch.codes, batch.bounds)
+            self._code_points = CodePointRows(batch.codes, batch.bounds)
 
     def __len__(self) -> int:
         return len(self._code_points.bounds) - 1
@@ -54,7 +54,7 @@ class Catalogue:
         if isinstance(hashes, CharacterHash):
             return hash_characters(hashes, codes[numbers])
         lengths = bounds[numbers + 1] - bounds[numbers]
-        return hash_words(Spellings(codes[ranges(bounds[numbers], lengths)], bounds_of(lengths)), hashes)
+        return hash_words(CodePointRows(codes[ranges(bounds[numbers], lengths)], bounds_of(lengths)), hashes)
 
     def signatures(self, hashes: Hashes, numbers: Ints) -> Ints:
         """For each of these items a number that it shares with just those that have the same rows."""

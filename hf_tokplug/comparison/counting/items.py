@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hf_tokplug.core.mixing import mix
-from hf_tokplug.core.ragged import Ints, bounds_of, lengths_of, places_of, ranges
+from hf_tokplug.core.ragged import Ints, bounds_of, indices_in_rows, lengths_of, ranges
 from hf_tokplug.core.span_table import count_distinct_spans
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.hashed.base import HashedEngine
@@ -77,7 +77,7 @@ def count_items(engine: HashedEngine, batch: TextBatch, ids: Ints) -> tuple[Item
     lengths = bounds[firsts + 1] - bounds[firsts]
     encodings = ids[ranges(bounds[firsts], lengths)]
     encoding_bounds = bounds_of(lengths)
-    keys = compute_signatures(encodings + mix(places_of(encoding_bounds), 0), encoding_bounds)
+    keys = compute_signatures(encodings + mix(indices_in_rows(encoding_bounds), 0), encoding_bounds)
     rows, row_bounds = engine.buckets(encodings)
     words = Items(counts, keys, compute_signatures(rows, row_bounds), lengths, encodings)
     return words, int(counts @ lengths_of(row_bounds))

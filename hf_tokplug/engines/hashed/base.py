@@ -15,7 +15,7 @@ from hf_tokplug.core.ragged import Ints, bounds_of, unflatten
 from hf_tokplug.core.text_batch import TextBatch, from_codes
 from hf_tokplug.engines.hashed.hashes.character_hash import CharacterHash
 from hf_tokplug.engines.hashed.hashes.trigram_settings import TrigramHash
-from hf_tokplug.engines.hashed.ids.packed_loops import Spellings, unpack
+from hf_tokplug.engines.hashed.ids.packed_loops import CodePointRows, unpack
 from hf_tokplug.engines.plain import PlainEngine
 
 _UNUSED_NAME = re.compile(r"\[unused(0|[1-9][0-9]{0,6})\]")
@@ -80,16 +80,16 @@ class HashedEngine(PlainEngine):
         return self.reserved[int(match[1])] if match and int(match[1]) < RESERVED_IDS else None
 
     @cached_property
-    def _small_ids(self) -> Spellings:
+    def _small_ids(self) -> CodePointRows:
         return self._tabulate_small_ids(skip_special_tokens=False)
 
     @cached_property
-    def _small_ids_without_special(self) -> Spellings:
+    def _small_ids_without_special(self) -> CodePointRows:
         return self._tabulate_small_ids(skip_special_tokens=True)
 
-    def _tabulate_small_ids(self, skip_special_tokens: bool) -> Spellings:
+    def _tabulate_small_ids(self, skip_special_tokens: bool) -> CodePointRows:
         texts = TextBatch.of([*self._reserved_texts(skip_special_tokens), *self.lexicon_entries])
-        return Spellings(texts.codes, texts.bounds)
+        return CodePointRows(texts.codes, texts.bounds)
 
     def _reserved_texts(self, skip_special_tokens: bool) -> list[str]:
         """List what each reserved id decodes to. Unused ids are skipped like special tokens."""

@@ -18,7 +18,7 @@ from hf_tokplug.engines.hashed.hashes.trigram_settings import FIRST_RESERVED_SYM
 from hf_tokplug.engines.hashed.ids import byte_ids, byte_loops
 from hf_tokplug.engines.hashed.ids.byte_ids import BYTE_VALUES, FIRST_INNER_BYTE, FIRST_LEXICON_ID
 from hf_tokplug.engines.hashed.ids.packed_ids import word_bounds
-from hf_tokplug.engines.hashed.ids.packed_loops import Spellings, join_spaces, unpack
+from hf_tokplug.engines.hashed.ids.packed_loops import CodePointRows, join_spaces, unpack
 from hf_tokplug.engines.hashed.lexicon import Lexicon
 from hf_tokplug.engines.hashed.trigrams import TrigramEngine
 from hf_tokplug.pretokenizers.pieces import piece_starts
@@ -62,14 +62,14 @@ class _ByteEngine(HashedEngine):
         return {token: FIRST_INNER_BYTE + number for number, token in enumerate(self._byte_tokens)}
 
     @cached_property
-    def _bytes_of_ids(self) -> Spellings:
+    def _bytes_of_ids(self) -> CodePointRows:
         return self._tabulate_bytes(skip_special_tokens=False)
 
     @cached_property
-    def _bytes_without_special(self) -> Spellings:
+    def _bytes_without_special(self) -> CodePointRows:
         return self._tabulate_bytes(skip_special_tokens=True)
 
-    def _tabulate_bytes(self, skip_special_tokens: bool) -> Spellings:
+    def _tabulate_bytes(self, skip_special_tokens: bool) -> CodePointRows:
         rows = [name.encode() for name in self._reserved_texts(skip_special_tokens)]
         rows += [bytes([byte]) for byte in range(BYTE_VALUES)] * 2
         rows += [entry.encode() for entry in self.lexicon_entries]
@@ -77,7 +77,7 @@ class _ByteEngine(HashedEngine):
             for index in self.special_ids:
                 rows[index] = b""
         values = np.frombuffer(b"".join(rows), np.uint8)
-        return Spellings(values.astype(np.int32), bounds_of(list(map(len, rows))))
+        return CodePointRows(values.astype(np.int32), bounds_of(list(map(len, rows))))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

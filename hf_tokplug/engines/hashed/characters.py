@@ -8,11 +8,11 @@ import numpy as np
 from hf_tokplug.batching.encoded import NO_WORD, Alignment, Encoded
 from hf_tokplug.batching.split_words import WordSpace
 from hf_tokplug.core.mixing import RESERVED_IDS
-from hf_tokplug.core.ragged import Ints, lengths_of, places_of, ranges
+from hf_tokplug.core.ragged import Ints, indices_in_rows, lengths_of, ranges
 from hf_tokplug.core.text_batch import CODE_POINTS, TextBatch
 from hf_tokplug.engines.hashed.base import HashedEngine
 from hf_tokplug.engines.hashed.hashes.character_hash import CharacterHash
-from hf_tokplug.engines.hashed.ids.packed_ids import SPELLED
+from hf_tokplug.engines.hashed.ids.packed_ids import PACKED
 from hf_tokplug.pretokenizers.character_classes import UnicodeSplitter
 
 
@@ -51,7 +51,7 @@ class CharacterEngine(HashedEngine):
     def _as_trigram_ids(self, ids: Ints) -> Ints:
         self._check_id(int(ids.max(initial=0)))
         is_reserved = (ids >= self.reserved.start) & (ids < self.reserved.stop)
-        converted = ids + (SPELLED - self.hashes.first_character_id)  # a word of one character
+        converted = ids + (PACKED - self.hashes.first_character_id)  # a word of one character
         converted[is_reserved] = ids[is_reserved] - self.reserved.start
         return converted
 
@@ -64,8 +64,8 @@ def align_characters(joined: str, bounds: Ints) -> Alignment:
     """Find the offsets and the word of each character. White space belongs to no word."""
     word_starts, word_ends = UnicodeSplitter().split(TextBatch(joined, bounds))
     word_lengths = word_ends - word_starts
-    number_in_text = places_of(word_starts.searchsorted(bounds))
+    number_in_text = indices_in_rows(word_starts.searchsorted(bounds))
     words = np.full(lengths_of(bounds).sum(), NO_WORD)
     words[ranges(word_starts, word_lengths)] = number_in_text.repeat(word_lengths)
-    starts = places_of(bounds)
+    starts = indices_in_rows(bounds)
     return Alignment(starts, starts + 1, words)

@@ -18,8 +18,8 @@ from hf_tokplug.engines.hashed.ids import byte_loops
 from hf_tokplug.engines.hashed.ids.byte_ids import FIRST_LEXICON_ID, implies_space
 from hf_tokplug.engines.hashed.ids.layouts import check_spelling
 from hf_tokplug.engines.hashed.ids.lexicon_loops import replace_words
-from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE, SPELLED
-from hf_tokplug.engines.hashed.ids.packed_loops import Spellings, pack
+from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE, PACKED
+from hf_tokplug.engines.hashed.ids.packed_loops import CodePointRows, pack
 
 
 def split_entry(entry: str) -> tuple[bool, str]:
@@ -57,7 +57,7 @@ class Lexicon:
 
     def follows_space(self, ids: Ints) -> Flags:
         """Which of these ids have the implied space."""
-        is_small = ids < SPELLED
+        is_small = ids < PACKED
         return np.where(is_small, self.has_space[ids * is_small], ids & AFTER_SPACE != 0)
 
     @cached_property
@@ -67,13 +67,13 @@ class Lexicon:
         return np.array([False] * self.first_id + of_entries)
 
     @cached_property
-    def symbols(self) -> Spellings:
+    def symbols(self) -> CodePointRows:
         """What each small id is hashed as: a symbol beyond Unicode if it is reserved, or its word. A byte has none."""
         words = TextBatch.of(self.words)
         reserved = np.arange(RESERVED_IDS)
         codes = np.concatenate([FIRST_RESERVED_SYMBOL + reserved, words.codes], dtype=np.int32)
         starts_before_lexicon = np.arange(self.first_id).clip(max=RESERVED_IDS)
-        return Spellings(codes, np.concatenate([starts_before_lexicon, RESERVED_IDS + words.bounds]))
+        return CodePointRows(codes, np.concatenate([starts_before_lexicon, RESERVED_IDS + words.bounds]))
 
     @cached_property
     def _lookup(self) -> tuple[SpanTable, Ints]:

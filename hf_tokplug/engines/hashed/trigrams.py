@@ -97,7 +97,7 @@ class TrigramEngine(HashedEngine):
         return *self.buckets(encoded.ids), words_before[encoded.bounds]
 
     def _as_trigram_ids(self, ids: Ints) -> Ints:
-        is_valid = (ids < self.vocab_size) | packed_ids.is_spelled(ids)
+        is_valid = (ids < self.vocab_size) | packed_ids.is_packed(ids)
         if not is_valid.all():
             raise self._not_an_id(ids[~is_valid][0])
         return ids
@@ -137,7 +137,7 @@ class TrigramEngine(HashedEngine):
         return int(ids[0]) | flags if len(ids) == 1 else None
 
     def _token_outside_lexicon(self, index: int) -> str:
-        if not packed_ids.is_spelled(index):
+        if not packed_ids.is_packed(index):
             raise self._not_an_id(index)
         flags = index & (AFTER_SPACE | CONTINUES)
         text = without_surrogates(packed_loops.unpack_one(index))

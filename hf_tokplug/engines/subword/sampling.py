@@ -8,7 +8,7 @@ from hf_tokplug.engines.subword.model import SubwordModel
 _ALGORITHM_OF = {"dropout": "BPE", "sampling_alpha": "Unigram"}
 
 
-def sampling_setting(model: SubwordModel, name: str) -> float | None:
+def read_sampling_setting(model: SubwordModel, name: str) -> float | None:
     """Return the model's "dropout" or "sampling_alpha", or None if it does not sample in that way."""
     is_in_use = model.sampling and model.algorithm == _ALGORITHM_OF[name]
     return model.sampling if is_in_use else None
@@ -17,7 +17,7 @@ def sampling_setting(model: SubwordModel, name: str) -> float | None:
 def with_sampling_setting(model: SubwordModel, name: str, value: float | None) -> SubwordModel:
     """Return the model with this "dropout" or "sampling_alpha". None and 0 switch that setting off."""
     amount = 0.0 if value is None else _check_amount(name, value)
-    if not amount and sampling_setting(model, name) is None:
+    if not amount and read_sampling_setting(model, name) is None:
         return model
     if model.algorithm != _ALGORITHM_OF[name]:
         fitting = [other for other, algorithm in _ALGORITHM_OF.items() if algorithm == model.algorithm]

@@ -17,7 +17,7 @@ from hf_tokplug.engines.subword.model import SubwordModel
 from hf_tokplug.engines.subword.rust.model import RustModel
 from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.engines.subword.tokenizer_json.parts import describe
-from hf_tokplug.engines.subword.tokenizer_json.variants import sampling_of
+from hf_tokplug.engines.subword.tokenizer_json.variants import read_sampling
 from hf_tokplug.hf.base import BaseTokenizer, engine_of
 from hf_tokplug.hf.edge_tokens import PATTERN_BY_EDGES
 from hf_tokplug.hf.options import COPIED_OPTIONS, REBUILDING_OPTIONS
@@ -156,7 +156,7 @@ def _copy_model(tokenizer: Tokenizer, decoder: Decoder | None = None) -> RustMod
     if decoder is not None:
         serialized = json.dumps(json.loads(serialized) | {"decoder": describe(decoder)})
     model = RustModel.from_bytes(serialized.encode())
-    sampling = sampling_of(tokenizer.model)
+    sampling = read_sampling(tokenizer.model)
     return model if sampling == model.sampling else model.with_sampling(sampling)
 
 

@@ -100,7 +100,7 @@ class BagReader:
             after_space = self.lexicon.follows_space(first_ids)
         return _as_bags(*hash_words(words, self.hashes), after_space).to(ids.device)
 
-    def read_spelled(self, ids: Tensor, starts_word: Tensor) -> Bags:
+    def read_in_torch(self, ids: Tensor, starts_word: Tensor) -> Bags:
         """Hash each word in torch, on the ids' own device.
 
         To keep the shape fixed there are as many bags as ids. Those of reserved ids and of the lexicon are empty.

@@ -22,7 +22,7 @@ class Slots(NamedTuple):
 
 def read_packed(ids: Tensor) -> Slots:
     """Decode flat packed ids. A reserved id, or one of the lexicon, has no characters."""
-    is_packed = ids >= packed_ids.SPELLED
+    is_packed = ids >= packed_ids.PACKED
     slots = torch.arange(packed_ids.SLOTS_PER_ID, device=ids.device)
     counts = packed_ids.count_slots(ids)[:, None]
     is_used = is_packed[:, None] & (slots < counts)

@@ -234,7 +234,7 @@ class TrigramEmbedding(HashedEmbedding):
         vocab_size = self._reader.lexicon.vocab_size
         is_readable = (ids >= 0) & (ids < vocab_size)
         if self.spelling == "packed":
-            is_readable |= packed_ids.is_spelled(ids)
+            is_readable |= packed_ids.is_packed(ids)
         if not is_readable.all():
             expected = f"neither below {vocab_size} nor a packed word"
             if self.spelling == "bytes":
@@ -257,7 +257,7 @@ class TrigramEmbedding(HashedEmbedding):
         A word's vector comes from hashing its characters or, for a reserved id or a word of the lexicon, from bags that
         were hashed in advance. Each id is run both ways, and the way that does not apply adds zero.
         """
-        word_vectors = self._add_up(self._reader.read_spelled(ids, starts))
+        word_vectors = self._add_up(self._reader.read_in_torch(ids, starts))
         from_characters = nn.functional.embedding(starts.cumsum(0) - 1, word_vectors)
         vocabulary_bags = self._reader.get_vocabulary_bags(ids.device)
         is_in_vocabulary = ids < self._reader.lexicon.vocab_size

@@ -42,7 +42,7 @@ def hash_terms(slots: Slots, word_of_id: Tensor, hashes: TrigramHash, lower_case
     word_bits = characters.word << _BUCKET_BITS
     pairs = []
     for seed in range(hashes.num_hashes):
-        buckets = _trigram_buckets(cased if seed < hashes.cased_hashes else lowered, seed, hashes)
+        buckets = _hash_trigrams(cased if seed < hashes.cased_hashes else lowered, seed, hashes)
         pairs.append(torch.where(characters.is_used, word_bits + buckets, -1))
     keys = _compute_word_keys(cased if hashes.cased_hashes else lowered, characters)
     for seed in range(FIRST_WORD_SEED, FIRST_WORD_SEED + hashes.word_hashes):
@@ -75,7 +75,7 @@ def _make_trigrams(codes: Tensor, characters: _Characters, hashes: TrigramHash) 
     return before << 2 * SYMBOL_BITS | codes << SYMBOL_BITS | after
 
 
-def _trigram_buckets(trigrams: Tensor, seed: int, hashes: TrigramHash) -> Tensor:
+def _hash_trigrams(trigrams: Tensor, seed: int, hashes: TrigramHash) -> Tensor:
     if hashes.scheme != "polynomial":
         return bucket_of(trigrams, seed, hashes.num_buckets)
     symbol_mask = (1 << SYMBOL_BITS) - 1

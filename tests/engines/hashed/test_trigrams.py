@@ -12,7 +12,7 @@ from tokenizers.normalizers import BertNormalizer
 from hf_tokplug import TrigramTokenizer, collisions
 from hf_tokplug.hf.base import engine_of
 from hf_tokplug.models.embeddings.bags import BagReader
-from hf_tokplug.models.embeddings.trigram_hash import _trigram_buckets
+from hf_tokplug.models.embeddings.trigram_hash import _hash_trigrams
 from tests import strategies, suite
 from tests.engines.hashed import twins
 from tests.processes import python
@@ -44,7 +44,7 @@ def test_load_of_all_runs_of_three():
     runs = list(map("".join, product(ascii_lowercase + "_", repeat=3)))
     columns = np.array([list(map(ord, run)) for run in runs]).T
     trigrams = torch.from_numpy(2 ** np.array([42, 21, 0]) @ columns)
-    bucket = dict(zip(runs, _trigram_buckets(trigrams, 0, engine_of(polynomial).hashes).tolist(), strict=True))
+    bucket = dict(zip(runs, _hash_trigrams(trigrams, 0, engine_of(polynomial).hashes).tolist(), strict=True))
     load = Counter(bucket.values())
     assert (len(runs), len(load), max(load.values())) == (19683, 8122, 5)
     assert bucket["nal"] == bucket["yme"] == bucket["aaa"] == 3245

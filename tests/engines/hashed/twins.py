@@ -58,7 +58,7 @@ def bags_in_torch(reader, ids, starts):
     first_ids = ids[starts]
     is_small = first_ids < reader.lexicon.vocab_size
     small = as_lists(reader.get_vocabulary_bags(ids.device).select(first_ids * is_small))
-    spelled = as_lists(reader.read_spelled(ids, starts))
+    spelled = as_lists(reader.read_in_torch(ids, starts))
     assert not any(buckets for buckets, _ in spelled[len(first_ids) :])
     return [
         (buckets + small_buckets, space or small_space) if has_row else (buckets, space)

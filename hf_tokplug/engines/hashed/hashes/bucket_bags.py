@@ -8,7 +8,7 @@ from hf_tokplug.core.loops import view
 from hf_tokplug.core.ragged import Ints
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.hashed.hashes.trigram_settings import FIRST_WORD_SEED, SYMBOL_BITS, TrigramHash, polynomial_base
-from hf_tokplug.engines.hashed.ids.packed_loops import Spellings
+from hf_tokplug.engines.hashed.ids.packed_loops import CodePointRows
 
 if cython.compiled:
     from cython.cimports.hf_tokplug.core.span_table import SpanTable
@@ -28,10 +28,10 @@ _MOST_TO_RANK = cython.declare(Py_ssize_t, 128 if cython.compiled else 0)
 
 def hash_strings(words: TextBatch, hashes: TrigramHash) -> tuple[Ints, Ints]:
     """Hash each string of a batch as one word."""
-    return hash_words(Spellings(words.codes, words.bounds), hashes)
+    return hash_words(CodePointRows(words.codes, words.bounds), hashes)
 
 
-def hash_words(words: Spellings, hashes: TrigramHash) -> tuple[Ints, Ints]:
+def hash_words(words: CodePointRows, hashes: TrigramHash) -> tuple[Ints, Ints]:
     """Return each word's distinct buckets in rising order, and the bounds of each bag. An empty word has none."""
     codes: cython.const[cython.int][::1] = view(words.codes)
     bounds: cython.const[longlong][:] = view(words.bounds)

@@ -8,7 +8,7 @@ from hf_tokplug.core.loops import view
 from hf_tokplug.core.ragged import Flags, Ints
 from hf_tokplug.core.text_batch import CODE_POINTS, TextBatch
 from hf_tokplug.engines.hashed.ids.byte_ids import BYTE_VALUES, FIRST_INNER_BYTE, FIRST_LEXICON_ID, implies_space
-from hf_tokplug.engines.hashed.ids.packed_loops import Spellings
+from hf_tokplug.engines.hashed.ids.packed_loops import CodePointRows
 
 REPLACEMENT = 0xFFFD
 
@@ -87,7 +87,9 @@ def _write_character(code: cython.int, ids: longlong[::1], count: Py_ssize_t) ->
     return count + followers + 1
 
 
-def read_words(flat_ids: Ints, word_bounds: Ints, small_ids: Spellings, with_spaces: bint) -> tuple[Spellings, Flags]:
+def read_words(
+    flat_ids: Ints, word_bounds: Ints, small_ids: CodePointRows, with_spaces: bint
+) -> tuple[CodePointRows, Flags]:
     """Return the code points that each word is hashed as, and which words of bytes have the implied space.
 
     A word that is no run of bytes reads as its row in `small_ids`. `with_spaces` keeps the implied space of the others.
@@ -128,7 +130,7 @@ def read_words(flat_ids: Ints, word_bounds: Ints, small_ids: Spellings, with_spa
             count += 1
             start = end
         code_bounds[word + 1] = count
-    return Spellings(all_codes[:count], all_bounds), all_spaces.view(bool)
+    return CodePointRows(all_codes[:count], all_bounds), all_spaces.view(bool)
 
 
 @cython.cfunc

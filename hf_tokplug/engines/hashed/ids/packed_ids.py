@@ -19,7 +19,7 @@ PAYLOAD_BITS = 56
 SLOTS_PER_ID = 8
 CONTINUES = 1 << 59
 AFTER_SPACE = 1 << 60
-SPELLED = 1 << 61
+PACKED = 1 << 61
 
 
 def count_slots(ids: Array) -> Array:
@@ -27,9 +27,9 @@ def count_slots(ids: Array) -> Array:
     return (ids >> PAYLOAD_BITS & SLOTS_PER_ID - 1) + 1
 
 
-def is_spelled(ids: Array) -> Array:
+def is_packed(ids: Array) -> Array:
     """Which integers are well-formed packed ids. This also takes a plain int."""
-    has_valid_flags = (ids >= SPELLED) & (ids < SPELLED + AFTER_SPACE + CONTINUES)
+    has_valid_flags = (ids >= PACKED) & (ids < PACKED + AFTER_SPACE + CONTINUES)
     # Only ids of one or two characters have room for a number that is no code point.
     payload = ids & (1 << PAYLOAD_BITS) - 1
     half = PAYLOAD_BITS // 2
@@ -43,7 +43,7 @@ def starts_word(ids: Array) -> Array:
     """[..., ids] flags, set on each word's first id. A continuation with no packed id before it starts a word."""
     starts = (ids & CONTINUES) == 0
     starts[..., :1] = True
-    starts[..., 1:] |= ids[..., :-1] < SPELLED
+    starts[..., 1:] |= ids[..., :-1] < PACKED
     return starts
 
 

@@ -9,11 +9,11 @@ from cython import Py_ssize_t, bint, longlong, p_const_uchar, uchar
 from hf_tokplug.core.loops import view
 from hf_tokplug.core.ragged import Ints
 from hf_tokplug.core.text_batch import TextBatch
-from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE, CONTINUES, PAYLOAD_BITS, SLOTS_PER_ID, SPELLED
+from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE, CONTINUES, PACKED, PAYLOAD_BITS, SLOTS_PER_ID
 
 _AFTER_SPACE = cython.declare(longlong, AFTER_SPACE)
 _CONTINUES = cython.declare(longlong, CONTINUES)
-_SPELLED = cython.declare(longlong, SPELLED)
+_SPELLED = cython.declare(longlong, PACKED)
 _PAYLOAD_BITS = cython.declare(cython.int, PAYLOAD_BITS)
 _SLOTS_PER_ID = cython.declare(cython.int, SLOTS_PER_ID)
 _SPACE = cython.declare(cython.int, ord(" "))
@@ -21,7 +21,7 @@ _SPACE = cython.declare(cython.int, ord(" "))
 _WIDTHS = cython.declare(bytes, bytes([PAYLOAD_BITS // max(slots, 1) for slots in range(SLOTS_PER_ID + 1)]))
 
 
-class Spellings(NamedTuple):
+class CodePointRows(NamedTuple):
     """Rows of code points: row `i` is `codes[bounds[i] : bounds[i + 1]]`."""
 
     codes: Ints  # of int32
@@ -128,18 +128,20 @@ def _pack_word(
     return count
 
 
-def unpack(flat_ids: Ints, row_bounds: Ints, small_ids: Spellings, with_spaces: bint) -> Spellings:
+def unpack(flat_ids: Ints, row_bounds: Ints, small_ids: CodePointRows, with_spaces: bint) -> CodePointRows:
     """Return the code points of each row of ids.
 
     An id that has a row in `small_ids` reads as that row. Any other integer is read as a packed id, so it is for the
-    caller to check `is_spelled`. `with_spaces` writes out the implied space of packed ids.
+    caller to check `is_packed`. `with_spaces` writes out the implied space of packed ids.
     """
     ids: cython.const[longlong][:] = view(flat_ids)
     bounds: cython.const[longlong][:] = view(row_bounds)
     small_codes: cython.const[cython.int][::1] = view(small_ids.codes)
     small_bounds: cython.const[longlong][::1] = view(small_ids.bounds)
     space_flag: longlong = _AFTER_SPACE if with_spaces else 0
-    result = Spellings(np.empty(_count_codes(ids, small_bounds, space_flag), np.int32), np.zeros(len(bounds), np.int64))
+    result = CodePointRows(
+        np.empty(_count_codes(ids, small_bounds, space_flag), np.int32), np.zeros(len(bounds), np.int64)
+    )
     codes: cython.int[::1] = view(result.codes)
     code_bounds: longlong[::1] = view(result.bounds)
     count: Py_ssize_t = 0

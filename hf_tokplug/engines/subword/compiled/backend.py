@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.batching.output import INSERTED, Output
-from hf_tokplug.core.ragged import bounds_of, lengths_of, places_of
+from hf_tokplug.core.ragged import bounds_of, indices_in_rows, lengths_of
 from hf_tokplug.engines.subword.compiled.decoder import compile_decoder
 from hf_tokplug.engines.subword.compiled.encoder import CompiledEncoder, compile_encoder
 from hf_tokplug.engines.subword.compiled.models import ModelCompiler
@@ -37,7 +37,7 @@ class CompiledPipeline(NamedTuple):
         word_bounds = bounds_of(list(map(len, texts)))
 
         def align() -> Alignment:
-            return by_word.alignment._replace(words=places_of(word_bounds).repeat(lengths_of(by_word.bounds)))
+            return by_word.alignment._replace(words=indices_in_rows(word_bounds).repeat(lengths_of(by_word.bounds)))
 
         return self._trim(Encoded(by_word.ids, by_word.bounds[word_bounds], align))
 

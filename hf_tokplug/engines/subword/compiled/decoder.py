@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 from hf_tokplug.engines.subword.byte_tokens import from_byte_symbols
 from hf_tokplug.engines.subword.compiled.models import MAX_ID
 from hf_tokplug.engines.subword.compiled.native import HAS_KERNELS, Unsupported, kernels
-from hf_tokplug.engines.subword.tokenizer_json.parts import CustomPart, steps_of
+from hf_tokplug.engines.subword.tokenizer_json.parts import CustomPart, list_steps
 from hf_tokplug.engines.subword.tokenizer_json.variants import list_special_tokens
 
 # The bits of `Flag` in decoder.h.
@@ -45,7 +45,7 @@ def compile_decoder(tokenizer: Tokenizer) -> "kernels.Decoder | None":
 
 
 def _decode_each(tokenizer: Tokenizer, tokens: list[str]) -> _Pieces:
-    match steps_of(tokenizer, "decoder"):
+    match list_steps(tokenizer, "decoder"):
         case [{"type": "ByteLevel"}]:
             return _Pieces([from_byte_symbols(token) or token.encode() for token in tokens], [])
         case [{"type": "Metaspace", "replacement": mark, "prepend_scheme": scheme}]:

@@ -14,7 +14,7 @@ from hf_tokplug.engines.subword.compiled.native import HAS_KERNELS, Unsupported,
 from hf_tokplug.engines.subword.compiled.normalization import compile_normalization
 from hf_tokplug.engines.subword.compiled.pre_tokenization import read_pre_tokenization
 from hf_tokplug.engines.subword.compiled.threads import count_threads
-from hf_tokplug.engines.subword.tokenizer_json.parts import CustomPart, steps_of
+from hf_tokplug.engines.subword.tokenizer_json.parts import CustomPart, list_steps
 
 
 class CompiledEncoder:
@@ -49,13 +49,13 @@ def compile_encoder(
         tokenizer: The tokenizer. Its padding, truncation and post-processor play no part.
         models: The compiler of its model.
         boundary: A string that ends a word wherever it stands, as it does under `split_at_boundaries`.
-        corrects_offsets: Whether to give the offsets of `aligning_normalizer`.
+        corrects_offsets: Whether to give the offsets of `correct_offsets`.
     """
     if not HAS_KERNELS:
         return None
     try:
-        normalization = compile_normalization(steps_of(tokenizer, "normalizer"), corrects_offsets)
-        splitting = read_pre_tokenization(steps_of(tokenizer, "pre_tokenizer"), normalization)
+        normalization = compile_normalization(list_steps(tokenizer, "normalizer"), corrects_offsets)
+        splitting = read_pre_tokenization(list_steps(tokenizer, "pre_tokenizer"), normalization)
         raw_tokens = compile_added_tokens(tokenizer, normalized=False, space_mark=normalization.space_mark)
         normalized_tokens = compile_added_tokens(tokenizer, normalized=True, space_mark=normalization.space_mark)
         model = models.compile(splitting.is_byte_level, splitting.space_mark)

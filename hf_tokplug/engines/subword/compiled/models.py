@@ -12,7 +12,7 @@ from hf_tokplug.engines.subword.byte_tokens import BYTE_PIECES, from_byte_symbol
 from hf_tokplug.engines.subword.compiled.cuts import find_cuts_between_tokens
 from hf_tokplug.engines.subword.compiled.native import Unsupported, kernels
 from hf_tokplug.engines.subword.tokenizer_json.parts import describe
-from hf_tokplug.engines.subword.tokenizer_json.variants import sampling_of
+from hf_tokplug.engines.subword.tokenizer_json.variants import read_sampling
 
 MAX_ID = 2**21 - 1  # the kernels pack two ids and a rank into 64 bits
 _MAX_MERGES = 2**22 - 2
@@ -44,7 +44,7 @@ class ModelCompiler:
 def _compile(rust_model: models.Model, is_byte_level: bool, space_mark: str) -> CompiledModel:
     model = describe(rust_model)
     # If two tokens share an id, the description has only one of them.
-    if sampling_of(rust_model) or len(model["vocab"]) != Tokenizer(rust_model).get_vocab_size():
+    if read_sampling(rust_model) or len(model["vocab"]) != Tokenizer(rust_model).get_vocab_size():
         raise Unsupported("model")
     match model["type"], is_byte_level:
         case "BPE", True if not model["continuing_subword_prefix"]:

@@ -13,8 +13,8 @@ from tokenizers import PreTokenizedString, normalizers, pre_tokenizers
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.subword.compiled.character_classes import list_block
 from hf_tokplug.engines.subword.compiled.native import Unsupported, kernels
-from hf_tokplug.engines.subword.tokenizer_json.parts import from_steps
-from hf_tokplug.engines.subword.tokenizer_json.variants import aligning_normalizer
+from hf_tokplug.engines.subword.tokenizer_json.parts import build_sequence
+from hf_tokplug.engines.subword.tokenizer_json.variants import correct_offsets
 
 _UNICODE_FORMS = ("NFC", "NFD", "NFKC", "NFKD")
 _CHARACTER_BY_CHARACTER = ("Lowercase", "StripAccents")
@@ -47,7 +47,7 @@ class Normalization(NamedTuple):
 def compile_normalization(steps: list[JsonObject], corrects_offsets: bool) -> Normalization:
     """Read a normalizer's steps, which must come in the order in which they are taken here.
 
-    `corrects_offsets` asks for the offsets of `aligning_normalizer`, and not for Rust's own.
+    `corrects_offsets` asks for the offsets of `correct_offsets`, and not for Rust's own.
     """
     steps = list(steps)
 
@@ -80,9 +80,9 @@ def compile_normalization(steps: list[JsonObject], corrects_offsets: bool) -> No
 @lru_cache(maxsize=8)
 def _build_table(steps_as_json: str, corrects_offsets: bool) -> "kernels.TableNormalizer":
     steps = json.loads(steps_as_json)
-    normalizer = from_steps("normalizer", steps)
+    normalizer = build_sequence("normalizer", steps)
     fetch = partial(_describe_block, normalizer, _choose_flags(steps))
-    asked = aligning_normalizer(normalizer) if corrects_offsets else normalizer
+    asked = correct_offsets(normalizer) if corrects_offsets else normalizer
     return kernels.TableNormalizer(fetch, partial(_ask, asked))
 
 
@@ -119,7 +119,7 @@ def _choose_flags(steps: list[JsonObject]) -> Callable[[str, str], int]:
     if first["type"] in _UNICODE_FORMS:
         return partial(_flag_for_unicode_form, first["type"])
     if first["type"] == "Precompiled":
-        return partial(_flag_for_precompiled, from_steps("normalizer", [first]))
+        return partial(_flag_for_precompiled, build_sequence("normalizer", [first]))
     if first["type"] == "BertNormalizer":
         strips_accents = first["lowercase"] if first["strip_accents"] is None else first["strip_accents"]
         if strips_accents:

@@ -10,7 +10,7 @@ from hf_tokplug.batching.encoded import Alignment, Encoded, Offsets
 from hf_tokplug.batching.template import Part, Template, Templates
 from hf_tokplug.core.ragged import Ints
 from hf_tokplug.engines.subword.compiled.character_classes import WHITE_SPACE
-from hf_tokplug.engines.subword.tokenizer_json.parts import CustomPart, steps_of
+from hf_tokplug.engines.subword.tokenizer_json.parts import CustomPart, list_steps
 
 _TEMPLATE_TYPES = ("TemplateProcessing", "BertProcessing", "RobertaProcessing")
 _TRIMMED = f"Ġ{WHITE_SPACE}"
@@ -27,7 +27,7 @@ class PostProcessing(NamedTuple):
 def read_post_processing(tokenizer: Tokenizer) -> PostProcessing | None:
     """Read the post-processor, or return None if it does more than a `PostProcessing` can say."""
     try:
-        steps = steps_of(tokenizer, "post_processor")
+        steps = list_steps(tokenizer, "post_processor")
     except CustomPart:
         return None
     trimming = [step for step in steps if step.get("trim_offsets")]

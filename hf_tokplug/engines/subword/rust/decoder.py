@@ -9,7 +9,7 @@ from hf_tokplug.batching.added_tokens import AddedTokens
 from hf_tokplug.engines.subword.byte_tokens import BYTE_PIECES, in_byte_symbols
 from hf_tokplug.engines.subword.compiled.decoder import compile_decoder
 from hf_tokplug.engines.subword.compiled.native import kernels
-from hf_tokplug.engines.subword.tokenizer_json.parts import has_step, steps_of
+from hf_tokplug.engines.subword.tokenizer_json.parts import has_step, list_steps
 
 _BYTE_BY_PIECE = {piece: byte for byte, piece in enumerate(BYTE_PIECES)}
 
@@ -20,7 +20,7 @@ class RustDecoder:
         self._special_ids = {index for index, token in added_tokens.items() if token.special}
         self._in_byte_symbols = _convert_added_tokens(tokenizer, added_tokens)
         # Training gives Unigram these two steps. Llama's decoder has others, and must stay just like its source's.
-        steps = [step["type"] for step in steps_of(tokenizer, "decoder")]
+        steps = [step["type"] for step in list_steps(tokenizer, "decoder")]
         self._has_own_byte_fallback = steps == ["ByteFallback", "Metaspace"]
 
     def decode(self, rows: list[list[int]], skip_special_tokens: bool) -> list[str]:
@@ -82,7 +82,7 @@ def _decode_byte_pieces(tokens: list[str]) -> list[str]:
 def mark_as_whole_words(tokenizer: Tokenizer, added_tokens: AddedTokens) -> dict[str, str]:
     """Give added tokens the mark from which the decoder restores a space, for a model that drops spaces."""
     drops_spaces = has_step(tokenizer, "pre_tokenizer", "WhitespaceSplit")
-    for step in steps_of(tokenizer, "decoder"):
+    for step in list_steps(tokenizer, "decoder"):
         if step["type"] == "BPEDecoder":
             suffix = step["suffix"]
             return {token.content: token.content.removesuffix(suffix) + suffix for token in added_tokens.values()}

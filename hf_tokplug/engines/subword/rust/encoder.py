@@ -20,7 +20,7 @@ from hf_tokplug.engines.subword.compiled.post_processing import trim_offsets
 from hf_tokplug.engines.subword.marks import BOUNDARY, mark
 from hf_tokplug.engines.subword.rust.chunk_cache import ChunkCache
 from hf_tokplug.engines.subword.tokenizer_json import variants
-from hf_tokplug.engines.subword.tokenizer_json.parts import steps_of
+from hf_tokplug.engines.subword.tokenizer_json.parts import list_steps
 from hf_tokplug.pretokenizers.base import PreTokenizer
 
 # What a variant of the tokenizer is for: texts as they are, texts with boundary marks, or finding added tokens.
@@ -110,7 +110,7 @@ class RustEncoder:
     @cached_property
     def _trimming_steps(self) -> list[JsonObject]:
         """Rust's post-processor trims offsets even where it adds no special tokens."""
-        return [step for step in steps_of(self.tokenizer, "post_processor") if step.get("trim_offsets")]
+        return [step for step in list_steps(self.tokenizer, "post_processor") if step.get("trim_offsets")]
 
     def _run_variant(self, tokenizer: Tokenizer, texts: list[str], aligned: bool) -> Encoded:
         if not self.sampling:
@@ -155,7 +155,7 @@ class RustEncoder:
         source = self.tokenizer
         if purpose == "locator":
             return variants.build_token_locator(source, recognize.among(self.added_tokens))
-        parts = {"normalizer": variants.aligning_normalizer(source.normalizer)}
+        parts = {"normalizer": variants.correct_offsets(source.normalizer)}
         if purpose == "marked":
             parts["pre_tokenizer"] = variants.split_at_boundaries(source)
         tokenizer = variants.restrict(source, self.added_tokens, recognize, **parts)

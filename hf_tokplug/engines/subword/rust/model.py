@@ -51,7 +51,7 @@ class RustModel:
             tokenizer = parts.load(content)
         except ValueError as error:
             raise ValueError(f"This is not a tokenizer of the `tokenizers` library: {error}") from None
-        dropout = variants.sampling_of(tokenizer.model)  # a file cannot hold Unigram's alpha
+        dropout = variants.read_sampling(tokenizer.model)  # a file cannot hold Unigram's alpha
         if dropout:
             tokenizer.model.dropout = None
         return cls(tokenizer, dropout)

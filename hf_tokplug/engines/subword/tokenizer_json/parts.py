@@ -56,18 +56,18 @@ def build(name: str, description: JsonObject) -> RustPart:
     return getattr(holder, name)
 
 
-def steps_of(tokenizer: Tokenizer, name: str) -> list[JsonObject]:
+def list_steps(tokenizer: Tokenizer, name: str) -> list[JsonObject]:
     """List one part's steps in order, with every Sequence unpacked. A part that is absent has no steps."""
     part = getattr(tokenizer, name)
     return [] if part is None else _unpack(describe(part), STEPS_KEY[name])
 
 
-def from_steps(name: str, steps: list[JsonObject]) -> RustPart:
+def build_sequence(name: str, steps: list[JsonObject]) -> RustPart:
     return build(name, {"type": "Sequence", STEPS_KEY[name]: steps})
 
 
 def has_step(tokenizer: Tokenizer, name: str, kind: str) -> bool:
-    return any(step["type"] == kind for step in steps_of(tokenizer, name))
+    return any(step["type"] == kind for step in list_steps(tokenizer, name))
 
 
 def _unpack(description: JsonObject, key: str) -> list[JsonObject]:

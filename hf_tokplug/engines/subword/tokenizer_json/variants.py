@@ -14,9 +14,9 @@ from hf_tokplug.engines.subword.tokenizer_json.parts import (
     CustomPart,
     RustPart,
     build,
+    build_sequence,
     describe,
-    from_steps,
-    steps_of,
+    list_steps,
 )
 from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
 
@@ -84,7 +84,7 @@ def list_special_tokens(tokenizer: Tokenizer) -> set[str]:
     }
 
 
-def sampling_of(model: models.Model) -> float:
+def read_sampling(model: models.Model) -> float:
     """Read the dropout of BPE or the alpha of Unigram, or else return 0."""
     amount = getattr(model, "dropout", None) or getattr(model, "alpha", None) or 0.0
     return float(f"{amount:.7g}")  # the library holds a dropout of 0.1 as 0.10000000149
@@ -124,7 +124,7 @@ def _hide_tokens(model: models.Model, tokens: list[str]) -> models.Model:
     return build("model", Vocabulary.of(Tokenizer(model)).rename(hidden).model)
 
 
-def aligning_normalizer(normalizer: normalizers.Normalizer | None) -> normalizers.Normalizer | None:
+def correct_offsets(normalizer: normalizers.Normalizer | None) -> normalizers.Normalizer | None:
     """Return the normalizer, with right offsets for a text that starts with a character that it deletes.
 
     SentencePiece's rules, as in T5 and XLM-R, delete control characters. At the start of a text the library does not
@@ -151,7 +151,7 @@ def check_keeps_boundaries(source: Tokenizer) -> None:
 def split_at_boundaries(source: Tokenizer) -> pre_tokenizers.PreTokenizer:
     """Make a pre-tokenizer like the source's that also cuts at each BOUNDARY, without adding a space there."""
     check_keeps_boundaries(source)
-    steps = steps_of(source, "pre_tokenizer")
+    steps = list_steps(source, "pre_tokenizer")
     for step in list(steps):
         if step["type"] == "ByteLevel" and step["add_prefix_space"]:
             # It would add a space after every cut, so add the one at the start beforehand.
@@ -166,12 +166,12 @@ def split_at_boundaries(source: Tokenizer) -> pre_tokenizers.PreTokenizer:
             if index:  # an earlier step may have left a mark alone, which then gained a false "▁"
                 pattern = rf"\A\x{{{ord(step['replacement']):x}}}(?:{BOUNDARY})+\z|{BOUNDARY}"
     steps.insert(position, {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": False})
-    return from_steps("pre_tokenizer", steps)
+    return build_sequence("pre_tokenizer", steps)
 
 
 def adds_prefix(source: Tokenizer) -> bool:
     """Tell whether the pre-tokenizer puts a space or "▁" before each piece of text that it is given."""
-    return any(_prepends(step) or step.get("add_prefix_space") for step in steps_of(source, "pre_tokenizer"))
+    return any(_prepends(step) or step.get("add_prefix_space") for step in list_steps(source, "pre_tokenizer"))
 
 
 def _prepends(step: JsonObject) -> bool:
@@ -180,7 +180,7 @@ def _prepends(step: JsonObject) -> bool:
 
 def reads_chunks_alone(source: Tokenizer) -> bool:
     """Tell whether a text's ids are surely those of its chunks between white space, each encoded alone."""
-    steps = steps_of(source, "pre_tokenizer")
+    steps = list_steps(source, "pre_tokenizer")
     drops_spaces = bool(steps) and steps[0]["type"] in ("BertPreTokenizer", "Whitespace", "WhitespaceSplit")
     normalizer = source.normalizer
     normalizes_alone = normalizer is None or isinstance(normalizer, normalizers.BertNormalizer | normalizers.Lowercase)
@@ -195,13 +195,13 @@ def build_token_locator(source: Tokenizer, added_tokens: AddedTokens) -> Tokeniz
         source,
         added_tokens,
         model=models.WordLevel({BOUNDARY: 0}, unk_token=BOUNDARY),
-        normalizer=aligning_normalizer(source.normalizer),
+        normalizer=correct_offsets(source.normalizer),
         pre_tokenizer=None,
         post_processor=None,
     )
 
 
-def single_bytes(special_tokens: list[str]) -> Tokenizer:
+def build_byte_tokenizer(special_tokens: list[str]) -> Tokenizer:
     """Make a byte-level BPE without merges, with the bytes in their own order."""
     tokens = [*special_tokens, *byte_symbols()]
     tokenizer = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, []))
