@@ -64,7 +64,8 @@ def _describe_corrections(text: str, corrected: str) -> str:
     old = text.split()
     new = corrected.split()
     changes = []
-    for kind, start, end, new_start, new_end in Levenshtein.opcodes(old, new):
-        if kind != "equal":
-            changes.append(f"{' '.join(old[start:end])} → {' '.join(new[new_start:new_end])}")
+    for edit in Levenshtein.opcodes(old, new):
+        if edit.tag != "equal":
+            written, read = old[edit.src_start : edit.src_end], new[edit.dest_start : edit.dest_end]
+            changes.append(f"{' '.join(written)} → {' '.join(read)}")
     return ", ".join(changes)
