@@ -184,6 +184,8 @@ def join_documents(lines: list[str]) -> list[str]:
 
 
 def divide(texts: list[str]) -> list[list[str]]:
+    if len(texts) < 2:
+        raise SystemExit("A corpus is too short: it needs one part to warm up on, and another to time.")
     random.Random(0).shuffle(texts)
     return [texts[start::PARTS] for start in range(min(PARTS, len(texts)))]
 

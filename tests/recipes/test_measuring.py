@@ -9,6 +9,7 @@ from tests.adapting.stock.sources import source
 from tests.commands import script
 from tests.corpora import ROOT
 
+PROSE = ROOT / "LICENSE"  # long enough for several documents
 BERT = "google-bert/bert-base-uncased"
 
 
@@ -51,7 +52,7 @@ def test_vectorizer_speed():
             ["benchmarks/comparing_speed", SAMPLE, "--megabytes", 0.01, "--words", 100, "--repeats", 1, "-t", BERT],
             "Collisions among 100 words",
         ),
-        (["benchmarks/subword_speed", *[SAMPLE] * 3, "--model", BERT, "--rounds", 1, "--only", "ocuments"], "arrays"),
+        (["benchmarks/subword_speed", *[PROSE] * 3, "--model", BERT, "--rounds", 1, "--only", "ocuments"], "arrays"),
     ],
     ids=["hashed-speed", "odd-input", "comparing-speed", "subword-speed"],
 )
