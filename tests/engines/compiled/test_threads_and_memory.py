@@ -32,6 +32,7 @@ def test_threads_share_a_tokenizer_while_its_tables_fill_and_each_batch_has_thre
     assert results == [source(texts, **options).data for texts, options in calls]
 
 
+@pytest.mark.slow  # which also keeps it from the sanitizer, whose own locks are not safe across a fork
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
 def test_a_child_that_is_forked_while_another_thread_encodes_can_encode(monkeypatch):
     monkeypatch.setenv("TOKENIZERS_PARALLELISM", "true")
