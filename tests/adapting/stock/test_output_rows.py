@@ -27,5 +27,17 @@ def measure_loss(examples, rows):
 def test_the_rows_come_close_to_the_head_that_drew_the_labels(max_logits, monkeypatch):
     monkeypatch.setattr(output_rows, "_MAX_LOGITS", max_logits)
     (training, head), (unseen, _) = draw_examples(20_000, seed=1), draw_examples(5000, seed=2)
-    rows = fit_output_rows(training, torch.zeros(3, 6), PIECES, lambda products: products, iter(()))
+    rows = fit_output_rows(training, torch.zeros(0, 6), torch.zeros(3, 6), PIECES, lambda products: products, iter(()))
     assert measure_loss(unseen, rows) < measure_loss(unseen, head) + 0.01 < measure_loss(unseen, 0 * head) - 0.1
+
+
+def test_a_direction_that_only_other_text_uses_widely_does_not_make_new_tokens_likely_there():
+    training, _ = draw_examples(2000, seed=1)
+    other_states = draw_examples(500, seed=2)[0].states
+    training.states[:, 1:3] /= 30
+
+    def measure_largest_logit(known_states):
+        rows = fit_output_rows(training, known_states, torch.zeros(3, 6), PIECES, lambda products: products, iter(()))
+        return (other_states @ rows.T).max().item()
+
+    assert measure_largest_logit(other_states) < 3 < measure_largest_logit(other_states[:0])

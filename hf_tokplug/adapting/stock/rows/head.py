@@ -17,7 +17,7 @@ from hf_tokplug.adapting.stock.states import IGNORED, Batch, compute_logits
 from hf_tokplug.adapting.stock.token_bytes import TokenBytes
 from hf_tokplug.adapting.texts import batch_by_length
 
-_SAMPLES = 48
+_SAMPLES = 128
 _SAMPLE_LENGTH = 64
 _SAMPLE_WEIGHT = 3.0
 # If all the user's texts had their full say in how a text begins, the model would begin every text in their language.
@@ -42,18 +42,20 @@ def learn_head(
     samples = _sample_source(source, change, min(_SAMPLES, len(passages)), seed)
     first_weight = min(_WEIGHT_OF_ALL_BEGINNINGS / len(rows), 1.0)
     batches = [(batch, first_weight, 1.0) for batch in batch_by_length(rows, len, BATCH_SIZE)]
+    first_sample_batch = len(batches)
     batches += [(batch, _SAMPLE_WEIGHT, _SAMPLE_WEIGHT) for batch in batch_by_length(samples, len, BATCH_SIZE)]
     parts = [
         _compute_examples(student, Batch.of(batch, student.device), ids, *weights)
         for batch, *weights in progress.track(batches, "Computing the final states")
     ]
     examples = Examples(*map(torch.cat, zip(*parts, strict=True)))
+    sample_states = examples.states[sum(len(part.states) for part in parts[:first_sample_batch]) :]
 
     pieces = [change.pieces[index] for index in ids]
     first_rows = source.teacher.get_output_embeddings().weight[[first for first, *_ in pieces]].float()
     finish_logits = _find_logit_function(student, Batch.of(rows[:1], student.device), ids)
     evaluations = progress.track(range(EVALUATIONS), "Fitting the output rows")
-    fitted = fit_output_rows(examples, first_rows, pieces, finish_logits, evaluations)
+    fitted = fit_output_rows(examples, sample_states, first_rows, pieces, finish_logits, evaluations)
     if fitted.isfinite().all():
         student.get_output_embeddings().weight[ids] = fitted.to(student.dtype)
 

@@ -38,6 +38,7 @@ class Examples(NamedTuple):
 
 def fit_output_rows(
     examples: Examples,
+    other_states: Tensor,
     first_rows: Tensor,
     pieces: Sequence[tuple[int, ...]],
     finish_logits: Callable[[Tensor], Tensor],
@@ -47,12 +48,13 @@ def fit_output_rows(
 
     Args:
         examples: What to learn from.
+        other_states: States on other text, where the corrections should stay small. There may be none.
         first_rows: The output embedding of each token's first piece.
         pieces: The source's ids for each token.
         finish_logits: What the model does to the products of states and these rows, such as adding a bias.
         progress: Counts up to `EVALUATIONS`.
     """
-    to_features = _whiten(examples.states).to(first_rows.device)
+    to_features = _whiten(examples.states, other_states).to(first_rows.device)
     examples = _thin_out(examples, max(_MAX_LOGITS // len(pieces), 1000))
     prefixes = _Prefixes(pieces, examples.labels)
     precision = torch.full_like(to_features[0], PRECISION)
@@ -92,7 +94,7 @@ def _thin_out(examples: Examples, limit: int) -> Examples:
     return Examples(*(column[is_kept] for column in weighted))
 
 
-def _whiten(states: Tensor) -> Tensor:
+def _whiten(states: Tensor, other_states: Tensor) -> Tensor:
     """Find the matrix, [width, 1 + width], that turns a state into a near-constant 1 and features of unit variance.
 
     Most heads have no bias. But all final states share a large component, along which a row can act as one.
@@ -106,8 +108,10 @@ def _whiten(states: Tensor) -> Tensor:
     share = _SHRINKAGE * len(mean) / len(states)
     ridge = (share * covariance.diagonal().median() + 1e-12) * identity
     to_one = torch.linalg.solve(moments + ridge, mean)
-    variances, directions = torch.linalg.eigh(covariance + ridge)
     centring = identity - to_one.outer(mean)
+    # A direction in which only other text varies would get a large gain, and new tokens would pop up in that text.
+    others = other_states.cpu().double() @ centring
+    variances, directions = torch.linalg.eigh(covariance + others.T @ others / max(len(others), 1) + ridge)
     return torch.column_stack([to_one, centring @ directions * variances.rsqrt()]).float()
 
 
