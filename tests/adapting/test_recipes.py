@@ -17,9 +17,13 @@ def test_the_scores_are_those_of_the_report_and_fine_tuning_improves_them(tmp_pa
     options = {"new_tokens": 30, "steps": 2, "eval_texts": ENGLISH, "min_texts": 1}
     result = extend_vocabulary(*source("gpt2"), RUSSIAN, **options)
     result.save_pretrained(new, accept_loss=True)
-    runpy.run_path(ROOT / "recipes/fine_tune.py")["main"](new, SAMPLE / "eng.txt", tuned, steps=5, length=16, rate=1e-2)
+    runpy.run_path(str(ROOT / "recipes/fine_tune.py"))["main"](
+        new, SAMPLE / "eng.txt", tuned, steps=5, length=16, rate=1e-2
+    )
     capsys.readouterr()
-    runpy.run_path(ROOT / "recipes/adapted_quality.py")["main"](list(map(str, (old, new, tuned))), [SAMPLE / "eng.txt"])
+    runpy.run_path(str(ROOT / "recipes/adapted_quality.py"))["main"](
+        list(map(str, (old, new, tuned))), [SAMPLE / "eng.txt"]
+    )
     before, after, after_tuning = (float(line.split("|")[4]) for line in capsys.readouterr().out.splitlines()[2:])
     bits = result.report["bits_per_byte"]
     assert (before, after) == pytest.approx((bits["before"], bits["after"]), abs=1e-3)
