@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from hf_tokplug.core.text_batch import without_surrogates
+from hf_tokplug.core.texts import without_surrogates
 from hf_tokplug.corpus.reader import CorpusSource, read_corpus
 from hf_tokplug.corpus.sampling import Reservoir
 

@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from tokenizers import Tokenizer
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from transformers.tokenization_utils_tokenizers import TokenizersBackend
 from transformers.utils.hub import cached_file
@@ -15,6 +14,7 @@ from transformers.utils.hub import cached_file
 from hf_tokplug.audit.subject import Subject
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.plugins import ENGINES, find_plugins
+from hf_tokplug.engines.subword.tokenizer_json.parts import load_as_servers_do
 from hf_tokplug.hf.base import BaseTokenizer
 from hf_tokplug.hf.compiled import compile_tokenizer
 from hf_tokplug.hf.specs import BUILT_IN, load_tokenizer
@@ -63,7 +63,7 @@ def open_subject(source: Spec | PreTrainedTokenizerBase) -> Subject:
     file = None if isinstance(tokenizer, BaseTokenizer) else repository.find("tokenizer.json")
     return Subject(
         tokenizer,
-        saved=None if file is None else _read_tokenizer_file(file),
+        saved=None if file is None else load_as_servers_do(Path(file).read_bytes()),
         config=repository.read_json("config.json"),
         generation_config=repository.read_json("generation_config.json"),
     )
@@ -89,10 +89,3 @@ def _is_repository(spec: Spec) -> bool:
     if Path(spec).exists():
         return find_vocabulary_file(Path(spec)) is None
     return "/" in name or not get_close_matches(name, [*BUILT_IN, *find_plugins(ENGINES)])
-
-
-def _read_tokenizer_file(file: str) -> Tokenizer:
-    tokenizer = Tokenizer.from_file(file)
-    tokenizer.no_padding()  # transformers sets both anew for each call
-    tokenizer.no_truncation()
-    return tokenizer

@@ -5,12 +5,13 @@ import warnings
 from itertools import zip_longest
 from pathlib import Path
 
-from tokenizers import Regex, Tokenizer, decoders
+from tokenizers import Regex, decoders
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from transformers.tokenization_utils_tokenizers import TokenizersBackend
 from transformers.utils.hub import cached_file
 
 from hf_tokplug.core.files import JsonObject, StrPath
+from hf_tokplug.engines.subword.tokenizer_json.parts import load_as_servers_do
 from hf_tokplug.serialization import canary
 
 # These build a tokenizer or save it. What they do is in its backend by the time that we copy it.
@@ -59,9 +60,7 @@ def warn_if_file_differs(tokenizer: PreTrainedTokenizerBase, source: StrPath, hu
         path = cached_file(source, "tokenizer.json", **hub_options)
     except OSError:
         return
-    from_file = Tokenizer.from_buffer(Path(path).read_bytes())
-    from_file.no_padding()
-    from_file.no_truncation()
+    from_file = load_as_servers_do(Path(path).read_bytes())
     for text in _SAMPLE_TEXTS:
         by_class = tokenizer.encode(text, add_special_tokens=False, verbose=False)
         by_file = from_file.encode(text, add_special_tokens=False)

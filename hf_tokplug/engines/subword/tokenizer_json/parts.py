@@ -26,10 +26,16 @@ class CustomPart(ValueError):
 
 def load(content: bytes) -> Tokenizer:
     """Read a tokenizer.json, without its padding and truncation, and with Unigram's scores exact to the last bit."""
-    tokenizer = Tokenizer.from_buffer(content)
+    tokenizer = load_as_servers_do(content)
     if isinstance(tokenizer.model, models.Unigram):
         tokenizer.model = build("model", json.loads(content)["model"] | {"type": "Unigram"})
-    tokenizer.no_padding()
+    return tokenizer
+
+
+def load_as_servers_do(content: bytes) -> Tokenizer:
+    """Read a tokenizer.json with the library's own reader, which can be off in the last bit of a Unigram score."""
+    tokenizer = Tokenizer.from_buffer(content)
+    tokenizer.no_padding()  # transformers sets both anew for each call
     tokenizer.no_truncation()
     return tokenizer
 
