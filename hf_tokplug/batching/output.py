@@ -144,9 +144,5 @@ class Output:
         raise KeyError(name)
 
 
-def list_tokens_by_id(token_of: Callable[[int], str | None], output: Output, row: int) -> list[str | None]:
-    return list(map(token_of, output.row("input_ids", row)))
-
-
 def _sequence_id(part: Part) -> int:
     return NO_SEQUENCE if part.sequence is None else part.sequence

@@ -24,13 +24,9 @@ class _lazy(Generic[Value]):
 class Rows(Sequence["Row"]):
     """The `encodings` of a `BatchEncoding`. Few callers read them, so even their list waits until one does."""
 
-    def __init__(self, get_source: Callable[[], RowSource], count: int) -> None:
-        self._get_source = get_source
+    def __init__(self, source: RowSource, count: int) -> None:
+        self._source = source
         self._count = count
-
-    @_lazy
-    def _source(self) -> RowSource:
-        return self._get_source()
 
     @_lazy
     def _rows(self) -> list["Row"]:

@@ -6,10 +6,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from hf_tokplug.batching.encoded import NO_WORD, Encoded
-from hf_tokplug.batching.output import NO_SEQUENCE, Output
-from hf_tokplug.batching.template import Edges
+from hf_tokplug.batching.layout import NO_PADDING, Padding
+from hf_tokplug.batching.output import NO_SEQUENCE, ListTokens, Output, Shape
+from hf_tokplug.batching.template import Edges, Templates
+from hf_tokplug.batching.windows import Truncation
 from hf_tokplug.core.ragged import Flags, Ints
 
+EVERYTHING = slice(None)
 _STORED_FIELDS = (
     "input_ids",
     "token_type_ids",
@@ -40,27 +43,43 @@ class RowSource(Protocol):
 class OneText:
     """The only row of a call. Its offsets and word ids are slices, which need no layout."""
 
+    __slots__ = ("_edges", "_encoded", "_kept", "_list_tokens", "_output", "_padding", "_templates", "_truncation")
+
     def __init__(
-        self, encode: Callable[[], Encoded], kept: slice, edges: Edges, lay_out: Callable[[Encoded], Output]
+        self,
+        encoded: Encoded | Callable[[], Encoded],
+        templates: Templates,
+        edges: Edges,
+        list_tokens: ListTokens,
+        kept: slice = EVERYTHING,
+        truncation: Truncation | None = None,
+        padding: Padding = NO_PADDING,
     ) -> None:
-        self.sizes = [1]
-        self._encode = encode
-        self._kept = kept  # the text's ids that truncation has left
+        self._encoded = encoded
+        self._templates = templates
         self._edges = edges
-        self._lay_out = lay_out
-        self._encoded: Encoded | None = None
+        self._list_tokens = list_tokens
+        self._kept = kept  # the text's ids that truncation has left
+        self._truncation = truncation
+        self._padding = padding  # of the windows that were cut off
         self._output: Output | None = None
 
     @property
+    def sizes(self) -> list[int]:
+        return [1]
+
+    @property
     def encoded(self) -> Encoded:
-        if self._encoded is None:
-            self._encoded = self._encode()
-        return self._encoded
+        encoded = self._encoded
+        if not isinstance(encoded, Encoded):
+            encoded = self._encoded = encoded()
+        return encoded
 
     @property
     def output(self) -> Output:
         if self._output is None:
-            self._output = self._lay_out(self.encoded)
+            shape = Shape(self._templates, self._truncation, self._padding, returns_overflow=False)
+            self._output = Output(self.encoded, None, shape, self._list_tokens)
         return self._output
 
     def row(self, name: str, row: int) -> list[int]:

@@ -9,6 +9,7 @@ from tokenizers import AddedToken
 
 from hf_tokplug.batching.added_tokens import AddedTokens, Recognize
 from hf_tokplug.batching.encoded import Encoded
+from hf_tokplug.batching.output import Output
 from hf_tokplug.batching.split_words import WordSpace
 from hf_tokplug.batching.template import Templates
 from hf_tokplug.core.ragged import Flags, Ints
@@ -64,6 +65,10 @@ class Engine(ABC):
         """Look up the token string of any id."""
         added = self.added_tokens.get(index)
         return self.vocabulary_token(index) if added is None else added.content
+
+    def list_tokens(self, output: Output, row: int) -> list[str | None]:
+        """List the token strings of one row of a call."""
+        return list(map(self.token_of, output.row("input_ids", row)))
 
     @property
     def own_templates(self) -> Templates | None:

@@ -24,7 +24,7 @@ from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.base import Engine
 from hf_tokplug.hf.compatibility import CAN_SANITIZE_CHATS, check_can_sanitize
-from hf_tokplug.hf.engine_call import call_engine, encode_or_refuse
+from hf_tokplug.hf.engine_call import call_engine, call_without_options, encode_or_refuse
 from hf_tokplug.hf.loading import load_saved
 from hf_tokplug.hf.options import check_assignment, check_call_options, check_constructor_options, is_stock_option
 from hf_tokplug.hf.saving import remove_stale_files, save_tokenizer, write_own_files
@@ -82,7 +82,7 @@ class BaseTokenizer(PreTrainedTokenizer):
         is_bare = type(text) is str and not args and not kwargs
         # The stock call is skipped to save time, but not for a user's subclass, which may override any step of it.
         if is_bare and self._is_built_in:
-            return call_engine(self, self._engine, self._templates(), text, None, {})
+            return call_without_options(self, self._engine, self._templates(), text)
         has_labels = "text_target" in kwargs or len(args) > 1
         if has_labels and self._engine.corrects_spelling:
             # The stock call invokes this hook between the inputs and the labels. It is set on a copy, since other
@@ -175,9 +175,9 @@ class BaseTokenizer(PreTrainedTokenizer):
         if role is None:
             return None
         token = self._special_tokens_map[role]
-        if token is not None and str(token) in self._added_tokens_encoder:  # the stock attribute takes microseconds
-            return self._added_tokens_encoder[str(token)]
-        index = getattr(self, f"{role}_id")
+        index = None if token is None else self._added_tokens_encoder.get(str(token))
+        if index is None:  # the stock attribute comes second, since it takes microseconds
+            index = getattr(self, f"{role}_id")
         if index is None:
             raise ValueError(f"special_tokens_pattern={self.special_tokens_pattern!r} needs a {role}.")
         return index

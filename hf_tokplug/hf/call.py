@@ -1,7 +1,6 @@
 """One call of a tokenizer, from transformers' keywords and flat ids to a `BatchEncoding`."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,8 +12,8 @@ from hf_tokplug.batching.inputs import Inputs
 from hf_tokplug.batching.layout import NO_PADDING, Padding
 from hf_tokplug.batching.output import ListTokens, Output, Shape
 from hf_tokplug.batching.row import Rows
-from hf_tokplug.batching.row_sources import OneText
-from hf_tokplug.batching.template import Templates, count_special, read_edges
+from hf_tokplug.batching.row_sources import EVERYTHING, OneText
+from hf_tokplug.batching.template import Edges, Templates, count_special, read_edges
 from hf_tokplug.batching.windows import Truncation
 from hf_tokplug.core.ragged import lengths_of
 from hf_tokplug.core.validation import one_of, whole_number
@@ -23,7 +22,6 @@ Options: TypeAlias = Mapping[str, Any]  # the keywords of transformers' `_encode
 
 _SIDES = ("left", "right")
 _FEW_IDS = 4096
-_EVERYTHING = slice(None)
 _NOT_FOR_ONE_ROW = ("pad_to_multiple_of", "return_length", "return_overflowing_tokens", "sanitize_control_tokens")
 
 
@@ -75,7 +73,7 @@ def _lay_out_rows(
     if _should_forget(content, len(output.encoded.ids), layout.id_count):
         output.forget_ids(content.encode)
     first_size = int(layout.windows.sizes[0]) if rows else None
-    return _make_batch_encoding(data, Rows(lambda: output, len(rows)), first_size, tensor_type)
+    return _make_batch_encoding(data, Rows(output, len(rows)), first_size, tensor_type)
 
 
 def is_one_plain_text(text: object, text_pair: object, options: Options) -> bool:
@@ -113,36 +111,40 @@ def lay_out_one(
     truncation = _read_truncation(tokenizer, content.templates, options) if options else None
     if edges is None or (truncation is not None and truncation.max_length <= edges.size):
         return _lay_out_rows(tokenizer, content, Inputs([], None, is_batch=False), options)
-    kept = _EVERYTHING
+    kept = EVERYTHING
     if truncation is not None:
         room = truncation.max_length - edges.size
         kept = slice(room) if truncation.side == "right" else slice(-room, None)
         ids = ids[kept]
+    if truncation is not None and encoded is not None and _should_forget(content, len(encoded.ids), len(ids)):
+        encoded = None
     padding = _read_padding(tokenizer, options) if options else NO_PADDING
+    source = OneText(
+        encoded or content.encode, content.templates, edges, content.list_tokens, kept, truncation, padding
+    )
+    return write_one_row(tokenizer, ids, edges, source, options)
 
-    def make_source(known: Encoded | None) -> OneText:
-        shape = Shape(content.templates, truncation, padding, returns_overflow=False)
-        encode = content.encode if known is None else lambda: known
-        return OneText(encode, kept, edges, lambda encoded: Output(encoded, None, shape, content.list_tokens))
 
+def write_one_row(
+    tokenizer: PreTrainedTokenizerBase, ids: list[int], edges: Edges, source: OneText, options: Options
+) -> BatchEncoding:
+    """Write the fields of a text that keeps these ids."""
     row = [*edges.ids_before, *ids, *edges.ids_after] if edges.size else ids
     data: dict[str, Any] = {"input_ids": row}
-    if _is_wanted("token_type_ids", options.get("return_token_type_ids"), tokenizer):
+    names = _list_fields(tokenizer, options) if options else tokenizer.model_input_names
+    if "token_type_ids" in names:
         data["token_type_ids"] = [*edges.types_before, *[edges.type_id] * len(ids), *edges.types_after]
-    if _is_wanted("attention_mask", options.get("return_attention_mask"), tokenizer):
+    if "attention_mask" in names:
         data["attention_mask"] = [1] * len(row)
     if options.get("return_special_tokens_mask"):
         data["special_tokens_mask"] = [1] * len(edges.ids_before) + [0] * len(ids) + [1] * len(edges.ids_after)
     if options.get("return_offsets_mapping"):
-        source = make_source(encoded)
         data["offset_mapping"] = list(zip(source.row("starts", 0), source.row("ends", 0), strict=True))
     _warn_if_too_long(tokenizer, len(row), options)
     tensor_type = options.get("return_tensors")
     if tensor_type is not None:
         data = {name: np.array([values], np.int64) for name, values in data.items()}
-    if truncation is not None and encoded is not None and _should_forget(content, len(encoded.ids), len(row)):
-        encoded = None
-    return _make_batch_encoding(data, Rows(partial(make_source, encoded), 1), 1, tensor_type)
+    return _make_batch_encoding(data, Rows(source, 1), 1, tensor_type)
 
 
 def _should_forget(content: Content, encoded_ids: int, returned_ids: int) -> bool:
@@ -203,15 +205,12 @@ def _read_padding(tokenizer: PreTrainedTokenizerBase, options: Options) -> Paddi
 
 def _list_fields(tokenizer: PreTrainedTokenizerBase, options: Options) -> list[str]:
     names = ["input_ids"]
-    for name in ("token_type_ids", "attention_mask"):
-        if _is_wanted(name, options.get(f"return_{name}"), tokenizer):
+    for name, option in (("token_type_ids", "return_token_type_ids"), ("attention_mask", "return_attention_mask")):
+        is_wanted = options.get(option)
+        if name in tokenizer.model_input_names if is_wanted is None else is_wanted:
             names.append(name)
     if options.get("return_special_tokens_mask"):
         names.append("special_tokens_mask")
     if options.get("return_offsets_mapping"):
         names.append("offset_mapping")
     return names
-
-
-def _is_wanted(name: str, option: bool | None, tokenizer: PreTrainedTokenizerBase) -> bool:
-    return name in tokenizer.model_input_names if option is None else option

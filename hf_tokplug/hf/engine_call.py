@@ -8,16 +8,30 @@ from transformers.tokenization_utils_base import BatchEncoding, PreTrainedTokeni
 from hf_tokplug.batching.added_tokens import Recognize
 from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.batching.inputs import Given, Inputs, read_inputs
-from hf_tokplug.batching.output import list_tokens_by_id
+from hf_tokplug.batching.row_sources import OneText
 from hf_tokplug.batching.split_words import encode_split_words
-from hf_tokplug.batching.template import Templates, without_special
-from hf_tokplug.batching.trimming import encode_trimmed
+from hf_tokplug.batching.template import Templates, read_edges, without_special
+from hf_tokplug.batching.trimming import with_trimmed_offsets
 from hf_tokplug.core.ragged import flatten
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.base import Engine
-from hf_tokplug.hf.call import Content, Options, is_one_plain_text, lay_out, lay_out_one
+from hf_tokplug.hf.call import Content, Options, is_one_plain_text, lay_out, lay_out_one, write_one_row
 from hf_tokplug.hf.compatibility import encode_marked_chat
 from hf_tokplug.hf.labels import encode_sparing_chats, find_assistant_headers
+
+
+def call_without_options(
+    tokenizer: PreTrainedTokenizerBase, engine: Engine, templates: Templates, text: str
+) -> BatchEncoding:
+    """Do `tokenizer(text)`. Reading options that nobody has set would take as long as encoding a sentence."""
+    edges = read_edges(templates[0])
+    if edges is None or tokenizer.split_special_tokens or engine.corrects_spelling:
+        return call_engine(tokenizer, engine, templates, text, None, {})
+    batch = TextBatch.of_one(text)
+    encoded = engine.encode(batch, Recognize.ALL)
+    finished = partial(with_trimmed_offsets, encoded, batch) if tokenizer.trim_offsets else encoded
+    source = OneText(finished, templates, edges, engine.list_tokens)
+    return write_one_row(tokenizer, encoded.ids.tolist(), edges, source, {})
 
 
 def call_engine(
@@ -30,16 +44,15 @@ def call_engine(
 ) -> BatchEncoding:
     if not options.get("add_special_tokens", True):
         templates = without_special(templates[0]), without_special(templates[1])
-    list_tokens = partial(list_tokens_by_id, engine.token_of)
     if is_one_plain_text(text, text_pair, options):
         encode = _choose_encoding(tokenizer, engine, options)
         encoded = encode(TextBatch.of_one(text))
-        content = Content(lambda: encode(TextBatch.of_one(text)), templates, list_tokens, not engine.is_random)
+        content = Content(lambda: encode(TextBatch.of_one(text)), templates, engine.list_tokens, not engine.is_random)
         return lay_out_one(tokenizer, encoded.ids.tolist(), content, options, encoded)
 
     inputs = read_inputs(text, text_pair, options.get("is_split_into_words", False))
     content = Content(
-        _prepare_encoding(tokenizer, engine, inputs, options), templates, list_tokens, not engine.is_random
+        _prepare_encoding(tokenizer, engine, inputs, options), templates, engine.list_tokens, not engine.is_random
     )
     return lay_out(tokenizer, content, inputs, options)
 
@@ -73,7 +86,9 @@ def _choose_encoding(
         encode = partial(encode_sparing_chats, encode, encode_chats, find_assistant_headers(tokenizer))
     if split_special_tokens and tokenizer._unsplittable_ids:
         encode = partial(encode_or_refuse, encode, tokenizer._unsplittable_ids)
-    return partial(encode_trimmed, encode) if tokenizer.trim_offsets else encode
+    if tokenizer.trim_offsets:
+        return lambda batch: with_trimmed_offsets(encode(batch), batch)
+    return encode
 
 
 def encode_or_refuse(encode: Callable[[TextBatch], Encoded], unsplittable_ids: list[int], batch: TextBatch) -> Encoded:

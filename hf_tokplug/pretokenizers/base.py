@@ -30,6 +30,14 @@ class PreTokenizer(ABC):
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
         """Return the starts and ends of all words, as indices into `batch.joined`."""
 
+    def mark(self, batch: TextBatch) -> bytearray:
+        """Return one byte for each character, which is not 0 where a word or a gap between words starts."""
+        starts, ends = self.split(batch)
+        is_edge = batch.edges()
+        is_edge[starts] = True
+        is_edge[ends] = True
+        return bytearray(is_edge[:-1])
+
     def find_space_tokens(self, batch: TextBatch) -> tuple[Ints, Ints]:
         """Return the same for white space that the library lists among its tokens, as spaCy does.
 

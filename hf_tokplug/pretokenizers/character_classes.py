@@ -10,9 +10,10 @@ from hf_tokplug.pretokenizers.runs import mark_letter_runs_and_clusters, mark_ru
 
 
 class ClassSplitter(PreTokenizer):
+    """These find the marks first, and their words from those."""
+
     @abstractmethod
-    def mark(self, batch: TextBatch) -> bytearray:
-        """Return one byte for each character, which is not 0 where a word or a gap starts."""
+    def mark(self, batch: TextBatch) -> bytearray: ...
 
     def split(self, batch: TextBatch) -> tuple[Ints, Ints]:
         return spans_of_words(self.mark(batch))

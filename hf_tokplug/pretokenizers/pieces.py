@@ -3,10 +3,8 @@
 import numpy as np
 
 from hf_tokplug.core.graphemes import cuts_within
-from hf_tokplug.core.ragged import Ints
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.pretokenizers.base import PreTokenizer
-from hf_tokplug.pretokenizers.character_classes import ClassSplitter
 
 
 def piece_starts(batch: TextBatch, pre_tokenizer: PreTokenizer, max_length: int) -> bytearray:
@@ -14,20 +12,10 @@ def piece_starts(batch: TextBatch, pre_tokenizer: PreTokenizer, max_length: int)
 
     A piece is a word or a span of text between words, cut to `max_length`.
     """
-    if isinstance(pre_tokenizer, ClassSplitter):
-        marks = pre_tokenizer.mark(batch)
-    else:
-        marks = _mark_spans(batch, *pre_tokenizer.split(batch))
+    marks = pre_tokenizer.mark(batch)
     if len(marks) > max_length and bytes(max_length) in marks:
         _cut_long_pieces(batch, marks, max_length)
     return marks
-
-
-def _mark_spans(batch: TextBatch, starts: Ints, ends: Ints) -> bytearray:
-    is_edge = batch.edges()
-    is_edge[starts] = True
-    is_edge[ends] = True
-    return bytearray(is_edge[:-1])
 
 
 def _cut_long_pieces(batch: TextBatch, marks: bytearray, max_length: int) -> None:

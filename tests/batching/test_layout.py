@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import pytest
 import torch
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
@@ -72,6 +72,7 @@ def test_every_field_equals_the_rust_librarys(samples, side, options):
 
 
 @settings(max_examples=200)
+@example(text=" a [SEP]  b ", side="right", options={}, max_length=None)  # a call without options has a path of its own
 @given(
     text=strategies.texts,
     side=st.sampled_from(["left", "right"]),

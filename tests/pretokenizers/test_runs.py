@@ -1,7 +1,5 @@
 """The compiled splitters and packer against their slow twins, a whole batch at a time."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +7,7 @@ from hypothesis import strategies as st
 
 from hf_tokplug import TrigramTokenizer, get_pre_tokenizer
 from hf_tokplug.core.text_batch import TextBatch
+from hf_tokplug.pretokenizers.base import PreTokenizer
 from hf_tokplug.pretokenizers.pieces import piece_starts
 from tests.engines.hashed.twins import pack
 from tests.pretokenizers import twins
@@ -52,9 +51,13 @@ def test_ids_equal_their_twin(name, limit):
 def test_pieces_stay_inside_the_batch_whatever_the_spans(texts, spans, limit):
     batch = TextBatch.of(texts)
     starts, ends = np.array(spans, dtype=np.int64).reshape(-1, 2).T
-    splitter = SimpleNamespace(split=lambda _: (starts, ends))
+
+    class Splitter(PreTokenizer):
+        def split(self, batch):
+            return starts, ends
+
     try:
-        marks = piece_starts(batch, splitter, limit)
+        marks = piece_starts(batch, Splitter(), limit)
     except IndexError:
         assert not all(0 <= edge <= len(batch.joined) for span in spans for edge in span)
         return
