@@ -1,12 +1,9 @@
 import csv
 
 import pytest
-import torch
 
 from tests.commands import script
 from tests.corpora import ROOT
-
-torch.set_num_threads(1)  # the models are tiny, and the tests already use both cores
 
 # How each example's output ends.
 ENDINGS = {

@@ -1,7 +1,4 @@
 import pytest
-import torch
-
-torch.set_num_threads(1)  # the models are tiny, and the tests already use both cores
 
 
 @pytest.fixture(params=["trigram", "hash-char", "stock"])

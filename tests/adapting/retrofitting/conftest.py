@@ -1,9 +1,6 @@
 import pytest
-import torch
 
 from hf_tokplug.adapting.retrofitting import imitation, target_words
-
-torch.set_num_threads(1)  # the models are tiny, and the tests already use both cores
 
 
 @pytest.fixture(autouse=True, scope="package")

@@ -11,8 +11,6 @@ from hf_tokplug.corpus.reader import SAMPLE
 from tests.corpora import lines
 from tests.suite import ASCII
 
-torch.set_num_threads(1)  # the models are tiny, and the tests already use both cores
-
 ENGLISH, RUSSIAN, GERMAN, HINDI = (lines(SAMPLE / f"{name}.txt") for name in ("eng", "rus", "deu", "hin"))
 SEEN = [*ENGLISH, *GERMAN, " ".join(ASCII), ASCII]
 CHAT = "{% for turn in messages %}<|turn|>the {{ turn.role }}: {{ turn.content }}{% endfor %}"
