@@ -1,26 +1,30 @@
 """The stages that follow the choice of a vocabulary: copy rows, learn the others, measure, and make the result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
+import torch
 from transformers.modeling_utils import PreTrainedModel
 
 from hf_tokplug.adapting.progress import Progress
 from hf_tokplug.adapting.result import Adapted
 from hf_tokplug.adapting.stock.change import VocabularyChange
-from hf_tokplug.adapting.stock.checks import check_only_rows_matter
 from hf_tokplug.adapting.stock.folder.saving import write_folder
 from hf_tokplug.adapting.stock.folder.tokenizer_files import OpenedTokenizer, TokenizerFiles
 from hf_tokplug.adapting.stock.measuring import VocabularyReport, measure
-from hf_tokplug.adapting.stock.model import change_rows, copy_weights, count_rows, is_tied, measure_embedding_megabytes
+from hf_tokplug.adapting.stock.model import copy_weights, count_rows, is_tied, measure_embedding_megabytes
+from hf_tokplug.adapting.stock.named_ids import find_named_ids
 from hf_tokplug.adapting.stock.passages import BATCH_SIZE, cut_into_passages
 from hf_tokplug.adapting.stock.rows.head import find_first_parts, learn_head
 from hf_tokplug.adapting.stock.rows.input_rows import distil_reading, distil_reading_and_prediction
 from hf_tokplug.adapting.stock.source import Source
+from hf_tokplug.adapting.stock.states import Batch
 from hf_tokplug.adapting.texts import Texts
 from hf_tokplug.core.files import JsonObject
+
+_MORE_THAN_ROUNDING = 0.01
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,42 @@ def learn_and_measure(
             "The checkpoint is a causal language model, but it was loaded without its head, which would then not learn "
             "the new tokens. Load it with AutoModelForCausalLM."
         )
-    end_id = source.tokenizer.eos_token_id
-    untrained = change_rows(source.teacher, change, end_id)
-    check_only_rows_matter(source.teacher, change, end_id)
+    untrained = source.change_rows(change)
+    check_only_rows_matter(source, change)
     tokenizer = files.open(change.vocabulary, untrained.config)  # it may refuse, so it comes first
     student = _learn_rows(source, change, texts.training, learning, progress) or untrained
     figures = measure(source, change, {"untrained": untrained, "after": student}, texts.held_out, progress)
     return make_result(source, change, student, tokenizer, figures)
+
+
+@torch.no_grad()
+def check_only_rows_matter(source: Source, change: VocabularyChange) -> None:
+    """Refuse a model that also uses the values of its ids, as OWL-ViT does when it pools a text at the highest one.
+
+    A toy model in which every new id has the row of its first piece must give what the source gives for those pieces.
+    """
+    model = source.teacher
+    first_pieces = [ids[:1] for ids in change.pieces]
+    toy = source.change_rows(replace(change, pieces=first_pieces))
+    special = {*change.vocabulary.added_ids.values(), *find_named_ids(toy.config)}
+    old_special = find_named_ids(model.config) | {source.tokenizer.eos_token_id}
+    size = change.vocabulary.size
+    ordinary = [index for index in range(size) if index not in special and first_pieces[index][0] not in old_special]
+    tokenizer = change.vocabulary.tokenizer
+    framed = tokenizer.encode("").ids
+    new_ids = [*framed[:-1], *ordinary[:1], *ordinary[-2:], *framed[-1:]]
+    old_ids = [first_pieces[index][0] for index in new_ids]
+    outputs = []
+    for one, ids in ((model, old_ids), (toy, new_ids)):
+        reader = one.get_encoder() if one.config.is_encoder_decoder else one.base_model
+        batch = Batch.of([ids], one.device)
+        values = reader(input_ids=batch.ids, attention_mask=batch.mask, return_dict=True).values()
+        outputs.append(torch.cat([value.flatten() for value in values if isinstance(value, torch.Tensor)]))
+    if (outputs[0] - outputs[1]).abs().max() > _MORE_THAN_ROUNDING:
+        raise ValueError(
+            f"{type(model).__name__} uses the values of its ids, and not only their embeddings, so it would give "
+            "wrong outputs with this vocabulary."
+        )
 
 
 def _learn_rows(
@@ -69,7 +102,7 @@ def _learn_rows(
     learns_head = source.is_causal and (learning.untie or not is_tied(source.teacher))
     if not passages and not (learns_head and change.moves_tokens and find_first_parts(everyday)):
         return None
-    student = change_rows(source.teacher, change, source.tokenizer.eos_token_id, untie=learns_head)
+    student = source.change_rows(change, untie=learns_head)
     has_own_head = learns_head and not is_tied(student)
     if passages:
         distil = distil_reading if has_own_head else distil_reading_and_prediction
@@ -91,8 +124,8 @@ def make_result(
     report = VocabularyReport(
         entries={"before": source.vocabulary.size, "after": change.vocabulary.size},
         table_megabytes={
-            "before": measure_embedding_megabytes(source.model),
-            "after": measure_embedding_megabytes(model),
+            "before": measure_embedding_megabytes(source.model, source.axes),
+            "after": measure_embedding_megabytes(model, source.axes),
         },
         untied=is_tied(source.model) and not is_tied(model),
         **figures,

@@ -15,7 +15,13 @@ from hf_tokplug.adapting.report import Report, format_row
 from hf_tokplug.adapting.stock.change import VocabularyChange
 from hf_tokplug.adapting.stock.passages import BATCH_SIZE, align, cut_into_passages
 from hf_tokplug.adapting.stock.source import Source
-from hf_tokplug.adapting.stock.states import Batch, compute_logits, compute_states, sum_next_token_loss
+from hf_tokplug.adapting.stock.states import (
+    Batch,
+    compute_logits,
+    compute_states,
+    sum_copying_loss,
+    sum_next_token_loss,
+)
 from hf_tokplug.adapting.texts import GENERAL_ENGLISH, MAX_HELD_OUT, batch_by_length
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
@@ -33,6 +39,7 @@ _FIGURES = {
     "unknown_per_text": ("  Unknown tokens per text", "{:.2f}"),
     "lost_characters": ("  Characters lost", "{:.2%}"),
     "bits_per_byte": ("  Bits per byte", "{:.3f}"),
+    "copying_bits_per_byte": ("  Bits per byte in copying", "{:.3f}"),
     "cosine": ("  Cosine to the old states", "{:.3f}"),
 }
 
@@ -97,10 +104,10 @@ def _measure_texts(
     for batch in progress.track(batch_by_length(passages, attrgetter("length"), BATCH_SIZE), "Measuring"):
         shares = align(batch, source.is_bidirectional).to(source.teacher.device)
         is_aligned = shares.any(-1)
-        states, nats = _run(source.teacher, [passage.old.ids for passage in batch], source.is_causal)
+        states, nats = _run(source.teacher, [passage.old.ids for passage in batch], source)
         outputs["before"].append(_Output((shares @ states)[is_aligned], nats))
         for stage, student in students.items():
-            states, nats = _run(student, [passage.new.ids for passage in batch], source.is_causal)
+            states, nats = _run(student, [passage.new.ids for passage in batch], source)
             outputs[stage].append(_Output(states[is_aligned], nats))
 
     # What all states share is taken out first, since it makes any two look alike.
@@ -110,9 +117,9 @@ def _measure_texts(
         stage: float(torch.cosine_similarity(all_states[stage] - centre, all_states["before"] - centre).mean())
         for stage in students
     }
-    if source.is_causal:
+    if source.is_causal or source.is_seq2seq:
         byte_count = sum(len(passage.text.encode()) for passage in passages)
-        figures["bits_per_byte"] = {
+        figures["bits_per_byte" if source.is_causal else "copying_bits_per_byte"] = {
             stage: sum(output.nats for output in outputs[stage]) / math.log(2) / byte_count for stage in outputs
         }
     return figures
@@ -131,15 +138,16 @@ def _measure_lost_characters(vocabulary: Vocabulary, texts: list[str]) -> float:
 
 class _Output(NamedTuple):
     states: Tensor
-    nats: float  # a causal model's negative log-likelihood
+    nats: float  # the negative log-likelihood of the text, or 0 if the model writes none
 
 
-def _run(model: PreTrainedModel, rows: list[list[int]], is_causal: bool) -> _Output:
+def _run(model: PreTrainedModel, rows: list[list[int]], source: Source) -> _Output:
     batch = Batch.of(rows, model.device)
-    if not is_causal:
-        return _Output(compute_states(model, batch), 0.0)
-    states, logits = compute_logits(model, batch)
-    return _Output(states, float(sum_next_token_loss(logits, batch)))
+    if source.is_causal:
+        states, logits = compute_logits(model, batch)
+        return _Output(states, float(sum_next_token_loss(logits, batch)))
+    nats = float(sum_copying_loss(model, batch)) if source.is_seq2seq else 0.0
+    return _Output(compute_states(model, batch), nats)
 
 
 def judge(
@@ -148,17 +156,25 @@ def judge(
     """Say why the result is not good enough on some texts, if it is not. The comparisons are so put that NaN fails."""
     if "cosine" not in figures:
         return []
-    # Text that is lost costs no bits, so bits per byte compare only tokenizers that lose alike.
     newly_lost = figures["lost_characters"]["after"] - figures["lost_characters"]["before"]
     if newly_lost > _MAX_LOST:
         advice = "Choose one that has bytes or byte fallback, or that covers this text."
         return [f"The new tokenizer loses {newly_lost:.1%} more of the characters of {what}. {advice}"]
-    if (bits := figures.get("bits_per_byte")) and newly_lost > -_MAX_LOST:
-        loss = bits["after"] / bits["before"] - 1
-        is_good = loss <= max_loss
-        fault = f"Bits per byte on {what} rise by {loss:.1%}, past the limit of {max_loss:.0%}."
-    else:
-        cosine = figures["cosine"]["after"]
-        is_good = cosine >= min_cosine
-        fault = f"The cosine to the old states on {what} is {cosine:.3f}, below the limit of {min_cosine}."
-    return [] if is_good else [f"{fault} {remedy}"]
+
+    # Text that is lost costs no bits, so bits per byte compare only tokenizers that lose alike.
+    loses_alike = newly_lost > -_MAX_LOST
+    faults = []
+    if loses_alike and (bits := figures.get("bits_per_byte")):
+        rise = bits["after"] / bits["before"] - 1
+        if not rise <= max_loss:
+            faults.append(f"Bits per byte on {what} rise by {rise:.1%}, past the limit of {max_loss:.0%}.")
+    elif not (cosine := figures["cosine"]["after"]) >= min_cosine:
+        faults.append(f"The cosine to the old states on {what} is {cosine:.3f}, below the limit of {min_cosine}.")
+    if loses_alike and (bits := figures.get("copying_bits_per_byte")):
+        # A good copy costs next to nothing, and a share of that would forbid any change.
+        limit = bits["before"] + max_loss * max(bits["before"], 1.0)
+        if not bits["after"] <= limit:
+            faults.append(
+                f"The decoder copies {what} in {bits['after']:.3f} bits per byte, past the limit of {limit:.3f}."
+            )
+    return [" ".join([*faults, remedy])] if faults else []

@@ -1,7 +1,7 @@
 """A stock model like another, with other rows in every tensor that has one for each token id."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
@@ -42,10 +42,10 @@ def find_vocabulary_axes(model: PreTrainedModel) -> dict[str, int]:
     return axes
 
 
-def measure_embedding_megabytes(model: PreTrainedModel) -> float:
+def measure_embedding_megabytes(model: PreTrainedModel, axes: Mapping[str, int]) -> float:
     """Add up the sizes of all those tensors, with tied ones counted once."""
     state = model.state_dict()
-    return sum({state[name].data_ptr(): state[name].nbytes for name in find_vocabulary_axes(model)}.values()) / 1e6
+    return sum({state[name].data_ptr(): state[name].nbytes for name in axes}.values()) / 1e6
 
 
 def share_weights(model: PreTrainedModel, dtype: torch.dtype) -> PreTrainedModel:
@@ -60,17 +60,17 @@ def copy_weights(model: PreTrainedModel, dtype: torch.dtype) -> PreTrainedModel:
 
 
 def change_rows(
-    source: PreTrainedModel, change: VocabularyChange, end_id: int | None, untie: bool = False
+    source: PreTrainedModel, axes: Mapping[str, int], change: VocabularyChange, end_id: int | None, untie: bool
 ) -> PreTrainedModel:
     """Make a frozen model for the new vocabulary, with mean rows. Its other tensors share the source's memory.
 
     Args:
         source: The model, which is left as it is.
+        axes: What `find_vocabulary_axes` gives for it.
         change: The new vocabulary.
         end_id: The source tokenizer's eos_token_id.
         untie: Whether the head gets an output matrix of its own, if it is tied and the architecture allows that.
     """
-    axes = find_vocabulary_axes(source)
 
     def change_tensor(name: str, tensor: Tensor) -> Tensor:
         if name not in axes:

@@ -56,6 +56,12 @@ def sum_next_token_loss(logits: Tensor, batch: Batch) -> Tensor:
     return nn.functional.cross_entropy(logits.flatten(0, 1), batch.next_labels.flatten(), reduction="sum")
 
 
+def sum_copying_loss(model: PreTrainedModel, batch: Batch) -> Tensor:
+    """Add up the negative log-likelihood with which an encoder-decoder writes the ids that it has read."""
+    logits = model(input_ids=batch.ids, attention_mask=batch.mask, labels=batch.labels).logits.float()
+    return nn.functional.cross_entropy(logits.flatten(0, 1), batch.labels.flatten(), reduction="sum")
+
+
 @torch.no_grad()
 def is_bidirectional(model: PreTrainedModel) -> bool:
     """Tell whether a change of the last id reaches the others' states. Few decoders say so in their configuration.

@@ -11,11 +11,9 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 from hf_tokplug.adapting.progress import Progress
 from hf_tokplug.adapting.report import MIN_COSINE, add_verdict
 from hf_tokplug.adapting.result import Adapted
-from hf_tokplug.adapting.stock.adapt import make_result
+from hf_tokplug.adapting.stock.adapt import check_only_rows_matter, make_result
 from hf_tokplug.adapting.stock.change import VocabularyChange
-from hf_tokplug.adapting.stock.checks import check_only_rows_matter
 from hf_tokplug.adapting.stock.measuring import judge, measure
-from hf_tokplug.adapting.stock.model import change_rows
 from hf_tokplug.adapting.stock.prompts import list_prompts
 from hf_tokplug.adapting.stock.source import Source
 from hf_tokplug.adapting.texts import draw_sample, hold_out, read_texts
@@ -84,15 +82,14 @@ def trim_vocabulary(
     sample = draw_sample(counter.count_in_passing(shown.track(read_texts(texts), "Reading")), seed=0)
     held_out = hold_out(sample, eval_texts, seed=0).held_out
     held_out_uses = _UseCounter(source).count(counter.repeat_as_counted(held_out))
-    end_id = tokenizer.eos_token_id
 
     trial = _choose_tokens(source, counter.uses - held_out_uses, vocab_size)
-    figures = measure(source, trial, {"after": change_rows(source.teacher, trial, end_id)}, held_out, shown)
+    figures = measure(source, trial, {"after": source.change_rows(trial)}, held_out, shown)
     figures["same_tokens"] = _measure_same_tokens(source, trial, held_out)
 
     change = _choose_tokens(source, counter.uses, vocab_size)
-    check_only_rows_matter(source.teacher, change, end_id)
-    trimmed = change_rows(source.teacher, change, end_id)
+    check_only_rows_matter(source, change)
+    trimmed = source.change_rows(change)
     files = replace(source.tokenizer_files, vocabulary=source.tokenizer_files.vocabulary.trim(change.new_ids))
     result = make_result(source, change, trimmed, files.open(change.vocabulary, trimmed.config), figures)
 

@@ -1,4 +1,5 @@
 import copy
+import math
 import random
 import re
 from itertools import combinations, pairwise
@@ -248,6 +249,16 @@ def test_held_out_texts_have_no_part_in_choosing_the_tokens():
     result = extend("gpt2", words, new_tokens=2000)
     assert sum(len(result.tokenizer.tokenize(word)) > 1 for word in words) == result.report["texts"] == 2
     assert result.report["ids_per_text"]["after"] > 1
+
+
+@pytest.mark.parametrize("kind", ["bart", "t5"])
+def test_the_bits_of_a_copy_are_the_models_own_loss(kind):
+    text = "All human beings are born free."
+    result = extend(kind, eval_texts=[text])
+    for stage, (model, tokenizer) in {"before": source(kind), "after": (result.model, result.tokenizer)}.items():
+        ids = tokenizer(text, return_tensors="pt")["input_ids"]
+        bits = model(ids, labels=ids).loss.item() * ids.numel() / math.log(2)
+        assert result.report["copying_bits_per_byte"][stage] == pytest.approx(bits / len(text), rel=1e-4)
 
 
 @pytest.mark.hub

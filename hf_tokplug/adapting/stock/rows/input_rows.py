@@ -18,7 +18,14 @@ from hf_tokplug.adapting.stock.change import VocabularyChange
 from hf_tokplug.adapting.stock.model import count_rows
 from hf_tokplug.adapting.stock.passages import BATCH_SIZE, Passage, align
 from hf_tokplug.adapting.stock.source import Source
-from hf_tokplug.adapting.stock.states import IGNORED, Batch, compute_logits, compute_states, sum_next_token_loss
+from hf_tokplug.adapting.stock.states import (
+    IGNORED,
+    Batch,
+    compute_logits,
+    compute_states,
+    sum_copying_loss,
+    sum_next_token_loss,
+)
 from hf_tokplug.adapting.texts import repeat_batches
 
 # Learning rates are shares of the standard deviation of the embeddings, which differs a hundredfold between models.
@@ -85,8 +92,8 @@ def distil_reading_and_prediction(
         if source.is_causal:
             _, logits = compute_logits(student, new)
             return loss + sum_next_token_loss(logits, new) / new.mask.sum()
-        if student.config.is_encoder_decoder and student.get_output_embeddings() is not None:  # it is asked to copy
-            return loss + student(input_ids=new.ids, attention_mask=new.mask, labels=new.labels).loss
+        if source.is_seq2seq:
+            return loss + sum_copying_loss(student, new) / new.mask.sum()
         if is_masked and mask_id is not None:
             # The batch seeds its own masks, so that the checks of the loss compare like with like.
             generator = torch.Generator().manual_seed(hash((seed, *new.ids.flatten().tolist())))
