@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tokenizers import Tokenizer
-from tokenizers.models import Unigram
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from hf_tokplug.audit.samples import ANSWERED_CHATS, OPEN_CHATS
@@ -49,16 +48,6 @@ class Subject:
         if backend.pre_tokenizer is None:
             return [normalized]
         return [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(normalized)]
-
-    def differ(self, ids: list[int], other_ids: list[int]) -> bool:
-        """Tell whether two encodings differ by more than the order of tokens that tie.
-
-        Unigram scores "---", "-" the same as "-", "---". Rounding then decides, and Rust reads some scores from a file
-        one bit off. No setting is to blame for that, and none would mend it.
-        """
-        if self.backend is not None and isinstance(self.backend.model, Unigram):
-            return sorted(ids) != sorted(other_ids)
-        return ids != other_ids
 
     @cached_property
     def backend(self) -> Tokenizer | None:

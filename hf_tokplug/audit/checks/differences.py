@@ -7,7 +7,7 @@ from hf_tokplug.audit.finding import Finding, Severity, name_some
 from hf_tokplug.audit.samples import ANSWERED_CHATS, AWKWARD_TEXTS, OPEN_CHATS, list_characters, read_plain_texts
 from hf_tokplug.audit.shrinking import shrink
 from hf_tokplug.audit.subject import Subject
-from hf_tokplug.engines.subword.tokenizer_json.parts import describe
+from hf_tokplug.engines.subword.tokenizer_json.parts import describe, differ_beyond_ties
 
 _MOST_MERGES_TRIED = 200
 
@@ -109,7 +109,7 @@ def _list_contested_texts(one: Subject, other: Subject) -> list[str]:
 
 def _list_differing(one: Subject, other: Subject, texts: list[str]) -> list[str]:
     rows = zip(texts, one.encode(texts), other.encode(texts), strict=True)
-    return [text for text, ids, other_ids in rows if one.differ(ids, other_ids)]
+    return [text for text, ids, other_ids in rows if differ_beyond_ties(one.backend, ids, other_ids)]
 
 
 def _show_tokens(one: Subject, other: Subject, tokens: list[str]) -> str:

@@ -6,6 +6,7 @@ from hf_tokplug.audit.finding import Finding, Severity
 from hf_tokplug.audit.samples import AWKWARD_TEXTS, read_plain_texts
 from hf_tokplug.audit.shrinking import shrink
 from hf_tokplug.audit.subject import Subject
+from hf_tokplug.engines.subword.tokenizer_json.parts import differ_beyond_ties
 
 
 def check_class_follows_file(subject: Subject) -> Iterator[Finding]:
@@ -15,7 +16,8 @@ def check_class_follows_file(subject: Subject) -> Iterator[Finding]:
         return
 
     def differs(text: str) -> bool:
-        return subject.differ(subject.encode([text], add_special_tokens=True)[0], saved.encode(text).ids)
+        [ids] = subject.encode([text], add_special_tokens=True)
+        return differ_beyond_ties(saved, ids, saved.encode(text).ids)
 
     beside_added_tokens = [f"one {token} two{token}three" for token in list(subject.tokenizer.get_added_vocab())[:500]]
     texts_by_severity: dict[Severity, list[str]] = {

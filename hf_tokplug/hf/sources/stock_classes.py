@@ -11,7 +11,7 @@ from transformers.tokenization_utils_tokenizers import TokenizersBackend
 from transformers.utils.hub import cached_file
 
 from hf_tokplug.core.files import JsonObject, StrPath
-from hf_tokplug.engines.subword.tokenizer_json.parts import load_as_servers_do
+from hf_tokplug.engines.subword.tokenizer_json.parts import differ_beyond_ties, load_as_servers_do
 from hf_tokplug.serialization import canary
 
 # These build a tokenizer or save it. What they do is in its backend by the time that we copy it.
@@ -64,8 +64,7 @@ def warn_if_file_differs(tokenizer: PreTrainedTokenizerBase, source: StrPath, hu
     for text in _SAMPLE_TEXTS:
         by_class = tokenizer.encode(text, add_special_tokens=False, verbose=False)
         by_file = from_file.encode(text, add_special_tokens=False)
-        # Rust reads some Unigram scores one bit off, which can reorder the tokens of splits that tie.
-        if sorted(by_class) != sorted(by_file.ids):
+        if differ_beyond_ties(from_file, by_class, by_file.ids):
             start = [one == other for one, other in zip_longest(by_class, by_file.ids)].index(False)
             ours, theirs = tokenizer.convert_ids_to_tokens(by_class[start:][:4]), by_file.tokens[start:][:4]
             warnings.warn(

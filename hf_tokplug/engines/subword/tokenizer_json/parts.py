@@ -40,6 +40,17 @@ def load_as_servers_do(content: bytes) -> Tokenizer:
     return tokenizer
 
 
+def differ_beyond_ties(tokenizer: Tokenizer | None, ids: list[int], other_ids: list[int]) -> bool:
+    """Tell whether two encodings of a text differ by more than the order of tokens that tie.
+
+    Unigram scores "---", "-" the same as "-", "---". Rounding then decides, and Rust reads some scores from a file
+    one bit off. No setting is to blame for that, and none would cure it.
+    """
+    if tokenizer is not None and isinstance(tokenizer.model, models.Unigram):
+        return sorted(ids) != sorted(other_ids)
+    return ids != other_ids
+
+
 def serialize(part: RustPart) -> bytes:
     try:
         return part.__getstate__()
