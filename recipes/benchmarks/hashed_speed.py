@@ -8,7 +8,6 @@ what Python and NumPy allocate during one call of ours.
 
 import copy
 import json
-import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -34,7 +33,7 @@ from hf_tokplug import (
     build_lexicon,
     read_corpus,
 )
-from timer import race
+from timer import measure_peak_bytes, race
 
 PASSAGES = 256
 PASSAGE_LENGTH = 500
@@ -166,8 +165,8 @@ def tiktoken_like(roberta: Tokenizer) -> tiktoken.Encoding:
     """tiktoken with GPT-2's merges, which RoBERTa shares, so that nothing is fetched from elsewhere."""
     byte_of = {symbol: byte for byte, symbol in bytes_to_unicode().items()}
     merges = json.loads(roberta.backend_tokenizer.to_str())["model"]["merges"]
-    entries = [*byte_of, *map("".join, merges)]
-    ranks = {bytes(map(byte_of.__getitem__, entry)): rank for rank, entry in enumerate(entries)}
+    tokens = [*byte_of, *map("".join, merges)]
+    ranks = {bytes(map(byte_of.__getitem__, token)): rank for rank, token in enumerate(tokens)}
     return tiktoken.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={})
 
 
@@ -180,10 +179,7 @@ def run(contest: Contest, repeats: int) -> str:
     """Time both sides, and return a row of the table."""
     ours, peer = (seconds.elapsed for seconds in race([contest.ours, contest.peer], repeats, contest.prepare))
     contest.prepare()
-    tracemalloc.start()
-    contest.ours()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = measure_peak_bytes(contest.ours)
     return f"| {contest.work} | {contest.peer_name} | {ours * 1e3:.1f} | {peer / ours:.2f} | {peak / 1e6:.1f} |"
 
 

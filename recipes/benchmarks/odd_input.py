@@ -8,7 +8,6 @@ Each cell says how many times the time, and the memory, one text takes when it i
 import base64
 import copy
 import random
-import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +16,7 @@ import typer
 from transformers import PreTrainedTokenizerBase
 
 from hf_tokplug import SubwordTokenizer, load_tokenizer
-from timer import Work, measure
+from timer import Work, measure, measure_peak_bytes
 
 BERT = "google-bert/bert-base-cased"
 GPT2 = "openai-community/gpt2"
@@ -44,12 +43,7 @@ def measure_cost(tokenizer: PreTrainedTokenizerBase, text: str, repeats: int) ->
         return partial(fresh, [text], return_offsets_mapping=True, return_tensors="np", verbose=False)
 
     fastest = min(measure(make_encoder()).elapsed for _ in range(repeats))
-    encode = make_encoder()
-    tracemalloc.start()
-    encode()
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return Cost(fastest, peak)
+    return Cost(fastest, measure_peak_bytes(make_encoder()))
 
 
 def main(size: int = 12_800, repeats: int = 3) -> None:

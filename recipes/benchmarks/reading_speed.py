@@ -19,7 +19,7 @@ from typing import Annotated
 import typer
 
 from hf_tokplug import read_corpus
-from timer import measure
+from timer import measure_with_result
 
 GROWTH = 10
 PEAK_UNIT = 1 if sys.platform == "darwin" else 1024  # of ru_maxrss, in bytes
@@ -104,10 +104,9 @@ def write(path: Path, ending: str, corpus: Path, size: int) -> int:
 
 def read(path: Path, sample: int | None) -> tuple[int, float, float]:
     """Return the number of records, the seconds of CPU time, and the peak memory of this process in MB."""
-    counts = []
-    seconds = measure(lambda: counts.append(sum(1 for _ in read_corpus(path, sample=sample)))).cpu
+    seconds, record_count = measure_with_result(lambda: sum(1 for _ in read_corpus(path, sample=sample)))
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * PEAK_UNIT
-    return counts[0], seconds, peak_bytes / 1e6
+    return record_count, seconds.cpu, peak_bytes / 1e6
 
 
 def main(corpus: Annotated[Path, typer.Argument(exists=True)], megabytes: float = 100) -> None:

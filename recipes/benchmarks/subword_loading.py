@@ -12,6 +12,7 @@ import statistics
 import string
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ import typer
 from transformers import AutoTokenizer, logging
 
 from hf_tokplug import compile_tokenizer
+from timer import measure
 
 
 class Cost(NamedTuple):
@@ -48,9 +50,7 @@ def compare_word_lengths(name: str) -> float:
     seconds = []
     for length in (100_000, 1_000_000):
         word = "".join(random.choices(string.ascii_lowercase, k=length))
-        start = time.process_time()
-        tokenizer(word)
-        seconds.append(time.process_time() - start)
+        seconds.append(measure(partial(tokenizer, word)).cpu)
     return seconds[1] / seconds[0]
 
 

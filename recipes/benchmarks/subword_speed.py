@@ -16,7 +16,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -33,6 +32,7 @@ from transformers import PreTrainedTokenizerBase as Tokenizer
 
 from hf_tokplug import TrigramTokenizer, compile_tokenizer, read_corpus
 from hf_tokplug.engines.subword.tokenizer_json.variants import copy_exactly
+from timer import Seconds, measure_with_result
 
 MODELS = [
     "openai-community/gpt2",
@@ -44,33 +44,33 @@ PARTS = 8
 DOCUMENT_LENGTH = 4000
 CHAT_TEMPLATE = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
 
-Run = Callable[[Any], tuple[float, Any]]  # from a part to the seconds that it took, and its result
+Run = Callable[[Any], tuple[Seconds, Any]]  # from a part to the seconds that it took, and its result
 
 
-class Row(NamedTuple):
+class Task(NamedTuple):
     name: str
     parts: list[Any]
     work: Callable[[Tokenizer, Any], Any]
     has_peers: bool = False
 
 
-def list_rows(source: Tokenizer, corpora: dict[str, list[list[str]]]) -> Iterator[Row]:
+def list_tasks(source: Tokenizer, corpora: dict[str, list[list[str]]]) -> Iterator[Task]:
     for name, parts in corpora.items():
-        yield Row(f"{name} to lists", parts, encode, has_peers=True)
+        yield Task(f"{name} to lists", parts, encode, has_peers=True)
     sentences, documents = corpora["Sentences"], corpora["Documents"]
-    yield Row("Sentences to padded arrays", sentences, partial(encode, padding=True, return_tensors="np"))
-    yield Row("Sentences with offsets", sentences, partial(encode, return_offsets_mapping=True))
-    yield Row("One sentence a call", sentences, encode_each)
+    yield Task("Sentences to padded arrays", sentences, partial(encode, padding=True, return_tensors="np"))
+    yield Task("Sentences with offsets", sentences, partial(encode, return_offsets_mapping=True))
+    yield Task("One sentence a call", sentences, encode_each)
     options: dict[str, Any] = {"truncation": True, "max_length": 512, "return_tensors": "pt"}
-    yield Row("One sentence a call, truncated, to tensors", sentences, partial(encode_each, **options))
-    yield Row("A chat of each part", [as_chat(part) for part in documents], encode_chat)
+    yield Task("One sentence a call, truncated, to tensors", sentences, partial(encode_each, **options))
+    yield Task("A chat of each part", [as_chat(part) for part in documents], encode_chat)
     ids = [source(part)["input_ids"] for part in documents]
-    yield Row("`batch_decode` of documents", ids, lambda tokenizer, rows: tokenizer.batch_decode(rows))
-    yield Row("`decode` of one id", [rows[0] for rows in ids], lambda tokenizer, row: list(map(tokenizer.decode, row)))
+    yield Task("`batch_decode` of documents", ids, lambda tokenizer, rows: tokenizer.batch_decode(rows))
+    yield Task("`decode` of one id", [rows[0] for rows in ids], lambda tokenizer, row: list(map(tokenizer.decode, row)))
     first, *others = documents  # a call of `map` has a fixed cost, so it gets all seven parts at once
-    tables = [datasets.Dataset.from_dict({"text": texts}) for texts in (first, list(chain.from_iterable(others)))]
-    yield Row("`datasets.map` of documents to lists", tables, map_dataset)
-    yield Row("`datasets.map` of documents to arrays", tables, partial(map_dataset, return_tensors="np"))
+    data_sets = [datasets.Dataset.from_dict({"text": texts}) for texts in (first, list(chain.from_iterable(others)))]
+    yield Task("`datasets.map` of documents to lists", data_sets, map_dataset)
+    yield Task("`datasets.map` of documents to arrays", data_sets, partial(map_dataset, return_tensors="np"))
 
 
 def encode(tokenizer: Tokenizer, texts: list[str], **options: object) -> Any:
@@ -94,72 +94,75 @@ def map_dataset(tokenizer: Tokenizer, dataset: datasets.Dataset, **options: obje
     return dataset.map(lambda batch: tokenizer(batch["text"], **options), batched=True)
 
 
-class Bench:
-    def __init__(self, all_cores: bool, tokenizers_1: Path | None) -> None:
-        self.all_cores = all_cores
-        self.tokenizers_1 = None
-        if tokenizers_1 is not None:
-            self.tokenizers_1 = subprocess.Popen(
-                [sys.executable, Path(__file__).with_name("tokenizers_1.py")],
-                env=os.environ | {"PYTHONPATH": str(tokenizers_1)},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                text=True,
-            )
+class Tokenizers1:
+    """The process that runs tokenizers_1.py, on the version of `tokenizers` that the folder holds."""
 
-    def timed(self, work: Callable[[Any], Any]) -> Run:
-        now = time.perf_counter if self.all_cores else time.process_time
+    def __init__(self, folder: Path) -> None:
+        self._process: Any = subprocess.Popen(
+            [sys.executable, Path(__file__).with_name("tokenizers_1.py")],
+            env=os.environ | {"PYTHONPATH": str(folder)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
 
-        def run(part: Any) -> tuple[float, Any]:
-            start = now()
-            result = work(part)
-            return now() - start, result
+    def ask(self, request: str | list[str]) -> Any:
+        print(json.dumps(request), file=self._process.stdin, flush=True)
+        return json.loads(self._process.stdout.readline())
 
-        return run
-
-    def start_contenders(self, source: Tokenizer, file: Path, row: Row) -> dict[str, Run]:
-        source._tokenizer = copy_exactly(source._tokenizer)  # it has a word cache too
-        contenders = {
-            "stock": self.timed(partial(row.work, source)),
-            "compile_tokenizer": self.timed(partial(row.work, compile_tokenizer(source))),
-        }
-        if not row.has_peers:
-            return contenders
-        if self.tokenizers_1 is not None:
-            self._ask_tokenizers_1(str(file))
-            contenders["tokenizers 1.0"] = self._run_tokenizers_1
-        contenders["splintr-rs"] = self.timed(splintr.from_json(str(file)).encode_batch)
-        with suppress(Exception):  # it reads only BPE, and raises no particular error for the rest
-            peer = gigatoken.Tokenizer(str(file))
-            contenders["gigatoken"] = self.timed(partial(peer.encode_batch_list, parallel=self.all_cores))
-        contenders["TrigramTokenizer"] = self.timed(TrigramTokenizer())
-        return contenders
-
-    def _run_tokenizers_1(self, texts: list[str]) -> tuple[float, Any]:
-        cpu_seconds, clock_seconds, ids = self._ask_tokenizers_1(texts)
-        return clock_seconds if self.all_cores else cpu_seconds, ids
-
-    def _ask_tokenizers_1(self, request: object) -> Any:
-        process: Any = self.tokenizers_1
-        print(json.dumps(request), file=process.stdin, flush=True)
-        return json.loads(process.stdout.readline())
+    def run(self, texts: list[str]) -> tuple[Seconds, Any]:
+        seconds, ids = self.ask(texts)
+        return Seconds(*seconds), ids
 
 
-def race(contenders: dict[str, Run], parts: list[Any]) -> dict[str, float]:
+def timed(work: Callable[[Any], Any]) -> Run:
+    return lambda part: measure_with_result(partial(work, part))
+
+
+def start_contenders(source: Tokenizer, task: Task) -> dict[str, Run]:
+    source._tokenizer = copy_exactly(source._tokenizer)  # the copy starts with an empty word cache
+    return {
+        "stock": timed(partial(task.work, source)),
+        "compile_tokenizer": timed(partial(task.work, compile_tokenizer(source))),
+    }
+
+
+def start_peers(file: str, tokenizers_1: Tokenizers1 | None, all_cores: bool) -> dict[str, Run]:
+    peers: dict[str, Run] = {}
+    if tokenizers_1 is not None:
+        tokenizers_1.ask(file)
+        peers["tokenizers 1.0"] = tokenizers_1.run
+    peers["splintr-rs"] = timed(splintr.from_json(file).encode_batch)
+    with suppress(Exception):  # it reads only BPE, and raises no particular error for the rest
+        peers["gigatoken"] = timed(partial(gigatoken.Tokenizer(file).encode_batch_list, parallel=all_cores))
+    peers["TrigramTokenizer"] = timed(TrigramTokenizer())
+    return peers
+
+
+def measure_speedups(contenders: dict[str, Run], parts: list[Any], all_cores: bool) -> dict[str, float]:
     """Return how many times as fast as stock each contender is."""
-    seconds = dict.fromkeys(contenders, 0.0)
+    totals = dict.fromkeys(contenders, 0.0)
     for number, part in enumerate(parts):
         results = {}
         for name, run in contenders.items():
             # A full collection goes through all of torch and transformers, and would hit one contender by chance.
             gc.collect()
             gc.freeze()
-            taken, results[name] = run(part)
-            seconds[name] += taken if number else 0
+            seconds, results[name] = run(part)
+            if number > 0:  # the first part is the warm-up
+                totals[name] += seconds.elapsed if all_cores else seconds.cpu
         if as_plain(results["compile_tokenizer"]) != as_plain(results["stock"]):
             raise SystemExit("The compiled tokenizer's result differs from its source's.")
     gc.unfreeze()
-    return {name: seconds["stock"] / taken for name, taken in seconds.items()}
+    return {name: totals["stock"] / total for name, total in totals.items()}
+
+
+def print_row(task: Task, rounds: list[dict[str, float]]) -> None:
+    medians = {name: statistics.median(speedups[name] for speedups in rounds) for name in rounds[0]}
+    del medians["stock"]
+    ours = medians.pop("compile_tokenizer")
+    others = ", ".join(f"{name} {speedup:.1f}" for name, speedup in medians.items())
+    print(f"| {task.name} | {ours:.1f} | {others} |", flush=True)
 
 
 def as_plain(result: Any) -> object:
@@ -209,20 +212,24 @@ def main(
         "Documents": divide(join_documents(list(read_corpus(documents).texts()))),
         "Multilingual documents": divide(join_documents(read_sentences(multilingual))),
     }
-    bench = Bench(all_cores, tokenizers_1)
+    other_process = None if tokenizers_1 is None else Tokenizers1(tokenizers_1)
     for name in model or MODELS:
         source = AutoTokenizer.from_pretrained(name)
         source.pad_token = source.pad_token or source.eos_token
         print(f"\n{name}\n\n| Work | Times as fast as stock | Others |\n|---|--:|---|")
         with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "tokenizer.json")
-            source.backend_tokenizer.save(str(file))
-            for row in list_rows(source, corpora):
-                if only in row.name:
-                    ratios = [race(bench.start_contenders(source, file, row), row.parts) for _ in range(rounds)]
-                    _, ours, *others = ((who, statistics.median(one[who] for one in ratios)) for who in ratios[0])
-                    listed = ", ".join(f"{who} {ratio:.1f}" for who, ratio in others)
-                    print(f"| {row.name} | {ours[1]:.1f} | {listed} |", flush=True)
+            file = os.path.join(folder, "tokenizer.json")
+            source.backend_tokenizer.save(file)
+            for task in list_tasks(source, corpora):
+                if only not in task.name:
+                    continue
+                speedups = []
+                for _ in range(rounds):
+                    contenders = start_contenders(source, task)
+                    if task.has_peers:
+                        contenders |= start_peers(file, other_process, all_cores)
+                    speedups.append(measure_speedups(contenders, task.parts, all_cores))
+                print_row(task, speedups)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""The one way in which the benchmarks take time."""
+"""How the benchmarks measure time and memory."""
 
 import time
+import tracemalloc
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Work = Callable[[], object]
 
@@ -17,6 +18,22 @@ def measure(work: Work) -> Seconds:
     cpu_start = time.process_time()
     work()
     return Seconds(time.perf_counter() - start, time.process_time() - cpu_start)
+
+
+def measure_with_result(work: Work) -> tuple[Seconds, Any]:
+    """Time the work, and keep what it returns. Unlike in `measure`, freeing that is not on the clock."""
+    results = []
+    seconds = measure(lambda: results.append(work()))
+    return seconds, results[0]
+
+
+def measure_peak_bytes(work: Work) -> int:
+    """Measure the most memory that Python and NumPy have allocated at one time during the work."""
+    tracemalloc.start()
+    work()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
 
 
 def race(works: Sequence[Work], repeats: int, prepare: Work = lambda: None) -> list[Seconds]:

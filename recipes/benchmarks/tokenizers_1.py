@@ -1,14 +1,20 @@
 """Times tokenizers 1.0 for subword_speed.py. transformers cannot import that version, so it has its own process.
 
 Each line of standard input is a tokenizer.json's path, which starts a new tokenizer, or a batch of texts. Each line of
-output has the CPU seconds, the seconds by the clock, and the ids.
+output has a batch's `Seconds` and its ids.
 """
 
 import json
 import sys
-import time
+from functools import partial
 
 from tokenizers import Tokenizer
+
+from timer import measure_with_result
+
+
+def encode(tokenizer: Tokenizer, texts: list[str]) -> list[list[int]]:
+    return [encoding.ids for encoding in tokenizer.encode_batch(texts)]
 
 
 def main() -> None:
@@ -19,10 +25,8 @@ def main() -> None:
             source.padding = source.truncation = None
             tokenizer = source.compile()
             print("null", flush=True)
-            continue
-        cpu_start, clock_start = time.process_time(), time.perf_counter()
-        ids = [encoding.ids for encoding in tokenizer.encode_batch(request)]
-        print(json.dumps([time.process_time() - cpu_start, time.perf_counter() - clock_start, ids]), flush=True)
+        else:
+            print(json.dumps(measure_with_result(partial(encode, tokenizer, request))), flush=True)
 
 
 if __name__ == "__main__":
