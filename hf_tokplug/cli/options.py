@@ -37,49 +37,31 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON."
 Workers = Annotated[int, typer.Option(help="Count in this many processes.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Count on this Dask cluster.")]
 
-# For read_corpus.
-TextColumn = Annotated[
-    str, typer.Option(metavar="NAME", help="The column or JSON key that holds the text, such as translation.de.")
-]
-GroupColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that names each text's group.")]
-Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of files that have no byte-order mark.")]
-Format = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="text, jsonl, json, csv, tsv, plain-tsv, conllu, conll, parquet, arrow or xlsx. "
-        "By default the file's name tells.",
-    ),
-]
-EncodingErrors = Annotated[
-    str, typer.Option(metavar="NAME", help="strict refuses a byte that is not in the encoding; replace reads U+FFFD.")
-]
-TextUnit = Annotated[str, typer.Option(metavar="NAME", help="One text of a plain text file: line, paragraph or file.")]
-GroupBy = Annotated[str, typer.Option(metavar="NAME", help="What makes a group: file or folder.")]
-SampleSize = Annotated[int | None, typer.Option(metavar="N", help="Take N texts at random from each group.")]
-SampleSeed = Annotated[int, typer.Option(metavar="N", help="Decides which texts the sample holds.")]
+_FORMATS = "text, jsonl, json, csv, tsv, plain-tsv, conllu, conll, parquet, arrow or xlsx."
+
+
+def _option(help: str, metavar: str = "NAME") -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=help)
 
 
 @dataclass(frozen=True)
 class CorpusFlags:
     """The flags that say how to read a corpus. Each field is a flag, and the keyword of `read_corpus` of that name."""
 
-    text_column: TextColumn = "text"
-    group_column: GroupColumn = None
-    encoding: Encoding = "utf-8"
-    format: Format = None
-    encoding_errors: EncodingErrors = "strict"
-    text_unit: TextUnit = "line"
-    group_by: GroupBy = "file"
-    sample: SampleSize = None
-    sample_seed: SampleSeed = 0
+    text_column: Annotated[str, _option("The column or JSON key that holds the text, such as translation.de.")] = "text"
+    group_column: Annotated[str | None, _option("The column that names each text's group.")] = None
+    encoding: Annotated[str, _option("The encoding of files that have no byte-order mark.")] = "utf-8"
+    format: Annotated[str | None, _option(f"{_FORMATS} By default the file's name tells.")] = None
+    encoding_errors: Annotated[
+        str, _option("strict refuses a byte that is not in the encoding; replace reads U+FFFD.")
+    ] = "strict"
+    text_unit: Annotated[str, _option("One text of a plain text file: line, paragraph or file.")] = "line"
+    group_by: Annotated[str, _option("What makes a group: file or folder.")] = "file"
+    sample: Annotated[int | None, _option("Take N texts at random from each group.", metavar="N")] = None
+    sample_seed: Annotated[int, _option("Decides which texts the sample holds.", metavar="N")] = 0
 
     def read(self, paths: Sequence[Path]) -> "Corpus":
-        """The corpus in these files and folders, as the flags say to read it.
-
-        Whoever needs parallel text passes the result on to `read_corpus(corpus, parallel=True)`, which leaves out
-        the rows that are blank in some group before the sample is drawn.
-        """
+        """Open the corpus in these files and folders, as the flags say."""
         from hf_tokplug.corpus.reader import read_corpus
 
         return read_corpus(paths, **asdict(self))
