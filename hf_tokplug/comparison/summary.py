@@ -50,7 +50,8 @@ class Summarizer:
     ) -> None:
         self._tally = tally
         self._reference = reference
-        self._measurement = partial(Measurement, context_limit=context_limit, width=width)
+        self._context_limit = context_limit
+        self._width = width
         self._all_text = TextCounts()
         for text in tally.groups.values():
             self._all_text.add(text)
@@ -74,7 +75,9 @@ class Summarizer:
 
         reference_positions = 0 if self._reference is None else by_group[self._reference].positions
         premium_gini = gini([tokens.positions for tokens in by_group.values()]) if reference_positions else None
-        measurement = partial(self._measurement, view=view, premium_gini=premium_gini)
+        measurement = partial(
+            Measurement, view=view, context_limit=self._context_limit, width=self._width, premium_gini=premium_gini
+        )
         rows = []
         for group, text in self._tally.groups.items():
             tokens = by_group[group]

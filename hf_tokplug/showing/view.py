@@ -131,9 +131,10 @@ def open_views(tokenizers: Tokenizers) -> dict[str, TokenizerView]:
 
 def name_by_spec(specs: Spec | Iterable[Spec]) -> dict[str, Spec]:
     """Name each spec by its own text. A spec that is given twice is refused, and so is a loaded tokenizer."""
-    is_several = isinstance(specs, Iterable) and not isinstance(specs, str) and not callable(specs)
+    if isinstance(specs, str) or not isinstance(specs, Iterable):
+        specs = [specs]
     named: dict[str, Spec] = {}
-    for spec in specs if is_several else [specs]:  # type: ignore[union-attr]
+    for spec in specs:
         if not isinstance(spec, str | PathLike):
             raise TypeError("Give specs such as 'trigram', or loaded tokenizers with names: {name: tokenizer}.")
         if str(spec) in named:

@@ -56,28 +56,10 @@ class HashedDecoder(HashedModel):
         if cache is None:
             cache = kwargs.pop("past_key_values", None)
         words = self.read_new_words(input_ids, attention_mask, position_ids, inputs_embeds, cache)
-        return self._decode(words, token_type_ids, cache, bool(use_cache), **kwargs)
-
-    def read_new_words(
-        self,
-        input_ids: Tensor | None,
-        attention_mask: Tensor | None,
-        position_ids: Tensor | None,
-        inputs_embeds: Tensor | None,
-        cache: Cache | None,
-    ) -> Words:
-        """Find the words as `read_words` does, where the mask may also cover the ids that a cache has seen."""
-        given = inputs_embeds if input_ids is None else input_ids
-        if cache is not None and attention_mask is not None and given is not None:
-            attention_mask = attention_mask[:, -given.shape[1] :]
-        return read_words(self.config, input_ids, attention_mask, position_ids, inputs_embeds)
-
-    def _decode(
-        self, words: Words, token_type_ids: Tensor | None, cache: Cache | None, use_cache: bool, **kwargs: Any
-    ) -> DecoderOutput:
         if torch.is_grad_enabled() and not torch.compiler.is_compiling():
             # A token may be added after the model is made. Once the model is trained on it, it may generate it.
             self.config._allow_ids(words.ids[words.is_real & (words.ids < self.config._reserved_logits)].tolist())
+
         if cache is not None and not self._can_cache:
             raise ValueError("This backbone cannot go on from a cache. Give it the whole text.")
         use_cache = self._can_cache and (use_cache or cache is not None)
@@ -93,6 +75,20 @@ class HashedDecoder(HashedModel):
         if self.config._spelling == "bytes":
             return self._continue_bytes(words, token_type_ids, cache, **kwargs)
         return self._continue_packed(words, token_type_ids, cache, **kwargs)
+
+    def read_new_words(
+        self,
+        input_ids: Tensor | None,
+        attention_mask: Tensor | None,
+        position_ids: Tensor | None,
+        inputs_embeds: Tensor | None,
+        cache: Cache | None,
+    ) -> Words:
+        """Find the words as `read_words` does, where the mask may also cover the ids that a cache has seen."""
+        given = inputs_embeds if input_ids is None else input_ids
+        if cache is not None and attention_mask is not None and given is not None:
+            attention_mask = attention_mask[:, -given.shape[1] :]
+        return read_words(self.config, input_ids, attention_mask, position_ids, inputs_embeds)
 
     def _decode_at_once(self, words: Words, token_type_ids: Tensor | None, **kwargs: Any) -> DecoderOutput:
         in_bytes = self.config._spelling == "bytes"
@@ -151,7 +147,6 @@ class HashedDecoder(HashedModel):
             return DecoderOutput(states, cache, layers if self._get_option("output_hidden_states", kwargs) else None)
         return _make_output(states, output, positions, cache)
 
-    @torch.no_grad()
     def _run_sanity_check(self) -> None:
         """Also find out whether the layers keep packed sequences apart, which saves padding each to a row."""
         super()._run_sanity_check()

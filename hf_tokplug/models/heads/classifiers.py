@@ -238,10 +238,10 @@ class HashedForTokenClassification(_Classifier):
         index = {label: number for number, label in self.config.id2label.items()}
         begun = [label.removeprefix("B-") for label in index if label.startswith("B-")]
         kinds = [kind for kind in begun if f"I-{kind}" in index]
-        begins = [index[f"B-{kind}"] for kind in kinds]
-        insides = [index[f"I-{kind}"] for kind in kinds]
         if not kinds:
             return logits
+        begins = [index[f"B-{kind}"] for kind in kinds]
+        insides = [index[f"I-{kind}"] for kind in kinds]
         swapped = logits.clone()
         swapped[..., insides] = torch.maximum(logits[..., begins], logits[..., insides])
         swapped[..., begins] = torch.minimum(logits[..., begins], logits[..., insides])
