@@ -78,7 +78,7 @@ class Summarizer:
         measurement = partial(
             Measurement, view=view, context_limit=self._context_limit, width=self._width, premium_gini=premium_gini
         )
-        rows = []
+        rows: list[Row] = []
         for group, text in self._tally.groups.items():
             tokens = by_group[group]
             of_group = measurement(
