@@ -42,7 +42,7 @@ def audit(
 
 
 def _list_audited_files(specs: list[str | None]) -> list[Path]:
-    """List the files that the findings must not replace. An earlier audit's file in the same folder may go."""
+    """List the tokenizer's and the model's files, which --json must not overwrite. Others in the folder it may."""
     paths = [Path(spec) for spec in specs if spec]
     patterns = ("*config.json", "*token*", "*vocab*", "*model*", "merges.txt")
     return paths + [file for path in paths for pattern in patterns for file in path.glob(pattern)]

@@ -23,7 +23,7 @@ _MEMBERS_SHOWN = 6
 _show_share = METRICS["collision_rate"].show
 
 
-class _Row(TypedDict):
+class _Result(TypedDict):
     """One tokenizer's results, as `--json` prints them."""
 
     tokenizer: str
@@ -67,7 +67,7 @@ def collisions(
         every_group = (QuotedGroup({item: found.counts[item] for item in group}, 0) for group in found.groups)
         groups = list(islice(every_group if quote_all else quote_collisions(found.groups, found.counts), top))
         rows.append(
-            _Row(
+            _Result(
                 tokenizer=spec,
                 total=found.total,
                 distinct=found.distinct,
@@ -83,13 +83,13 @@ def collisions(
         print(json.dumps({"format": 1, "rows": rows}, indent=2))
         return
     for row in rows:
-        _print(row, with_counts=bool(corpus))
+        _print_result(row, with_counts=bool(corpus))
     if corpus and not quote_all and any(row["share"] for row in rows):
         console().print("Words may be private, so they are counted but not listed. --quote-all lists them too.")
     console().print("A few buckets can tell everything apart and still be too few to learn well from.")
 
 
-def _print(row: _Row, with_counts: bool) -> None:
+def _print_result(row: _Result, with_counts: bool) -> None:
     output = console()
     output.print(plain(row["tokenizer"], "bold"))
     share = _show_share(row["share"])

@@ -62,6 +62,6 @@ def _check_writable(folder: Path) -> None:
 
 
 def save_tokenizer(tokenizer: "PreTrainedTokenizerBase", folder: Path) -> None:
-    """Save it, and say so."""
+    """Save the tokenizer, and print its size and folder."""
     tokenizer.save_pretrained(folder)
     print(visible(f"Saved a tokenizer of {len(tokenizer):,} tokens to {folder}"))

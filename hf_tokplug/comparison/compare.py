@@ -69,7 +69,8 @@ def compare(
         raise ValueError("A premium over a reference needs parallel text: pass parallel=True (--parallel).")
     texts = read_corpus(corpus)
     views = open_views(tokenizers)
-    if all(part.options.group_column is None for part in texts.parts):  # then a mistake need not wait for the count
+    # Without a group column the groups are known already, so a wrong reference is refused before the long count.
+    if all(part.options.group_column is None for part in texts.parts):
         _check_reference(reference, texts.named_groups)
 
     tally = _count(views, read_corpus(texts, parallel=parallel), execution, progress)
@@ -102,7 +103,7 @@ def list_sources(corpus: Corpus, specs: Iterable[object]) -> list[Path]:
     for spec in specs:
         if isinstance(spec, str | os.PathLike):
             path = Path(spec).absolute()
-            files += [path, path / "tokenizer.json", path / "tokenizer_config.json"]  # those that exist count
+            files += [path, path / "tokenizer.json", path / "tokenizer_config.json"]  # some may not exist
     return files
 
 
@@ -112,7 +113,7 @@ def _check_reference(reference: str | None, groups: Collection[str]) -> None:
 
 
 def _name_corpus(corpus: Corpus) -> str | None:
-    """Name a few files themselves, and more by their folder. A report is shared, so it holds no whole path."""
+    """Name the corpus after its files, or after their folder if they are many. A whole path may be private."""
     paths = [Path(os.path.abspath(path)) for path in corpus.paths]
     if len(paths) > _FILES_NAMED:
         name = Path(os.path.commonpath(paths)).name

@@ -60,7 +60,7 @@ class Comparison:
         """
         settings = {"reference": self.reference, "context_limit": self.context_limit, "width": self.width}
         content = {"format": JSON_FORMAT, "rows": self.rows, "totals": self.totals, **settings}
-        return self._deliver(json.dumps(content, indent=2) + "\n", path)
+        return self._write_if_asked(json.dumps(content, indent=2) + "\n", path)
 
     def to_csv(self, path: Destination = None) -> str:
         """Give the rows as CSV. A name that a spreadsheet would run as a formula gets a leading `'`.
@@ -78,7 +78,7 @@ class Comparison:
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(self.rows[0])
         writer.writerows(map(_escape_for_csv, row.values()) for row in self.rows)
-        return self._deliver(text.getvalue(), path)
+        return self._write_if_asked(text.getvalue(), path)
 
     def to_markdown(self, path: Destination = None) -> str:
         """Give the rows as a Markdown table, without the columns that are empty throughout.
@@ -100,7 +100,7 @@ class Comparison:
         text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
         if explanation := explain_mark(self.rows):
             text += f"\n{explanation}\n"
-        return self._deliver(text, path)
+        return self._write_if_asked(text, path)
 
     def to_html(self, path: Destination = None) -> str:
         """Give the report: one page that needs no network, and that reads fully without its script.
@@ -116,7 +116,7 @@ class Comparison:
         """
         settings = {name: getattr(self, name) for name in ("reference", "context_limit", "width", "corpus_name")}
         page = render_report(self.rows, self.totals, self._advice, list(self._details.values()), settings)
-        return self._deliver(page, path)
+        return self._write_if_asked(page, path)
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's style and script apart from the notebook's. Without a base of its own, a link in
@@ -125,7 +125,7 @@ class Comparison:
         style = "width:100%;height:80vh;border:0"
         return f'<iframe sandbox="allow-scripts" title="Tokenizer comparison" srcdoc="{page}" style="{style}"></iframe>'
 
-    def _deliver(self, text: str, path: Destination) -> str:
+    def _write_if_asked(self, text: str, path: Destination) -> str:
         if path is not None:
             write_whole(path, text, sources=self._sources)
         return text

@@ -24,6 +24,6 @@ for tokenizer_class in (HashCharTokenizer, TrigramTokenizer, SubwordTokenizer, B
 
 @wrapt.patch_function_wrapper(AutoTokenizer.__module__, "get_tokenizer_config")
 def _read_our_class(stock: Callable[..., JsonObject], _: object, args: Any, kwargs: Any) -> JsonObject:
-    """A folder that opens without this package names a stock class. With the package, it opens as the class it was."""
+    """Restore our class name in a folder that names a stock class so that it also opens without this package."""
     config = stock(*args, **kwargs)
     return with_overrides(config) if is_ours(config) else config

@@ -92,7 +92,8 @@ class HashedTokenClassificationPipeline(TokenClassificationPipeline):
     ) -> list[dict[str, Any]]:
         starts = starts_word(input_ids, self.tokenizer.spelling).numpy()
         if aggregation_strategy not in (AggregationStrategy.NONE, AggregationStrategy.SIMPLE):
-            # A long word's later ids score I-X where the word scores B-X, which only "simple" needs.
+            # A long word's later ids score I-X where the word scores B-X. The other strategies vote among a word's
+            # ids, so each gets the scores of the first.
             scores = scores[np.flatnonzero(starts)[starts.cumsum() - 1]]
         # The stock method reads the strategy only to warn that it guesses the words.
         inputs = (sentence, input_ids, scores, offset_mapping, special_tokens_mask)

@@ -15,7 +15,7 @@ from hf_tokplug.hf.hashed import HashedTokenizer
 from hf_tokplug.integrations.pipeline_classes import HashedFillMaskPipeline, HashedTokenClassificationPipeline
 from hf_tokplug.models.config import HashedConfig, appends_eos
 
-# The tasks that can run a hashed model, with our class where the stock one does not do.
+# The tasks that can run a hashed model, with our class where the stock one assumes subwords.
 _TASKS: dict[str, type[Pipeline] | None] = {
     "decision": None,
     "feature-extraction": None,
@@ -50,7 +50,10 @@ def _register(task: str) -> None:
 
 
 def _copy_without_eos(tokenizer: HashedTokenizer) -> HashedTokenizer:
-    """Copy the tokenizer so that it leaves a prompt open. A model saved before format 3 may have one that does not."""
+    """Copy the tokenizer so that it puts no end token after a prompt.
+
+    A new causal model refuses a tokenizer that appends one, but a model saved before format 3 may come with it.
+    """
     tokenizer = copy.deepcopy(tokenizer)
     if tokenizer.special_tokens_pattern == "cls_sep":
         tokenizer.bos_token = tokenizer.cls_token

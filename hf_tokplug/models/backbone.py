@@ -1,4 +1,4 @@
-"""Running any transformers model on our vectors. We inspect a model to learn how it differs, and keep no list."""
+"""Running any transformers model on our vectors. We inspect each backbone, and keep no list of architectures."""
 
 import inspect
 

@@ -36,7 +36,7 @@ BEFORE_USE: list[Callable[[], None]] = []
 _SHIM = "modeling_tokplug"
 _LAST_OF_LATIN_1 = 0xFF
 _TOKEN_IDS = ("pad_token_id", "unk_token_id", "bos_token_id", "eos_token_id", "mask_token_id")
-# Other libraries read these from any model's configuration, or from its dictionary. They follow from the rest.
+# Other libraries read these from any configuration, so `to_dict` lists them. They are computed, and never loaded.
 _SIZES = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads")
 _STOCK_OPTIONS = ("num_labels", "attn_implementation", "output_attentions")
 
@@ -76,7 +76,7 @@ class HashedConfig(PreTrainedConfig):
     keys_to_ignore_at_inference: ClassVar[list[str]] = ["cache", "past_key_values"]
 
     tokplug_format: int = FORMAT
-    # transformers builds a configuration without arguments to learn the defaults. No model takes that one.
+    # These two are required. They have defaults only because transformers builds a configuration without arguments.
     backbone_config: PreTrainedConfig = None
     tokenizer_settings: JsonObject = None  # type: ignore[assignment]
     lexicon: Sequence[str] = ()

@@ -20,7 +20,7 @@ _CHUNK = 4096  # items hashed at a time, so that their rows stay in the processo
 
 
 def resize(hashes: Hashes, num_buckets: int, num_hashes: int) -> Hashes:
-    """Give the same hash other sizes. Of trigram hashes, the same share then reads lower case."""
+    """Copy the hash settings with other sizes. A trigram hash keeps its share of lower-case hashes."""
     if isinstance(hashes, CharacterHash):
         return replace(hashes, num_buckets=num_buckets, num_hashes=num_hashes)
     lowercase_hashes = hashes.lowercase_hashes * num_hashes // hashes.num_hashes
@@ -28,7 +28,7 @@ def resize(hashes: Hashes, num_buckets: int, num_hashes: int) -> Hashes:
 
 
 class Catalogue:
-    """Items are numbered from the shortest up.
+    """A list of characters or words, sorted by length. An item's number is its index in that list.
 
     Args:
         items: Distinct characters or words, or None for every code point.
@@ -57,6 +57,6 @@ class Catalogue:
         return hash_words(CodePointRows(codes[ranges(bounds[numbers], lengths)], bounds_of(lengths)), hashes)
 
     def signatures(self, hashes: Hashes, numbers: Ints) -> Ints:
-        """For each of these items a number that it shares with just those that have the same rows."""
+        """Hash each item's set of embedding rows to one integer, so that items which collide get the same."""
         chunks = np.array_split(numbers, len(numbers) // _CHUNK + 1)
         return np.concatenate([compute_signatures(*self.rows(hashes, chunk)) for chunk in chunks])

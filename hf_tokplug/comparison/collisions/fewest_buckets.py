@@ -8,9 +8,9 @@ from hf_tokplug.comparison.collisions.catalogue import Catalogue, Hashes
 from hf_tokplug.core.mixing import MAX_BUCKETS
 from hf_tokplug.core.ragged import Ints
 
-# More buckets are not always better, so the search is no bisection.
+# A larger number can bring a collision that a smaller one lacks, so we try them in order and cannot bisect.
 _BUCKET_COUNTS = [*range(1, 4096), *(2**power for power in range(12, 31)), MAX_BUCKETS]
-_SHORTEST_FIRST = (512, 16_384)
+_TRIAL_SIZES = (512, 16_384)  # how many of the shortest items are tried before all of them
 _MAX_SUSPECTS = 4096
 
 
@@ -26,7 +26,7 @@ def find_fewest_buckets(catalogue: Catalogue, hashes: Hashes) -> int | None:
         resized = replace(hashes, num_buckets=num_buckets)
         if len(_find_colliding(catalogue, resized, suspects)):
             continue
-        for size in (*_SHORTEST_FIRST, len(catalogue)):
+        for size in (*_TRIAL_SIZES, len(catalogue)):
             found = _find_colliding(catalogue, resized, everything[:size])
             if len(found):
                 break

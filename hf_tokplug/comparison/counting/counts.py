@@ -15,7 +15,7 @@ import numpy as np
 from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.comparison.counting.items import ItemSample, count_items
 from hf_tokplug.comparison.counting.robustness import MAX_SAMPLE_WORDS, RankedWord, sample_words
-from hf_tokplug.comparison.counting.word_alignment import Agreement, Words
+from hf_tokplug.comparison.counting.word_alignment import Agreement, BatchWords
 from hf_tokplug.comparison.quoting import quote_passage
 from hf_tokplug.core.ragged import Ints, lengths_of
 from hf_tokplug.core.text_batch import CODE_POINTS, TextBatch
@@ -117,7 +117,7 @@ def count_batch(
     continues_text: bool = False,
 ) -> Tally:
     """Count a batch of one group's texts. With `continues_text`, its one text is a later part of a long one."""
-    words = Words(batch, gold_words)
+    words = BatchWords(batch, gold_words)
     tally = Tally()
     tally.groups[group] = _count_texts(batch, words)
     for name, view in views.items():
@@ -125,7 +125,7 @@ def count_batch(
     return tally
 
 
-def _count_texts(batch: TextBatch, words: Words) -> TextCounts:
+def _count_texts(batch: TextBatch, words: BatchWords) -> TextCounts:
     return TextCounts(
         texts=len(batch),
         characters=len(batch.joined),
@@ -139,7 +139,7 @@ def _count_texts(batch: TextBatch, words: Words) -> TextCounts:
     )
 
 
-def _count_tokens(view: TokenizerView, batch: TextBatch, words: Words, continues_text: bool) -> TokenCounts:
+def _count_tokens(view: TokenizerView, batch: TextBatch, words: BatchWords, continues_text: bool) -> TokenCounts:
     start = time.perf_counter()
     encoded = view.encode(batch)
     seconds = time.perf_counter() - start

@@ -19,7 +19,7 @@ from hf_tokplug.engines.hashed.ids.packed_ids import word_bounds
 from hf_tokplug.engines.hashed.trigrams import TrigramEngine
 
 MAX_SAMPLED_ITEMS = 20_000
-_FORMS_OF_AN_ITEM = 2  # a word has other ids after a space
+_ENCODINGS_PER_ITEM = 2  # a word has one encoding after a space, and another without
 
 
 class Items(NamedTuple):
@@ -114,7 +114,7 @@ class ItemSample:
     def __add__(self, other: "ItemSample") -> "ItemSample":
         total = ItemSample(self.parts + other.parts)
         size = sum(len(part.keys) for part in total.parts)
-        is_due = size > 3 * _FORMS_OF_AN_ITEM * MAX_SAMPLED_ITEMS  # cutting back at each step would be slow
+        is_due = size > 3 * _ENCODINGS_PER_ITEM * MAX_SAMPLED_ITEMS  # cutting back at each step would be slow
         return ItemSample([total._keep_lowest()]) if is_due else total
 
     def counts(self, engine: HashedEngine) -> Counter[str]:
@@ -133,4 +133,4 @@ class ItemSample:
     def _keep_lowest(self) -> Items:
         items = merge_items(self.parts)
         order = np.argsort(items.signatures, kind="stable")  # colliding items stay in the order of their keys
-        return items.take(order[: _FORMS_OF_AN_ITEM * MAX_SAMPLED_ITEMS])
+        return items.take(order[: _ENCODINGS_PER_ITEM * MAX_SAMPLED_ITEMS])

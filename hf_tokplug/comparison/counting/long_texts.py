@@ -17,7 +17,7 @@ def split_long_text(text: str) -> Iterator[str]:
 
 
 def _find_last_word_end(window: str) -> int:
-    """A cut at the end of a word leaves the white space with the next word, as tokenizers expect."""
+    """Find the end of the last whole word. A cut there leaves the space with the next word, as tokenizers expect."""
     batch = TextBatch.of([window])
     for splitter in (WhitespaceSplitter(), UnicodeSplitter()):
         _, ends = splitter.split(batch)

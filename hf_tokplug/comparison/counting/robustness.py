@@ -19,7 +19,7 @@ _MAX_WORD_LENGTH = 32
 _ROW_BITS = 48  # of a row's hash, which leaves room for the number of its pair
 _ROW_MASK = (1 << _ROW_BITS) - 1
 
-# A word after its rank. The words of the lowest ranks are kept, so it does not matter how the corpus is sharded.
+# A word's rank is a hash of it. The sample keeps the lowest ranks, so it does not matter how the corpus is sharded.
 RankedWord: TypeAlias = tuple[int, str]
 Pairs: TypeAlias = Sequence[tuple[str, str]]
 
@@ -61,6 +61,7 @@ def measure_overlap(view: TokenizerView, pairs: Pairs) -> float | None:
     rows, bounds = _look_up_rows(view, [f" {word}" for pair in pairs for word in pair])
     word_of_row = rows_of(bounds)
     is_kept = ~np.isin(rows, _find_rows_of_lone_space(view))
+    # One key stands for one row of one pair, so that all pairs are compared at once. Sets would take twice as long.
     pair_of_row = word_of_row // 2
     row_hashes = mix(rows, 0) & _ROW_MASK
     keys = (pair_of_row << _ROW_BITS) | row_hashes
@@ -81,7 +82,7 @@ def _look_up_rows(view: TokenizerView, texts: list[str]) -> tuple[Ints, Ints]:
 
 
 def _find_rows_of_lone_space(view: TokenizerView) -> Ints:
-    """A space that is a token of its own is no part of the word after it."""
+    """Find the rows of a space that is a token of its own. They are no part of the next word, and are left out."""
     rows, _ = _look_up_rows(view, [" "])
     is_own_token = view.tokenizer.tokenize(" a")[:1] == view.tokenizer.tokenize(" ")
     return rows if is_own_token else rows[:0]

@@ -50,7 +50,7 @@ def _read(shard: Corpus) -> dict[str, _Group]:
 
 
 def _count_long_text(views: Mapping[str, TokenizerView], group: str, text: str) -> Tally:
-    """Count the text part by part, and then correct what takes each part for a text."""
+    """Count a long text part by part. Each part is counted as a text of its own, which is then corrected."""
     tally = Tally()
     words_cut = 0
     for number, part in enumerate(long_texts.split_long_text(text)):

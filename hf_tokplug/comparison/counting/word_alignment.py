@@ -25,7 +25,7 @@ class Agreement:
         return Agreement(self.hits + other.hits, self.total + other.total)
 
 
-class Words:
+class BatchWords:
     """Gold words where a text has them, and otherwise what lies between white space.
 
     Args:
@@ -80,7 +80,7 @@ class GoldWords:
         self.spans = Spans(visible_offsets[self._starts], visible_offsets[self._ends - 1] + 1)
 
     def measure_agreement(self, positions: Spans, bounds: Ints) -> tuple[Agreement, Agreement]:
-        """Measure it in word boundaries, and in whole words. `bounds` are those of each text's positions."""
+        """Compare the positions with the gold words, by boundaries and by spans. `bounds` divides them into texts."""
         starts = self._visible_before[positions.starts]
         ends = self._visible_before[positions.ends]
         is_scored = self._is_scored.repeat(lengths_of(bounds)) & (ends > starts)
@@ -117,7 +117,7 @@ def _remove_white_space(batch: TextBatch) -> tuple[Flags, Ints, TextBatch]:
 
 
 def _sort(offsets: Ints) -> Ints:
-    """Offsets are nearly always in order already, and checking is quicker than sorting."""
+    """Sort the offsets. They are nearly always in order already, and checking is quicker than sorting."""
     return offsets if (offsets[:-1] <= offsets[1:]).all() else np.sort(offsets)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hf_tokplug.comparison.counting.counts import TextCounts
 from hf_tokplug.comparison.metrics.definitions import METRICS, TOLERATED_LOSS, Row, loses_text
-from hf_tokplug.comparison.metrics.languages import language_names
+from hf_tokplug.comparison.metrics.languages import find_language_names
 from hf_tokplug.core.display import count_of, short_names
 from hf_tokplug.engines.subword.engine import SubwordEngine
 from hf_tokplug.showing.view import TokenizerView
@@ -17,8 +17,8 @@ _PRE_TOKENIZERS_THAT_NEED_SPACES = ("unicode", "whitespace", "punctuation")
 _GROUPS_NAMED = 4
 _SMALLEST_PRETRAINED = 10_000  # tokens; a smaller vocabulary is quicker trained anew than changed
 _FEW_BYTES_PER_POSITION = 2.5  # a vocabulary gives about four in its own language
-_LITTLE_USED = 0.25
-_FRAGILE = 0.5
+_LOW_VOCABULARY_USE = 0.25
+_LOW_TYPO_OVERLAP = 0.5
 _MOSTLY_ASCII = 1.01  # bytes per character
 _MERITS = {
     "positions": "takes the fewest positions",
@@ -66,7 +66,7 @@ def advise(
     candidates = [
         _Candidate(name, total, rows, views[total["tokenizer"]]) for name, total in zip(names, totals, strict=True)
     ]
-    languages = language_names(groups)
+    languages = find_language_names(groups)
     labels = {group: f"{group} ({languages[group]})" if group in languages else group for group in groups}
     unspaced = [labels[group] for group, text in groups.items() if _lacks_spaces(text)]
     headlines = _recommend(candidates) if len(candidates) > 1 else []
@@ -86,7 +86,8 @@ def _recommend(candidates: list[_Candidate]) -> list[str]:
     least_loss = min(one.loss for one in candidates)
     faithful = [one for one in candidates if one.loss <= max(least_loss, TOLERATED_LOSS)]
     rivals = [one for one in faithful if one.finds_words] or faithful
-    if not all(one.phrase_rows for one in _select_nearly_shortest(rivals)):  # then even a few phrases are not worth it
+    # If one of the shortest finds the words in every group, we pass over those that fail to in even a small group.
+    if not all(one.phrase_rows for one in _select_nearly_shortest(rivals)):
         rivals = [one for one in rivals if not one.phrase_rows]
     short = _select_nearly_shortest(rivals)
     chosen = min(short, key=lambda one: (one.total["table_values"], one.total["positions"]))
@@ -130,7 +131,7 @@ def _suggest_icu(candidates: list[_Candidate], unspaced: list[str]) -> list[str]
     if not unspaced or not is_needed or is_in_use:
         return []
     return [
-        f"Text in {_enumerate(unspaced)} has no spaces between its words. "
+        f"Text in {_join_groups(unspaced)} has no spaces between its words. "
         'Find them with pre_tokenizer="icu", as in the spec trigram:pre_tokenizer=icu.'
     ]
 
@@ -147,7 +148,7 @@ def _list_faults(one: _Candidate, labels: Mapping[str, str]) -> list[str]:
             note += f", and more than {TOLERATED_LOSS:.1%} in {count_of(others, 'other group')}"
         notes.append(f"{note}. A model never sees them.")
     if one.phrase_rows:
-        groups = _enumerate([labels[row["group"]] for row in one.phrase_rows])
+        groups = _join_groups([labels[row["group"]] for row in one.phrase_rows])
         notes.append(f"takes phrases for words in {groups}, which makes it look cheap.")
     if one.total["round_trip"] < 1:
         notes.append(f"gives back {_show(one.total, 'round_trip')} of the texts unchanged.")
@@ -158,15 +159,15 @@ def _list_remedies(one: _Candidate, labels: Mapping[str, str], languages: Mappin
     """Name the commands that help those who have a model already, and so cannot simply choose another tokenizer."""
     notes = []
     if groups := [labels[row["group"]] for row in one.rows if _lacks_tokens(row)]:
-        notes.append(f"lacks tokens for {_enumerate(groups)}. tokplug extend adds them to its model.")
+        notes.append(f"lacks tokens for {_join_groups(groups)}. tokplug extend adds them to its model.")
     is_large_corpus = one.total["positions"] >= one.view.embedding_rows  # a small one leaves any vocabulary unused
-    if is_large_corpus and _value(one.total, "vocabulary_used") < _LITTLE_USED:
+    if is_large_corpus and _value(one.total, "vocabulary_used") < _LOW_VOCABULARY_USE:
         share = _show(one.total, "vocabulary_used")
         notes.append(f"uses {share} of its vocabulary on this text. tokplug trim drops the rest.")
 
     english = [row for row in one.rows if _may_be_english(row, languages) and row["typo_overlap"] is not None]
     fragile = min(english, key=lambda row: row["typo_overlap"], default=None)
-    if fragile and fragile["typo_overlap"] < _FRAGILE and not getattr(one.view.tokenizer, "mend_typos", False):
+    if fragile and fragile["typo_overlap"] < _LOW_TYPO_OVERLAP and not getattr(one.view.tokenizer, "mend_typos", False):
         notes.append(
             f"keeps {_show(fragile, 'typo_overlap')} of a word's tokens after a typo in {labels[fragile['group']]}. "
             "tokplug wrap --mend-typos corrects English first."
@@ -190,7 +191,7 @@ def _lacks_spaces(text: TextCounts) -> bool:
 
 
 def _loss(row: Row) -> float:
-    """A hashed tokenizer loses no character, but it may confuse some."""
+    """Give the share of the text that a tokenizer drops or, if it hashes, confuses with other text."""
     return _value(row, "lost_characters") + _value(row, "collision_rate")
 
 
@@ -202,7 +203,7 @@ def _show(row: Row, key: str) -> str:
     return METRICS[key].show(row[key])
 
 
-def _enumerate(groups: list[str]) -> str:
+def _join_groups(groups: list[str]) -> str:
     if len(groups) > _GROUPS_NAMED + 1:
         groups = [*groups[:_GROUPS_NAMED], f"{len(groups) - _GROUPS_NAMED} other groups"]
     *others, last = groups

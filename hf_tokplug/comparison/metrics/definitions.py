@@ -234,7 +234,7 @@ def explain_mark(rows: list[Row]) -> str:
 
 
 def list_keys_that_apply(totals: list[Row]) -> list[str]:
-    """List the metrics that tell these tokenizers apart."""
+    """List the metrics that depend on the tokenizer, and that have a value for at least one of these."""
     return [key for key in METRICS if key not in CORPUS_KEYS and any(total[key] is not None for total in totals)]
 
 

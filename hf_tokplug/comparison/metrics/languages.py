@@ -8,17 +8,19 @@ from babel.core import get_global, parse_locale
 _ENGLISH = Locale("en")
 
 
-def language_names(groups: Collection[str]) -> dict[str, str]:
-    """The English name of each group that is a language code, if most are: "src" beside "tgt" is not Sardinian.
+def find_language_names(groups: Collection[str]) -> dict[str, str]:
+    """Find the English name of each group that is named by a language code.
 
-    >>> language_names(["tha", "pt-BR", "zho_Hant", "other"])
+    Unless most groups are, the matches are taken for chance and none is given. "src" beside "tgt" is not Sardinian.
+
+    >>> find_language_names(["tha", "pt-BR", "zho_Hant", "other"])
     {'tha': 'Thai', 'pt-BR': 'Portuguese (Brazil)', 'zho_Hant': 'Chinese (Traditional)'}
     """
-    names = {group: name for group in groups if (name := _name_of(group))}
+    names = {group: name for group in groups if (name := _look_up_name(group))}
     return names if 2 * len(names) > len(groups) else {}
 
 
-def _name_of(code: str) -> str | None:
+def _look_up_name(code: str) -> str | None:
     try:
         language, territory, script, variant, *_ = parse_locale(code.replace("-", "_"))
     except ValueError:

@@ -23,9 +23,11 @@ class Measurement:
     collision_rate: float | None
     context_limit: int
     width: int
-    phrase_groups: int | None  # how many of the groups are ones that the tokenizer `takes_phrases_for_words` in
+    phrase_groups: int | None  # the number of groups for which `takes_phrases_for_words` is true
     premium: float | None
     premium_gini: float | None
+
+    # These are methods so that definitions.py, which the command line's help reads, need not import the tokenizers.
 
     def measure_typo_overlap(self) -> float | None:
         """Measure how much of a sample word's representation survives a typo."""

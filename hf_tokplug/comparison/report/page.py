@@ -13,7 +13,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from hf_tokplug.comparison.metrics import definitions
 from hf_tokplug.comparison.metrics.advice import Advice
 from hf_tokplug.comparison.metrics.definitions import TOLERATED_LOSS, Row, is_marked, looks_too_cheap, rows_by_group
-from hf_tokplug.comparison.metrics.languages import language_names
+from hf_tokplug.comparison.metrics.languages import find_language_names
 from hf_tokplug.comparison.quoting import QuotedGroup, quote_collisions
 from hf_tokplug.comparison.summary import Details
 from hf_tokplug.core.display import count_of, short_names, visible
@@ -73,12 +73,12 @@ def render_report(
         details=details,
         names=names,
         by_group=by_group,
-        languages=language_names(by_group),
+        languages=find_language_names(by_group),
         scale=_fit_scale(totals),
         definitions=definitions,
         choose_shade=choose_shade,
         list_collisions=_list_collisions,
-        split_at_names=lambda sentence: _set_apart(sentence, foreign_names),
+        split_at_names=lambda sentence: _split_at_names(sentence, foreign_names),
         count_of=count_of,
         describe_counts=describe_counts,
         draw_paragraphs=draw_paragraphs,
@@ -117,11 +117,11 @@ def _list_collisions(details: Details) -> list[QuotedGroup]:
     return list(islice(quote_collisions(details.collisions.groups, details.collisions.counts), _COLLISIONS_SHOWN))
 
 
-def _set_apart(text: str, inserts: Collection[str]) -> list[str]:
-    """Split a text so that every second part is an insert. The page isolates those, as their direction may differ.
+def _split_at_names(text: str, names: Collection[str]) -> list[str]:
+    """Split a text so that every second part is a name. The page isolates each, since it may run right to left.
 
-    >>> _set_apart("In שלום, less", ["שלום"])
+    >>> _split_at_names("In שלום, less", ["שלום"])
     ['In ', 'שלום', ', less']
     """
-    longest_first = sorted(inserts, key=len, reverse=True)
-    return re.split(f"({'|'.join(map(re.escape, longest_first))})", text) if inserts else [text]
+    longest_first = sorted(names, key=len, reverse=True)
+    return re.split(f"({'|'.join(map(re.escape, longest_first))})", text) if names else [text]
