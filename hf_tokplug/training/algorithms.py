@@ -24,6 +24,7 @@ from hf_tokplug.training.word_counts import MAX_WORD_LENGTH, commonest, count_ch
 class Algorithm(NamedTuple):
     splitter: OwnSplitter
     learn: Callable[[Job, OwnSplitter], SubwordModel]
+    model_type: str  # the `algorithm` of the model that it learns
 
 
 def choose_algorithm(options: TrainingOptions, has_pre_tokenizer: bool) -> Algorithm:
@@ -31,14 +32,14 @@ def choose_algorithm(options: TrainingOptions, has_pre_tokenizer: bool) -> Algor
     marked_words = own_splitters.with_space_marks(options.byte_fallback)
     sentencepiece = partial(_learn_sentencepiece, split_scripts=not has_pre_tokenizer)
     algorithms = {
-        "bpe": Algorithm(words, _learn_bpe),
-        "byte-bpe": Algorithm(own_splitters.in_bytes(has_pre_tokenizer), _learn_byte_bpe),
-        "wordpiece": Algorithm(own_splitters.short_words(has_pre_tokenizer), _learn_wordpiece),
-        "unigram": Algorithm(marked_words, _learn_unigram),
-        "sentencepiece-bpe": Algorithm(marked_words, partial(sentencepiece, model_type="bpe")),
-        "sentencepiece-unigram": Algorithm(marked_words, partial(sentencepiece, model_type="unigram")),
-        "word": Algorithm(words, _learn_word),
-        "char": Algorithm(own_splitters.with_spaces(), _learn_char),
+        "bpe": Algorithm(words, _learn_bpe, "longest-match BPE" if options.longest_match else "BPE"),
+        "byte-bpe": Algorithm(own_splitters.in_bytes(has_pre_tokenizer), _learn_byte_bpe, "BPE"),
+        "wordpiece": Algorithm(own_splitters.short_words(has_pre_tokenizer), _learn_wordpiece, "WordPiece"),
+        "unigram": Algorithm(marked_words, _learn_unigram, "Unigram"),
+        "sentencepiece-bpe": Algorithm(marked_words, partial(sentencepiece, model_type="bpe"), "BPE"),
+        "sentencepiece-unigram": Algorithm(marked_words, partial(sentencepiece, model_type="unigram"), "Unigram"),
+        "word": Algorithm(words, _learn_word, "WordLevel"),
+        "char": Algorithm(own_splitters.with_spaces(), _learn_char, "BPE"),
     }
     return algorithms[options.algorithm]
 

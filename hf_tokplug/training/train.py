@@ -12,6 +12,7 @@ from hf_tokplug.corpus.execution import Execution
 from hf_tokplug.corpus.files import FileShard
 from hf_tokplug.corpus.reader import Corpus, CorpusSource, read_corpus
 from hf_tokplug.engines.subword.interruptible import run_interruptibly
+from hf_tokplug.engines.subword.sampling import check_sampling_setting
 from hf_tokplug.hf.byte import ByteTokenizer
 from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
 from hf_tokplug.hf.subword import SubwordTokenizer
@@ -89,7 +90,7 @@ def train_tokenizer(
     execution = Execution(workers, scheduler)
     repairer = Repairer.from_option(repair_text)
     pre_tokenizer = None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer)
-    own_splitter, learn = algorithms.choose_algorithm(training, has_pre_tokenizer=pre_tokenizer is not None)
+    own_splitter, learn, model_type = algorithms.choose_algorithm(training, has_pre_tokenizer=pre_tokenizer is not None)
 
     defaults = {
         "special_tokens_pattern": "cls_sep",
@@ -101,7 +102,7 @@ def train_tokenizer(
     named_tokens = {role: options[role] for role in DEFAULT_TOKENS}
     mask_takes_space = own_splitter.keeps_spaces and algorithm != "char"  # a space is then a part of the masked word
     special_tokens = number_special_tokens(named_tokens, extra_special_tokens, training, mask_takes_space)
-    ByteTokenizer(**options)  # needs no corpus, and refuses what the trained tokenizer would
+    _check_tokenizer_options(options, model_type)
 
     corpus = read_corpus(texts)
     counter = ChunkCounter(pre_tokenizer or WhitespaceSplitter(), TokenFinder(special_tokens), repairer)
@@ -122,6 +123,17 @@ def train_tokenizer(
     _check_size(model.size, training, exact_size)
     options["extra_special_tokens"] = list(extra_special_tokens)
     return SubwordTokenizer(model=model, pre_tokenizer=pre_tokenizer, repair_text=repair_text, **options)
+
+
+def _check_tokenizer_options(options: JsonObject, model_type: str) -> None:
+    """Refuse the options that the trained tokenizer would refuse.
+
+    A `ByteTokenizer` needs no corpus, and takes the same ones. Only sampling depends on the type of the model.
+    """
+    others = dict(options)
+    for name in ("dropout", "sampling_alpha"):
+        check_sampling_setting(model_type, name, others.pop(name, None))
+    ByteTokenizer(**others)
 
 
 def _count_words(

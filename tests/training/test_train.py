@@ -7,7 +7,9 @@ from hypothesis import given
 from tokenizers import Tokenizer
 
 from hf_tokplug import ByteTokenizer, SubwordTokenizer, get_pre_tokenizer, load_tokenizer, read_corpus, train_tokenizer
-from hf_tokplug.training.options import ALGORITHMS
+from hf_tokplug.hf.base import engine_of
+from hf_tokplug.training.algorithms import choose_algorithm
+from hf_tokplug.training.options import ALGORITHMS, TrainingOptions
 from tests import processes, strategies, suite
 from tests.commands import tokplug
 from tests.corpora import data, lines
@@ -128,6 +130,9 @@ def test_rare_characters_can_be_left_out():
         ({"algorithm": "unigram", "byte_fallback": True, "pad_token": "<0x00>"}, "stands for a byte"),
         ({"workers": 0}, "workers must be"),
         ({"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "not both"),
+        ({"algorithm": "unigram", "dropout": 0.1}, "this one is Unigram. Use sampling_alpha"),
+        ({"longest_match": True, "dropout": 0.1}, "this one is longest-match BPE"),
+        ({"sampling_alpha": 0.1}, "this one is BPE. Use dropout"),
     ],
 )
 def test_a_wrong_setting_is_named_before_the_corpus_is_read(arguments, message):
@@ -135,6 +140,17 @@ def test_a_wrong_setting_is_named_before_the_corpus_is_read(arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         train_tokenizer(**{"algorithm": "bpe", "texts": texts, "vocab_size": 300} | arguments)
     assert list(texts) == ENGLISH
+
+
+@pytest.mark.parametrize("algorithm", ["unigram", "sentencepiece-unigram"])
+def test_a_unigram_model_can_be_trained_to_sample(algorithm):
+    assert train_tokenizer(algorithm, ENGLISH, 300, exact_size=False, sampling_alpha=0.1).sampling_alpha == 0.1
+
+
+@every_algorithm
+def test_an_algorithm_names_the_type_of_model_that_it_learns(algorithm):
+    learned = engine_of(train_tokenizer(algorithm, ENGLISH, 300, exact_size=False)).model
+    assert learned.algorithm == choose_algorithm(TrainingOptions(algorithm, 300), has_pre_tokenizer=False).model_type
 
 
 def test_memory_does_not_grow_with_the_corpus():

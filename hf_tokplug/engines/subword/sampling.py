@@ -16,14 +16,20 @@ def read_sampling_setting(model: SubwordModel, name: str) -> float | None:
 
 def with_sampling_setting(model: SubwordModel, name: str, value: float | None) -> SubwordModel:
     """Return the model with this "dropout" or "sampling_alpha". None and 0 switch that setting off."""
-    amount = 0.0 if value is None else _check_amount(name, value)
+    amount = check_sampling_setting(model.algorithm, name, value)
     if not amount and read_sampling_setting(model, name) is None:
         return model
-    if model.algorithm != _ALGORITHM_OF[name]:
-        fitting = [other for other, algorithm in _ALGORITHM_OF.items() if algorithm == model.algorithm]
-        advice = f"Use {fitting[0]}." if fitting else "It has only one way to split a text."
-        raise ValueError(f"{name} is for {_ALGORITHM_OF[name]} models, and this one is {model.algorithm}. {advice}")
     return model.with_sampling(amount)
+
+
+def check_sampling_setting(algorithm: str, name: str, value: float | None) -> float:
+    """Return the value as a float, or raise a ValueError if a model of this algorithm cannot sample with it."""
+    amount = 0.0 if value is None else _check_amount(name, value)
+    if amount and algorithm != _ALGORITHM_OF[name]:
+        fitting = [other for other, its_algorithm in _ALGORITHM_OF.items() if its_algorithm == algorithm]
+        advice = f"Use {fitting[0]}." if fitting else "It has only one way to split a text."
+        raise ValueError(f"{name} is for {_ALGORITHM_OF[name]} models, and this one is {algorithm}. {advice}")
+    return amount
 
 
 def _check_amount(name: str, value: float) -> float:
