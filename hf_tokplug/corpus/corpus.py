@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 from hf_tokplug.core.texts import batch_by_size
 from hf_tokplug.corpus.alignment import Spool, find_complete_rows, keep_rows
@@ -79,7 +79,7 @@ class Corpus:
             for bundle in batch_by_size(pieces, size, itemgetter(1)):
                 yield Corpus([part for part, _ in bundle])
 
-    def align(self) -> Self:
+    def align(self) -> "Corpus":
         """Make the corpus parallel: a row that is blank in some group is left out of all, before any sampling.
 
         It reads the corpus once, and keeps a byte for each record.
@@ -89,9 +89,9 @@ class Corpus:
         """
         if self.is_aligned:
             return self
-        parts = [part if part.can_reread else InMemory(Spool(part), part.group, part.options) for part in self.parts]
-        kept_rows = find_complete_rows(chain.from_iterable(parts), self.named_groups)
-        return replace(self, parts=parts, kept_rows=kept_rows, is_aligned=True)
+        corpus = spool(self)
+        kept_rows = find_complete_rows(chain.from_iterable(corpus.parts), self.named_groups)
+        return replace(corpus, kept_rows=kept_rows, is_aligned=True)
 
     @property
     def _is_selection(self) -> bool:
@@ -107,6 +107,12 @@ class Corpus:
     def _sampled_records(self) -> list[Record]:
         assert self.sample is not None
         return self.sample.draw(self._read_all_records())
+
+
+def spool(corpus: Corpus) -> Corpus:
+    """Make a corpus that can be read again, by copying each generator or pipe in it to a temporary file."""
+    parts = [part if part.can_reread else InMemory(Spool(part), part.group, part.options) for part in corpus.parts]
+    return replace(corpus, parts=parts)
 
 
 def _split_part(part: Part, size: int) -> Iterator[tuple[Part, int]]:

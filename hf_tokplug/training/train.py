@@ -8,6 +8,7 @@ from typing import Any
 from hf_tokplug.batching.added_tokens import TokenFinder
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.progress import progress_bars
+from hf_tokplug.corpus.corpus import spool
 from hf_tokplug.corpus.execution import Execution
 from hf_tokplug.corpus.files import FileShard
 from hf_tokplug.corpus.reader import Corpus, CorpusSource, read_corpus
@@ -102,6 +103,8 @@ def train_tokenizer(
     named_tokens = {role: options[role] for role in DEFAULT_TOKENS}
     mask_takes_space = own_splitter.keeps_spaces and algorithm != "char"  # a space is then a part of the masked word
     special_tokens = number_special_tokens(named_tokens, extra_special_tokens, training, mask_takes_space)
+    if not isinstance(options.get("mend_typos", False), bool):  # the check reads its texts, and the tokenizer again
+        options["mend_typos"] = spool(read_corpus(options["mend_typos"]))
     _check_tokenizer_options(options, model_type)
 
     corpus = read_corpus(texts)

@@ -153,6 +153,12 @@ def test_an_algorithm_names_the_type_of_model_that_it_learns(algorithm):
     assert learned.algorithm == choose_algorithm(TrainingOptions(algorithm, 300), has_pre_tokenizer=False).model_type
 
 
+def test_the_texts_of_mend_typos_may_come_from_a_generator():
+    texts = (f"Order {number} came from Zorbix." for number in range(5))
+    tokenizer = train_tokenizer("char", ENGLISH, 300, mend_typos=texts)
+    assert tokenizer.mend("It came from zorbx.") == "It came from zorbix."
+
+
 def test_memory_does_not_grow_with_the_corpus():
     def peak(lines):
         tracemalloc.start()
