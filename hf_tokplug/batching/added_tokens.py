@@ -72,14 +72,15 @@ class TokenFinder:
                 return self._pattern.search(text) is not None
         return False
 
-    def find(self, batch: TextBatch) -> Matches | None:
+    def find(self, batch: TextBatch) -> Matches:
+        """Find the tokens in a batch. If it has none, the result is `NO_MATCHES` itself."""
         if not self.occurs_in(batch.joined):
-            return None
+            return NO_MATCHES
         found = []
         for number, (origin, text) in enumerate(zip(batch.bounds.tolist(), batch.texts, strict=False)):
             for index, positions in self._find_in(text):
                 found.append([index, number, *(origin + position for position in positions)])
-        return Matches(*np.array(found, dtype=np.int64).T) if found else None
+        return Matches(*np.array(found, dtype=np.int64).T) if found else NO_MATCHES
 
     def _find_in(self, text: str) -> Iterator[tuple[int, list[int]]]:
         """Yield each token's id, with its positions in the order of `Matches`."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hf_tokplug.batching.added_tokens import NO_MATCHES, Matches
 from hf_tokplug.batching.encoded import NO_WORD, Alignment
 from hf_tokplug.core.ragged import Ints, ranges, rows_of
 from hf_tokplug.core.text_batch import TextBatch
@@ -43,12 +44,13 @@ class Boundaries(NamedTuple):
         return Alignment(starts, ends, np.where(has_word, words_within_text, NO_WORD))
 
 
-def find_boundaries(batch: TextBatch, pre_tokenizer: PreTokenizer, token_starts: Ints, token_ends: Ints) -> Boundaries:
+def find_boundaries(batch: TextBatch, pre_tokenizer: PreTokenizer, tokens: Matches = NO_MATCHES) -> Boundaries:
     """Split the text between the added tokens, each of which is one word.
 
     White space stays with the word after it, where `Ġ` and `▁` expect it.
     """
-    spans = TextBatch(batch.joined, _merged(batch.bounds, token_starts, token_ends))
+    token_starts, token_ends = tokens.outer_starts, tokens.outer_ends
+    spans = TextBatch(batch.joined, _merge_sorted(batch.bounds, token_starts, token_ends))
     starts, ends = pre_tokenizer.split(spans)
     in_token = np.zeros(len(batch.joined) + 1, dtype=bool)
     in_token[ranges(token_starts, token_ends - token_starts)] = True
@@ -61,8 +63,8 @@ def find_boundaries(batch: TextBatch, pre_tokenizer: PreTokenizer, token_starts:
     is_cut[ends] = True
     is_cut[starts[has_no_space_before]] = True
     is_cut[spans.bounds] = False  # the model stops there anyway
-    return Boundaries(np.flatnonzero(is_cut), _merged(starts, token_starts), _merged(ends, token_ends))
+    return Boundaries(np.flatnonzero(is_cut), _merge_sorted(starts, token_starts), _merge_sorted(ends, token_ends))
 
 
-def _merged(*positions: Ints) -> Ints:
+def _merge_sorted(*positions: Ints) -> Ints:
     return np.sort(np.concatenate(positions))

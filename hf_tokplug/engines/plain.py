@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
-from hf_tokplug.batching.added_tokens import AddedTokens, Recognize, TokenFinder, encode_around
+from hf_tokplug.batching.added_tokens import NO_MATCHES, AddedTokens, Recognize, TokenFinder, encode_around
 from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.base import Engine
@@ -22,7 +22,7 @@ class PlainEngine(Engine):
 
     def encode(self, batch: TextBatch, recognize: Recognize, aligned: bool = False) -> Encoded:
         matches = self._finders[recognize].find(batch)
-        return self.encode_plain(batch) if matches is None else encode_around(batch, matches, self.encode_plain)
+        return self.encode_plain(batch) if matches is NO_MATCHES else encode_around(batch, matches, self.encode_plain)
 
     def with_added_tokens(self, tokens: AddedTokens) -> Self:
         engine = replace(self, added_tokens=tokens)

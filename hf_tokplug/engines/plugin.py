@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import groupby
 from operator import index as as_integer
 from typing import Protocol
@@ -11,8 +11,7 @@ from typing import Protocol
 import numpy as np
 from tokenizers import AddedToken
 
-from hf_tokplug.batching.added_tokens import NO_MATCHES
-from hf_tokplug.batching.encoded import Alignment, Encoded
+from hf_tokplug.batching.encoded import Encoded
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.plugins import ENGINES, find_plugin, find_plugins, list_packages, read_settings
 from hf_tokplug.core.ragged import Ints, bounds_of, unflatten
@@ -101,7 +100,9 @@ class PluginEngine(PlainEngine):
         tokens = np.array([token for row in rows for token in row], dtype=np.int64).reshape(-1, 3)
         ids, starts, ends = tokens.T.copy()
         bounds = bounds_of([len(row) for row in rows])
-        return Encoded(ids, bounds, partial(_align, batch, bounds, starts, ends))
+        return Encoded(
+            ids, bounds, lambda: find_boundaries(batch, UnicodeSplitter()).align(batch, bounds, starts, ends)
+        )
 
     def _encode_text(self, text: str) -> list[tuple[int, int, int]]:
         tokens = []
@@ -177,9 +178,3 @@ class PluginEngine(PlainEngine):
                     f"of {self.vocab_size} it gets {expected}. {self._label} has changed since it was saved, or its "
                     "settings() leaves something out."
                 )
-
-
-def _align(batch: TextBatch, bounds: Ints, starts: Ints, ends: Ints) -> Alignment:
-    """Give each token the first word that it overlaps."""
-    words = find_boundaries(batch, UnicodeSplitter(), NO_MATCHES.starts, NO_MATCHES.ends)
-    return words.align(batch, bounds, starts, ends)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hf_tokplug.batching.added_tokens import NO_MATCHES, TokenFinder
+from hf_tokplug.batching.added_tokens import TokenFinder
 from hf_tokplug.core.text_batch import TextBatch, batches_of
 from hf_tokplug.corpus.execution import SHARD_BYTES, Execution
 from hf_tokplug.corpus.reader import Corpus
@@ -49,8 +49,8 @@ class ChunkCounter:
     def _count_batch(self, batch: TextBatch, counts: dict[str, int]) -> None:
         if self.repairer is not None:
             batch = self.repairer.rewrite(batch)
-        tokens = self.special_tokens.find(batch) or NO_MATCHES
-        boundaries = find_boundaries(batch, self.pre_tokenizer, tokens.outer_starts, tokens.outer_ends)
+        tokens = self.special_tokens.find(batch)
+        boundaries = find_boundaries(batch, self.pre_tokenizer, tokens)
         is_cut = batch.edges()
         for positions in (boundaries.cuts, tokens.outer_starts, tokens.outer_ends):
             is_cut[positions] = True

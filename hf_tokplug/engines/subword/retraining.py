@@ -7,6 +7,7 @@ from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers, processors
 from hf_tokplug.batching.added_tokens import Recognize
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.text_batch import batches_of
+from hf_tokplug.engines.boundaries import find_boundaries
 from hf_tokplug.engines.subword.byte_tokens import BYTE_PIECES
 from hf_tokplug.engines.subword.engine import SubwordEngine
 from hf_tokplug.engines.subword.interruptible import run_interruptibly
@@ -129,7 +130,7 @@ def _prepare_texts(texts: Iterable[str], engine: SubwordEngine, model: RustModel
             versions, _ = rewrite(batch, model.find_added_tokens(batch, Recognize.ALL), engine.rewriters)
             batch = versions[-1]
         if engine.pre_tokenizer is not None:
-            boundaries = model.encoder.find_boundaries(batch, Recognize.ALL, engine.pre_tokenizer)
+            boundaries = find_boundaries(batch, engine.pre_tokenizer, model.find_added_tokens(batch, Recognize.ALL))
             batch, _ = mark(batch, boundaries.cuts)
         yield batch.texts
     if is_empty:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hf_tokplug.batching.added_tokens import NO_MATCHES
 from hf_tokplug.batching.encoded import NO_WORD, Alignment, Encoded
 from hf_tokplug.core.ragged import rows_of
 from hf_tokplug.core.text_batch import TextBatch
@@ -19,7 +18,7 @@ def index_words(encoded: Encoded, batch: TextBatch, pre_tokenizer: PreTokenizer,
     """
     alignment = encoded.alignment
     if not saw_whole_texts:
-        words = find_boundaries(batch, pre_tokenizer, NO_MATCHES.starts, NO_MATCHES.ends)
+        words = find_boundaries(batch, pre_tokenizer)
         alignment = words.align(batch, encoded.bounds, alignment.starts, alignment.ends)
 
     space_starts, _ = pre_tokenizer.find_space_tokens(batch)

@@ -13,7 +13,7 @@ from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.ragged import Ints, bounds_of, rows_of
 from hf_tokplug.core.text_batch import TextBatch
-from hf_tokplug.engines.boundaries import Boundaries, find_boundaries
+from hf_tokplug.engines.boundaries import find_boundaries
 from hf_tokplug.engines.subword.compiled.encoder import CompiledEncoder, compile_encoder
 from hf_tokplug.engines.subword.compiled.models import ModelCompiler
 from hf_tokplug.engines.subword.compiled.post_processing import trim_offsets
@@ -62,7 +62,7 @@ class RustEncoder:
     def _encode_within_boundaries(
         self, batch: TextBatch, recognize: Recognize, pre_tokenizer: PreTokenizer, aligned: bool = False
     ) -> Encoded:
-        boundaries = self.find_boundaries(batch, recognize, pre_tokenizer)
+        boundaries = find_boundaries(batch, pre_tokenizer, self.find_added_tokens(batch, recognize))
         marked, origins = mark(batch, boundaries.cuts)
         encoded = self._run(recognize, "marked", marked.texts, aligned)
 
@@ -75,11 +75,6 @@ class RustEncoder:
             return boundaries.align(batch, encoded.bounds, starts, ends)
 
         return Encoded(encoded.ids, encoded.bounds, align)
-
-    def find_boundaries(self, batch: TextBatch, recognize: Recognize, pre_tokenizer: PreTokenizer) -> Boundaries:
-        """Find where the pre-tokenizer cuts the text between this model's added tokens."""
-        tokens = self.find_added_tokens(batch, recognize)
-        return find_boundaries(batch, pre_tokenizer, tokens.outer_starts, tokens.outer_ends)
 
     def get_compiled(self, recognize: Recognize, purpose: Purpose) -> CompiledEncoder | None:
         """Return None if Rust has to run this variant."""

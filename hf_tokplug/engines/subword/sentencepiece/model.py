@@ -183,7 +183,7 @@ class SentencePieceModel:
     # Encoding.
 
     def find_added_tokens(self, batch: TextBatch, recognize: Recognize) -> Matches:
-        return self._finders[recognize].find(batch) or NO_MATCHES
+        return self._finders[recognize].find(batch)
 
     def encode(
         self, batch: TextBatch, recognize: Recognize, pre_tokenizer: PreTokenizer | None, aligned: bool
@@ -200,14 +200,14 @@ class SentencePieceModel:
             text_starts = batch.bounds[rows_of(found.bounds)]
             starts, ends = found.offsets()
             starts, ends = self._blanks.trim(batch.codes, starts + text_starts, ends + text_starts)
-            words = find_boundaries(batch, WhitespaceSplitter(), NO_MATCHES.starts, NO_MATCHES.ends)
+            words = find_boundaries(batch, WhitespaceSplitter())
             return words.align(batch, found.bounds, starts - text_starts, ends - text_starts)
 
         return Encoded(found.ids, found.bounds, align)
 
     def _encode_in_parts(self, batch: TextBatch, tokens: Matches, pre_tokenizer: PreTokenizer | None) -> Encoded:
         """Cut the normalized texts around the added tokens and at the pre-tokenizer's boundaries."""
-        words = find_boundaries(batch, pre_tokenizer or WhitespaceSplitter(), tokens.outer_starts, tokens.outer_ends)
+        words = find_boundaries(batch, pre_tokenizer or WhitespaceSplitter(), tokens)
         cuts = [batch.bounds, tokens.outer_starts, tokens.outer_ends]
         if pre_tokenizer is not None:
             cuts.append(words.cuts)
