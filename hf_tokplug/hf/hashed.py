@@ -65,8 +65,7 @@ class HashedTokenizer(BaseTokenizer):
 
     @property
     def _unsplittable_ids(self) -> list[int]:
-        # A special token of one character, as CANINE's are, has that character's id.
-        return [index for index in self._engine.special_ids if index not in self._engine.reserved]
+        return self._engine.special_character_ids
 
     def _join_bytes(self, tokens: Iterable[str]) -> list[tuple[str, bool]]:
         """Turn each run of byte tokens into its text, and pair each string with whether it is such a text."""

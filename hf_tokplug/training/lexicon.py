@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from hf_tokplug.core.ragged import bounds_of, unflatten
 from hf_tokplug.core.rare_strings import MIN_TEXTS, CorpusCounts
 from hf_tokplug.core.text_batch import batches_of
 from hf_tokplug.core.validation import whole_number
+from hf_tokplug.engines.hashed.ids.packed_ids import word_bounds
 from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.trigram import TrigramTokenizer, trigram_engine_of
 from hf_tokplug.training.word_counts import commonest
@@ -44,8 +43,7 @@ def build_lexicon(
     for batch in batches_of(texts):
         encoded = engine.encode(batch, recognize)
         starts_word = engine.starts_position(encoded.ids)
-        word_bounds = np.append(np.flatnonzero(starts_word), len(starts_word))
-        words = engine.decode(encoded.ids, word_bounds, skip_special_tokens=False)
+        words = engine.decode(encoded.ids, word_bounds(starts_word), skip_special_tokens=False)
         words_before_text = bounds_of(starts_word)[encoded.bounds]
         for text, words_of_text in zip(batch.texts, unflatten(words, words_before_text), strict=True):
             counts.add(text, words_of_text)

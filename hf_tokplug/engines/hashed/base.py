@@ -36,6 +36,11 @@ class HashedEngine(PlainEngine):
     def lexicon_entries(self) -> Sequence[str]:
         return ()
 
+    @cached_property
+    def special_character_ids(self) -> list[int]:
+        """The ids that a special token shares with plain text. One of a single character, as in CANINE, has its id."""
+        return [index for index in self.special_ids if index not in self.reserved]
+
     @abstractmethod
     def buckets(self, ids: Ints) -> tuple[Ints, Ints]:
         """Return what a model reads for these flat ids: all buckets, and the bounds of each position's."""
@@ -49,9 +54,8 @@ class HashedEngine(PlainEngine):
         """Return the token string of an id that is not reserved."""
 
     def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
-        ordinary_special = [index for index in self.special_ids if index not in self.reserved]
-        if skip_special_tokens and ordinary_special:
-            is_kept = ~np.isin(ids, ordinary_special)
+        if skip_special_tokens and self.special_character_ids:
+            is_kept = ~np.isin(ids, self.special_character_ids)
             ids = ids[is_kept]
             bounds = bounds_of(is_kept)[bounds]
         small_ids = self._small_ids_without_special if skip_special_tokens else self._small_ids

@@ -24,6 +24,7 @@ from hf_tokplug.engines.hashed.trigrams import TrigramEngine
 from hf_tokplug.pretokenizers.pieces import piece_starts
 
 _PRINTABLE = re.compile("[ -~]")
+_RESERVED_SYMBOLS = Lexicon((), "bytes").symbols
 
 
 class _ByteEngine(HashedEngine):
@@ -37,7 +38,7 @@ class _ByteEngine(HashedEngine):
 
     def decode(self, ids: Ints, bounds: Ints, skip_special_tokens: bool) -> list[str]:
         self._check_id(int(ids.max(initial=0)))
-        table = self._bytes_without_special if skip_special_tokens else self._bytes_of_ids
+        table = self._small_ids_without_special if skip_special_tokens else self._small_ids
         texts = unpack(ids, bounds, table, with_spaces=False)
         joined = texts.codes.astype(np.uint8).tobytes()
         return [row.decode("utf-8", "replace") for row in unflatten(joined, texts.bounds)]
@@ -61,15 +62,8 @@ class _ByteEngine(HashedEngine):
     def _byte_token_ids(self) -> dict[str, int]:
         return {token: FIRST_INNER_BYTE + number for number, token in enumerate(self._byte_tokens)}
 
-    @cached_property
-    def _bytes_of_ids(self) -> CodePointRows:
-        return self._tabulate_bytes(skip_special_tokens=False)
-
-    @cached_property
-    def _bytes_without_special(self) -> CodePointRows:
-        return self._tabulate_bytes(skip_special_tokens=True)
-
-    def _tabulate_bytes(self, skip_special_tokens: bool) -> CodePointRows:
+    def _tabulate_small_ids(self, skip_special_tokens: bool) -> CodePointRows:
+        """List what each id decodes to, in bytes and not in code points, since an id may be part of a character."""
         rows = [name.encode() for name in self._reserved_texts(skip_special_tokens)]
         rows += [bytes([byte]) for byte in range(BYTE_VALUES)] * 2
         rows += [entry.encode() for entry in self.lexicon_entries]
@@ -112,9 +106,6 @@ class ByteCharacterEngine(_ByteEngine, CharacterEngine):
     def _text_token(self, index: int) -> str:
         self._check_id(index)
         return self._byte_tokens[index - FIRST_INNER_BYTE]
-
-
-_RESERVED_SYMBOLS = Lexicon((), "bytes").symbols
 
 
 def _align_bytes(joined: str, bounds: Ints, ids: Ints) -> Alignment:
