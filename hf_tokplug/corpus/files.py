@@ -148,8 +148,8 @@ class FileShard:
             stream = TextStream(self._read_content(file), self.options, self._count_lines_above)
             if self.start == 0:
                 formats.check_is_text(stream.head)
-            if self.start == 0 and self._may_not_be_plain_text:
-                formats.check_is_plain_text(stream.head, self.options.text_column)
+                if self._may_not_be_plain_text:
+                    formats.check_is_plain_text(stream.head, self.options.text_column)
             with locate_errors(stream.locate):
                 yield stream
 

@@ -8,16 +8,15 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from urllib.parse import unquote
 
+from hf_tokplug.core.files import StrPath
 from hf_tokplug.corpus.files import STANDARD_INPUT, FileShard
 from hf_tokplug.corpus.folders import is_archive, list_corpus_files
 from hf_tokplug.corpus.formats import FORMAT_BY_ENDING, WITHOUT_COLUMNS, find_format, strip_compression
 from hf_tokplug.corpus.records import DEFAULT_TEXT_COLUMN, ReadOptions
 from hf_tokplug.corpus.rows import find_column
-
-PathName: TypeAlias = str | os.PathLike[str]
 
 _ITEMS_EXAMINED = 100
 
@@ -27,7 +26,7 @@ class _Found(NamedTuple):
     origin: PurePath | None  # the file or folder that the group is named after, which tells groups of one name apart
 
 
-def find_files(paths: Iterable[PathName], options: ReadOptions, group: str | None = None) -> list[FileShard]:
+def find_files(paths: Iterable[StrPath], options: ReadOptions, group: str | None = None) -> list[FileShard]:
     """Find the corpus files that these files, folders, zip archives and patterns give. `group` replaces their names."""
     found = [one for name in paths for path in _expand(name) for one in _find_in(path, options)]
     _refuse_duplicates(one.shard for one in found)
@@ -79,7 +78,7 @@ def _has_corpus_ending(name: str) -> bool:
     return find_format(name) is not None or is_archive(name)
 
 
-def _expand(name: PathName) -> list[Path]:
+def _expand(name: StrPath) -> list[Path]:
     """Expand a pattern as a shell would, since Python, Windows and quotes do not."""
     if os.fspath(name) == "-" or os.path.exists(name):
         return [Path(name)]

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+from hf_tokplug.core.files import StrPath
 from hf_tokplug.core.validation import one_of, whole_number
 from hf_tokplug.corpus.corpus import UNNAMED_GROUP, Corpus, Part
-from hf_tokplug.corpus.finding import PathName, are_paths, find_files
+from hf_tokplug.corpus.finding import are_paths, find_files
 from hf_tokplug.corpus.formats import FORMATS
 from hf_tokplug.corpus.in_memory import InMemory, are_columns, are_groups
 from hf_tokplug.corpus.records import DEFAULT_TEXT_COLUMN, ReadOptions
@@ -19,7 +20,7 @@ from hf_tokplug.corpus.sampling import Sample
 # included, and no native speaker has checked them. They show what `tokplug compare` prints, and decide nothing.
 SAMPLE = Path(__file__).with_name("sample")
 
-CorpusSource: TypeAlias = PathName | Iterable[object]  # a dict and a `Corpus` are iterables too
+CorpusSource: TypeAlias = StrPath | Iterable[object]  # a dict and a `Corpus` are iterables too
 
 
 def read_corpus(
@@ -90,9 +91,7 @@ def _list_parts(source: CorpusSource, options: ReadOptions) -> list[Part]:
             if any(isinstance(item, os.PathLike) for item in source):
                 raise
             raise FileNotFoundError(f"{error} If these are texts and not paths, pass {{'name': texts}}.") from None
-    if not isinstance(source, Mapping):
-        return _list_group_parts(UNNAMED_GROUP, source, options)
-    if are_columns(source) and not are_groups(source, options):
+    if not isinstance(source, Mapping) or (are_columns(source) and not are_groups(source, options)):
         return _list_group_parts(UNNAMED_GROUP, source, options)
     return [part for group, items in source.items() for part in _list_group_parts(str(group), items, options)]
 

@@ -264,7 +264,7 @@ class SubwordTokenizer(BaseTokenizer):
     @property
     def mend_typos(self) -> bool:
         """Whether English spelling is corrected."""
-        return self._engine.corrector is not None
+        return self._engine.corrects_spelling
 
     def mend(self, text: str) -> str:
         """Show what `repair_text` and `mend_typos` make of a text.

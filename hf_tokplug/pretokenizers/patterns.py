@@ -6,11 +6,10 @@ Each class is written out from the frozen table, so the engine's own Unicode ver
 import numpy as np
 
 from hf_tokplug.core.ragged import Flags
-from hf_tokplug.core.unicode_tables import GRAPHEME, LETTER, SPACE, WORD, Grapheme, property_table
+from hf_tokplug.core.unicode_tables import EXTENDERS, GRAPHEME, LETTER, SPACE, WORD, Grapheme, property_table
 
 _CONTROLS = (Grapheme.CR, Grapheme.LF, Grapheme.CONTROL)
 _MODIFIERS = (Grapheme.EXTEND, Grapheme.CONJUNCT_EXTEND, Grapheme.LINKER)
-_EXTENDERS = (*_MODIFIERS, Grapheme.ZWJ, Grapheme.SPACING_MARK)
 _SURROGATES = slice(0xD800, 0xE000)
 
 
@@ -33,7 +32,7 @@ def chunk_pattern(name: str) -> str | None:
         cluster = _grapheme_cluster()
         word = f"(?:(?={letter}){cluster})++|{cluster}"
         # A space that carries a mark is not white space, but nothing joins a control character such as a tab.
-        space = f"(?:(?={_of_class(*_CONTROLS)}){space}|{space}(?!{_of_class(*_EXTENDERS)}))"
+        space = f"(?:(?={_of_class(*_CONTROLS)}){space}|{space}(?!{_of_class(*EXTENDERS)}))"
     else:
         return None
     return rf"{space}*+(?:{word}|\z)"
@@ -44,7 +43,7 @@ def _grapheme_cluster() -> str:
     flag = f"{_of_class(Grapheme.REGIONAL)}{{2}}"
     not_control = _of_class(*(kind for kind in Grapheme if kind not in _CONTROLS))
     core = f"{_hangul_syllable()}|{flag}|{_emoji_sequence()}|{_conjunct()}|{not_control}"
-    return f"(?>{_of_class(*_CONTROLS)}|{_of_class(Grapheme.PREPEND)}*(?:{core}){_of_class(*_EXTENDERS)}*+)"
+    return f"(?>{_of_class(*_CONTROLS)}|{_of_class(Grapheme.PREPEND)}*(?:{core}){_of_class(*EXTENDERS)}*+)"
 
 
 def _hangul_syllable() -> str:

@@ -1,6 +1,5 @@
 """Vocabularies that grow by merging pairs: BPE and WordPiece."""
 
-import json
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, TypeAlias
 
@@ -9,6 +8,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from hf_tokplug.core.ragged import Ints, unflatten
 from hf_tokplug.core.text_batch import TextBatch, from_codes, to_codes
+from hf_tokplug.engines.subword.tokenizer_json.parts import describe
 from hf_tokplug.training.job import Job
 from hf_tokplug.training.merge_loop import Pair
 from hf_tokplug.training.word_counts import alphabet_of, repeated
@@ -37,7 +37,7 @@ def merge_by_frequency(words: Mapping[str, int], alphabet: list[str], count: int
     # Words of one symbol, such as ",", are among the commonest, and hold no pair.
     words_with_pairs = ((word, occurrences) for word, occurrences in words.items() if len(word) > 1)
     tokenizer.train_from_iterator(repeated(words_with_pairs), trainer)
-    trained = json.loads(tokenizer.model.__getstate__())
+    trained = describe(tokenizer.model)
     return [(left, right) for left, right in trained["merges"]]
 
 

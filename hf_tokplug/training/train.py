@@ -15,7 +15,7 @@ from hf_tokplug.corpus.reader import Corpus, CorpusSource, read_corpus
 from hf_tokplug.engines.subword.interruptible import run_interruptibly
 from hf_tokplug.engines.subword.sampling import check_sampling_setting
 from hf_tokplug.hf.byte import ByteTokenizer
-from hf_tokplug.hf.own_tokens import DEFAULT_TOKENS
+from hf_tokplug.hf.own_tokens import DEFAULT_OPTIONS, DEFAULT_TOKENS
 from hf_tokplug.hf.subword import SubwordTokenizer
 from hf_tokplug.normalizers.repair import Repairer
 from hf_tokplug.pretokenizers.character_classes import WhitespaceSplitter
@@ -93,12 +93,7 @@ def train_tokenizer(
     pre_tokenizer = None if pre_tokenizer is None else get_pre_tokenizer(pre_tokenizer)
     own_splitter, learn, model_type = algorithms.choose_algorithm(training, has_pre_tokenizer=pre_tokenizer is not None)
 
-    defaults = {
-        "special_tokens_pattern": "cls_sep",
-        "space_before_words": own_splitter.keeps_spaces,
-        "trim_offsets": True,
-    }
-    options = {**DEFAULT_TOKENS, **defaults, **options}
+    options = {**DEFAULT_TOKENS, **DEFAULT_OPTIONS, "space_before_words": own_splitter.keeps_spaces, **options}
     extra_special_tokens = options.pop("additional_special_tokens", extra_special_tokens)
     named_tokens = {role: options[role] for role in DEFAULT_TOKENS}
     mask_takes_space = own_splitter.keeps_spaces and algorithm != "char"  # a space is then a part of the masked word

@@ -1,9 +1,8 @@
 """Training a Unigram model with the `tokenizers` library, from word counts."""
 
-import json
-
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
+from hf_tokplug.engines.subword.tokenizer_json.parts import describe
 from hf_tokplug.training.job import Job
 from hf_tokplug.training.word_counts import alphabet_of, repeated
 
@@ -22,7 +21,7 @@ def train_unigram(job: Job) -> models.Unigram:
         show_progress=False,
     )
     tokenizer.train_from_iterator(repeated(job.words.items()), trainer)
-    trained = json.loads(tokenizer.model.__getstate__())
+    trained = describe(tokenizer.model)
     pieces = [(piece, round(score, _SCORE_DIGITS)) for piece, score in trained["vocab"]]
     special = pieces[: len(job.special_tokens)]
     learned = pieces[len(job.special_tokens) :]
