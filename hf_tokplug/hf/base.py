@@ -19,7 +19,7 @@ from transformers.utils import to_py_obj
 
 from hf_tokplug.batching.added_tokens import Recognize, as_added_token
 from hf_tokplug.batching.inputs import Given, read_ids
-from hf_tokplug.batching.template import PATTERNS, Part, Template, Templates, build_templates, count_special
+from hf_tokplug.batching.template import PATTERNS, Part, Templates, build_templates, count_special
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.text_batch import TextBatch
 from hf_tokplug.engines.base import Engine
@@ -162,9 +162,6 @@ class BaseTokenizer(PreTrainedTokenizer):
 
     # The template, also for callers that assemble ids themselves.
 
-    def _template(self, pair: bool) -> Template:
-        return self._templates()[pair]
-
     def _templates(self) -> Templates:
         if self.special_tokens_pattern is None:
             return self._engine.own_templates or build_templates(None, None)
@@ -183,7 +180,7 @@ class BaseTokenizer(PreTrainedTokenizer):
         return index
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
-        return count_special(self._template(pair))
+        return count_special(self._templates()[pair])
 
     def build_inputs_with_special_tokens(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
@@ -206,7 +203,7 @@ class BaseTokenizer(PreTrainedTokenizer):
         """List the ids of a row, each with the part of the template that it stands in."""
         texts = [first] if second is None else [first, second]
         filled = []
-        for part in self._template(pair=second is not None):
+        for part in self._templates()[len(texts) - 1]:
             ids = [part.token_id] if part.sequence is None else texts[part.sequence]
             filled += [(part, index) for index in ids]
         return filled

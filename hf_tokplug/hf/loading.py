@@ -71,7 +71,8 @@ def load_saved(
         if canary.has_moved(recorded, partial(encode_canary, as_saved)):
             raise canary.build_error(recorded, cls.__name__, source)
     if edge_options:
-        tokenizer.special_tokens_pattern = choose_pattern(tokenizer, tokenizer._template(pair=False), edge_options)
+        single, _ = tokenizer._templates()
+        tokenizer.special_tokens_pattern = choose_pattern(tokenizer, single, edge_options)
     return tokenizer
 
 

@@ -392,7 +392,8 @@ class SubwordTokenizer(BaseTokenizer):
             return self._engine.model.normalize("é").endswith("e")
         if option == "add_prefix_space":
             return "".join(self.tokenize("a")).startswith(("Ġ", "▁"))
-        edge = self._template(pair=False)[0 if option == "add_bos_token" else -1]
+        single, _ = self._templates()
+        edge = single[0 if option == "add_bos_token" else -1]
         return edge.sequence is None and edge.token_id == getattr(self, f"{EDGE_OPTIONS[option]}_id")
 
     # Tokens.
@@ -442,8 +443,7 @@ class SubwordTokenizer(BaseTokenizer):
         write_whole(path, plain.text, sources=[self.name_or_path])
 
     def _convert_to_plain(self, allow_rare_differences: bool = False) -> Plain:
-        has_pattern = self.special_tokens_pattern is not None
-        templates = (self._template(pair=False), self._template(pair=True)) if has_pattern else None
+        templates = None if self.special_tokens_pattern is None else self._templates()
         return to_plain(self._engine, templates, self.split_special_tokens, allow_rare_differences)
 
     def _settings(self) -> JsonObject:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors
 
 from hf_tokplug.batching.added_tokens import Recognize
-from hf_tokplug.batching.template import Part, Template
+from hf_tokplug.batching.template import Part, Template, Templates
 from hf_tokplug.core.ragged import unflatten
 from hf_tokplug.core.text_batch import batches_of
 from hf_tokplug.engines.subword.engine import SubwordEngine
@@ -46,7 +46,7 @@ class Plain:
 
 def to_plain(
     engine: SubwordEngine,
-    templates: tuple[Template, Template] | None,
+    templates: Templates | None,
     split_special_tokens: bool,
     allow_rare_differences: bool,
 ) -> Plain:

@@ -13,7 +13,7 @@ from hf_tokplug.engines.subword.sentencepiece.model import SentencePieceModel
 from hf_tokplug.training import own_splitters
 from hf_tokplug.training.job import Job
 from hf_tokplug.training.likelihood import merge_by_likelihood
-from hf_tokplug.training.merging import learn_marked, learn_plain, merge_by_frequency
+from hf_tokplug.training.merging import learn_marked, merge_by_frequency
 from hf_tokplug.training.options import TrainingOptions
 from hf_tokplug.training.own_splitters import OwnSplitter
 from hf_tokplug.training.sentencepiece_training import train_sentencepiece
@@ -52,8 +52,9 @@ def _learn_bpe(job: Job, splitter: OwnSplitter) -> SubwordModel:
 
 
 def _learn_byte_bpe(job: Job, splitter: OwnSplitter) -> SubwordModel:
-    learned = learn_plain(job, alphabet=sorted(pre_tokenizers.ByteLevel.alphabet()))
-    model = models.BPE(learned.vocabulary, learned.merges)
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    merges = merge_by_frequency(job.words, alphabet, job.count_free_ids(len(alphabet)), job)
+    model = models.BPE(job.assign_ids(alphabet + [left + right for left, right in merges]), merges)
     return RustModel(_build_tokenizer(splitter, model, decoders.ByteLevel()))
 
 

@@ -41,13 +41,6 @@ def merge_by_frequency(words: Mapping[str, int], alphabet: list[str], count: int
     return [(left, right) for left, right in trained["merges"]]
 
 
-def learn_plain(job: Job, alphabet: list[str]) -> Learned:
-    """Learn merges of symbols that are the same anywhere in a word."""
-    merges = merge_by_frequency(job.words, alphabet, job.count_free_ids(len(alphabet)), job)
-    merged = [left + right for left, right in merges]
-    return Learned(job.assign_ids(alphabet + merged), merges)
-
-
 def learn_marked(job: Job, learner: Learner, prefix: str = "", suffix: str = "") -> Learned:
     """Learn merges where each character but a word's first has `prefix`, or else where its last has `suffix`."""
     stand_ins = _StandIns(job.words, prefix, suffix)
