@@ -40,7 +40,7 @@ class CorpusCounts:
                 self._text_hashes[string] = (*hashes, text_hash)
 
     def select_common(self) -> dict[str, int]:
-        """Return the occurrences of each string that may be saved. The keys are sorted, so they spell no sentence."""
+        """Return the occurrences of each string that may be saved. The keys are sorted, to hide the word order."""
         common = [string for string, hashes in self._text_hashes.items() if len(hashes) == self.min_texts]
         return {string: self.occurrences[string] for string in sorted(common)}
 

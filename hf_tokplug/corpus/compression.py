@@ -46,7 +46,7 @@ def read_blocks(file: IO[bytes]) -> Iterator[bytes]:
 def _decompress_streams(file: IO[bytes], make_decompressor: Callable[[], Any]) -> Iterator[bytes]:
     """Decompress each of the streams that a file holds end to end.
 
-    `bz2.open` and `lzma.open`, which xopen calls, stop in silence at a later stream that they cannot start. That
+    `bz2.open` and `lzma.open`, which xopen calls, silently stop at a later stream that they cannot start. That
     loses the rest of a file that is damaged there, or that has the NUL padding which xz allows between streams.
     """
     decompressor = make_decompressor()

@@ -416,7 +416,7 @@ class BaseTokenizer(PreTrainedTokenizer):
 
         Raises:
             OSError: There is no such folder or repository, or it holds no saved tokenizer.
-            TypeError: A keyword is no setting of this tokenizer.
+            TypeError: A keyword is not a setting of this tokenizer.
             ValueError: The folder is damaged, holds another class or a newer format, or the tokenizer gives other ids
                 than when it was saved. The message names the cause.
 

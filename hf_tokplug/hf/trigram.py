@@ -16,7 +16,7 @@ from hf_tokplug.engines.hashed.byte_level import ByteTrigramEngine
 from hf_tokplug.engines.hashed.hashes.bucket_bags import hash_strings
 from hf_tokplug.engines.hashed.hashes.trigram_settings import TrigramHash
 from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE
-from hf_tokplug.engines.hashed.lexicon import Lexicon, split_entry
+from hf_tokplug.engines.hashed.lexicon import Lexicon, split_space
 from hf_tokplug.engines.hashed.trigrams import TrigramEngine
 from hf_tokplug.hf.base import recognized_by
 from hf_tokplug.hf.hashed import MODEL_CONFIG, REPLACEMENT, HashedTokenizer, JoinedText
@@ -118,7 +118,7 @@ class TrigramTokenizer(HashedTokenizer):
     @property
     def lexicon(self) -> tuple[str, ...]:
         """The words that have one small id each: the last ids below `vocab_size`."""
-        return self._engine.lexicon.entries
+        return self._engine.lexicon.words
 
     def words(self, text: str) -> list[str]:
         """Split a text as a model sees it.
@@ -250,7 +250,7 @@ class TrigramTokenizer(HashedTokenizer):
 
 def _without_space(text: str) -> JoinedText:
     """Take the implied space off the text of a run of bytes. A pipeline may pass that space alone."""
-    after_space = text == " " or split_entry(text)[0]
+    after_space = text == " " or split_space(text)[0]
     return JoinedText(text[after_space:], after_space)
 
 

@@ -148,7 +148,7 @@ def _describe_default_matchers(language: str) -> Settings:
 
 
 def _build_matchers(rules: Settings, language: str) -> dict[str, Callable[[str], object]]:
-    """Compile the patterns. Any that is not spaCy's own may come from a stranger's folder, so it gets a time limit."""
+    """Compile the patterns. Any that is not spaCy's own may come from an untrusted folder, so it gets a time limit."""
     defaults = _describe_default_matchers(language)
     matchers = {}
     for name in filter(rules.get, _MATCHERS):

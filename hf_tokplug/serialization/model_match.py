@@ -21,7 +21,7 @@ def describe(engine: HashedEngine) -> JsonObject:
         settings["class"] = "TrigramTokenizer"
         settings["pre_tokenizer"] = engine.pre_tokenizer.name
         settings["max_word_length"] = engine.max_word_length
-    return {"tokenizer_settings": settings, "lexicon": list(engine.lexicon_entries)}
+    return {"tokenizer_settings": settings, "lexicon": list(engine.lexicon_words)}
 
 
 def check_match(engine: HashedEngine, model: JsonObject, ignore_lexicon: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 Its JSON reader turns a number's digits into a float and then divides by a power of ten. That rounds twice, so a quarter
 of T5's scores come back wrong in their last bit, which decides ties such as that between the splits of "-------".
-Nearly every score has another spelling, of up to 20 digits, that survives both roundings.
+Nearly every score can be written another way, in up to 20 digits, that survives both roundings.
 """
 
 import json
@@ -20,7 +20,7 @@ def to_exact_json(tokenizer: Tokenizer) -> tuple[str, bool]:
     literals = {score: _find_literal(score) for score in {score for _, score in pieces}}
     rows = [f"[{json.dumps(piece, ensure_ascii=False)},{literals[score] or score}]" for piece, score in pieces]
     description["model"]["vocab"] = _PLACEHOLDER
-    # The model is the last part of the file, so no token that spells the placeholder comes after it.
+    # The model is the last part of the file, so no token that equals the placeholder comes after it.
     before, _, after = json.dumps(description, ensure_ascii=False).rpartition(json.dumps(_PLACEHOLDER))
     return f"{before}[{','.join(rows)}]{after}", all(literals.values())
 

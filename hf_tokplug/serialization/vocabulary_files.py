@@ -129,7 +129,7 @@ def _read_merges(path: Path, vocabulary: dict[str, int]) -> list[tuple[str, str]
             continue
         pair = line.strip(" ").split(" ")
         if len(pair) != 2 or not all(piece in vocabulary for piece in (*pair, "".join(pair))):
-            raise ValueError(f"Line {number} of {path.name} is no merge of two of its tokens: {line!r:.60}")
+            raise ValueError(f"Line {number} of {path.name} is not a merge of two of its tokens: {line!r:.60}")
         merges.append((pair[0], pair[1]))
     return merges
 
@@ -144,7 +144,7 @@ def _build_bpe(vocabulary: dict[str, int], merges: list[tuple[str, str]], settin
         return _build_byte_level_bpe(vocabulary, merges, add_prefix_space=settings.get("add_prefix_space", False))
     unknown = _find_unknown_token(vocabulary)
     if unknown is None:
-        raise ValueError("It has neither all 256 bytes nor an unknown token, so it would drop characters in silence.")
+        raise ValueError("It has neither all 256 bytes nor an unknown token, so it would silently drop characters.")
     suffix = {"end_of_word_suffix": END_OF_WORD} if has_suffix else {}
     tokenizer = _add_usual_tokens(Tokenizer(models.BPE(vocabulary, merges, unk_token=unknown, **suffix)))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()

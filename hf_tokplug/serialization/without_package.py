@@ -1,7 +1,7 @@
 """What a saved folder offers to a program that does not have this package, or has not imported it.
 
 Where a plain tokenizer.json gives the same ids, the folder holds one and opens as a stock tokenizer. Any other folder
-must not open as one, which would give other ids in silence, and its errors say what is needed.
+must not open as one, which would silently give other ids, and its errors say what is needed.
 """
 
 from collections.abc import Iterable

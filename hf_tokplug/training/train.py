@@ -76,7 +76,7 @@ def train_tokenizer(
     Raises:
         FileNotFoundError: If a path names nothing.
         ImportError: If the pre-tokenizer, `repair_text` or `scheduler` needs a package that is not installed.
-        TypeError: If an option is unknown, or `texts` is no corpus.
+        TypeError: If an option is unknown, or `texts` is not a corpus.
         ValueError: If a setting is wrong or does not apply to the algorithm, or if the corpus is empty or does not
             suit `vocab_size`.
 

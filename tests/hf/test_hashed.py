@@ -158,7 +158,7 @@ def test_specs_carry_settings():
         (TrigramTokenizer, {"num_hashes": 1, "lowercase_hashes": 2}, "lowercase_hashes"),
         (TrigramTokenizer, {"max_word_length": 10**9}, "max_word_length"),
         (TrigramTokenizer, {"lexicon": ["a", "a"]}, "'a' more than once"),
-        (TrigramTokenizer, {"lexicon": [""]}, "empty entry"),
+        (TrigramTokenizer, {"lexicon": [""]}, "empty word"),
         (TrigramTokenizer, {"lexicon": {"a"}}, "fixed order"),
         (TrigramTokenizer, {"lexicon": ["a" * 33]}, "longer than max_word_length=32"),
         (TrigramTokenizer, {"lexicon": ["[SEP]"]}, "token string of another id"),

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from hf_tokplug.adapting.retrofitting.target_words import Words
-from hf_tokplug.engines.hashed.lexicon import split_entry
+from hf_tokplug.engines.hashed.lexicon import split_space
 from hf_tokplug.hf.trigram import TrigramTokenizer
 from hf_tokplug.models.embeddings.bags import SCALINGS
 from hf_tokplug.models.embeddings.modules import TrigramEmbedding
@@ -74,7 +74,7 @@ def _design_matrix(
     word_of_bucket = torch.repeat_interleave(sizes)
     scales = sizes[word_of_bucket] ** -SCALINGS[embedding.scaling]
 
-    has_space = torch.tensor([split_entry(spelling)[0] for spelling in spellings], device=device)
+    has_space = torch.tensor([split_space(spelling)[0] for spelling in spellings], device=device)
     spaced_words = has_space.nonzero().flatten()
     space_rows = torch.full_like(spaced_words, len(embedding.weight))
     return (

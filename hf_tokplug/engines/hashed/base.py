@@ -33,7 +33,7 @@ class HashedEngine(PlainEngine):
         return range(RESERVED_IDS)
 
     @property
-    def lexicon_entries(self) -> Sequence[str]:
+    def lexicon_words(self) -> Sequence[str]:
         return ()
 
     @cached_property
@@ -92,7 +92,7 @@ class HashedEngine(PlainEngine):
         return self._tabulate_small_ids(skip_special_tokens=True)
 
     def _tabulate_small_ids(self, skip_special_tokens: bool) -> CodePointRows:
-        texts = TextBatch.of([*self._reserved_texts(skip_special_tokens), *self.lexicon_entries])
+        texts = TextBatch.of([*self._reserved_texts(skip_special_tokens), *self.lexicon_words])
         return CodePointRows(texts.codes, texts.bounds)
 
     def _reserved_texts(self, skip_special_tokens: bool) -> list[str]:

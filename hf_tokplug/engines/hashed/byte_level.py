@@ -66,7 +66,7 @@ class _ByteEngine(HashedEngine):
         """List what each id decodes to, in bytes and not in code points, since an id may be part of a character."""
         rows = [name.encode() for name in self._reserved_texts(skip_special_tokens)]
         rows += [bytes([byte]) for byte in range(BYTE_VALUES)] * 2
-        rows += [entry.encode() for entry in self.lexicon_entries]
+        rows += [word.encode() for word in self.lexicon_words]
         if skip_special_tokens:
             for index in self.special_ids:
                 rows[index] = b""

@@ -22,36 +22,36 @@ from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE, PACKED
 from hf_tokplug.engines.hashed.ids.packed_loops import CodePointRows, pack
 
 
-def split_entry(entry: str) -> tuple[bool, str]:
-    """Whether an entry has the implied space, and its word. A run of white space is all word."""
-    after_space = entry.startswith(" ") and not entry.isspace()
-    return after_space, entry[after_space:]
+def split_space(word: str) -> tuple[bool, str]:
+    """Tell whether a word starts with the implied space, and give it without. A run of white space stays whole."""
+    after_space = word.startswith(" ") and not word.isspace()
+    return after_space, word[after_space:]
 
 
 class Lexicon:
-    """Entry `i` has the id `first_id + i`. An entry includes its leading space: "cat" and " cat" are two."""
+    """Word `i` has the id `first_id + i`. A word includes its leading space: "cat" and " cat" are two."""
 
-    def __init__(self, entries: Iterable[str], spelling: str = "packed") -> None:
-        if isinstance(entries, str | set | frozenset):
-            raise TypeError(f"A lexicon is a list of words in a fixed order, not a {type(entries).__name__}.")
+    def __init__(self, words: Iterable[str], spelling: str = "packed") -> None:
+        if isinstance(words, str | set | frozenset):
+            raise TypeError(f"A lexicon is a list of words in a fixed order, not a {type(words).__name__}.")
         self.spelling = check_spelling(spelling)
         self.first_id = FIRST_LEXICON_ID if spelling == "bytes" else RESERVED_IDS
-        self.entries = tuple(TextBatch.of(entries).texts)
-        self.words = [split_entry(entry)[1] for entry in self.entries]
-        self.ids = {entry: self.first_id + index for index, entry in enumerate(self.entries)}
-        self.vocab_size = self.first_id + len(self.entries)
+        self.words = tuple(TextBatch.of(words).texts)
+        self.bare_words = [split_space(word)[1] for word in self.words]
+        self.ids = {word: self.first_id + index for index, word in enumerate(self.words)}
+        self.vocab_size = self.first_id + len(self.words)
         if "" in self.ids:
-            raise ValueError("The lexicon has an empty entry.")
-        if len(self.ids) < len(self.entries):
-            [(repeated, _)] = Counter(self.entries).most_common(1)
+            raise ValueError("The lexicon has an empty word.")
+        if len(self.ids) < len(self.words):
+            [(repeated, _)] = Counter(self.words).most_common(1)
             raise ValueError(f"The lexicon has {repeated!r} more than once.")
 
     def __reduce__(self) -> tuple[type, tuple[Sequence[str], str]]:
-        return Lexicon, (self.entries, self.spelling)
+        return Lexicon, (self.words, self.spelling)
 
     def shorten(self, ids: Ints, bounds: Ints) -> tuple[Ints, Ints]:
         """Replace the ids of each word of the lexicon with its single id. Return the ids and their bounds."""
-        if not self.entries:
+        if not self.words:
             return ids, bounds
         return replace_words(ids, bounds, *self._lookup, self.spelling == "bytes")
 
@@ -63,13 +63,13 @@ class Lexicon:
     @cached_property
     def has_space(self) -> Flags:
         """For each small id, whether it has the implied space."""
-        of_entries = [entry != word for entry, word in zip(self.entries, self.words, strict=True)]
-        return np.array([False] * self.first_id + of_entries)
+        of_words = [word != bare for word, bare in zip(self.words, self.bare_words, strict=True)]
+        return np.array([False] * self.first_id + of_words)
 
     @cached_property
     def symbols(self) -> CodePointRows:
         """What each small id is hashed as: a symbol beyond Unicode if it is reserved, or its word. A byte has none."""
-        words = TextBatch.of(self.words)
+        words = TextBatch.of(self.bare_words)
         reserved = np.arange(RESERVED_IDS)
         codes = np.concatenate([FIRST_RESERVED_SYMBOL + reserved, words.codes], dtype=np.int32)
         starts_before_lexicon = np.arange(self.first_id).clip(max=RESERVED_IDS)
@@ -77,20 +77,20 @@ class Lexicon:
 
     @cached_property
     def _lookup(self) -> tuple[SpanTable, Ints]:
-        """A table of the entries as they are encoded without a lexicon, and the id that replaces each."""
+        """A table of the words as they are encoded without a lexicon, and the id that replaces each."""
         return self._tabulate_bytes() if self.spelling == "bytes" else self._tabulate_packed()
 
     def _tabulate_bytes(self) -> tuple[SpanTable, Ints]:
-        """Include only the entries that hash as their bytes do, so that a lexicon changes no word's vector."""
+        """Include only the words that hash as their bytes do, so that a lexicon changes no word's vector."""
         implies = implies_space()
-        pairs = zip(self.entries, self.words, strict=True)
-        entries = [entry for entry, word in pairs if entry == word or implies[ord(word[0])]]
-        batch = TextBatch.of(entries)
+        pairs = zip(self.words, self.bare_words, strict=True)
+        words = [word for word, bare in pairs if word == bare or implies[ord(bare[0])]]
+        batch = TextBatch.of(words)
         ids, bounds = byte_loops.encode(batch, bytearray(len(batch.joined)))
-        return index_rows(ids, bounds), np.array([self.ids[entry] for entry in entries], np.int64)
+        return index_rows(ids, bounds), np.array([self.ids[word] for word in words], np.int64)
 
     def _tabulate_packed(self) -> tuple[SpanTable, Ints]:
-        batch = TextBatch.of(self.entries)
+        batch = TextBatch.of(self.words)
         starts_piece = batch.edges()[:-1]
         starts_piece[batch.bounds[:-1] + self.has_space[self.first_id :]] = True
         ids, bounds = pack(batch, bytearray(starts_piece))

@@ -16,7 +16,7 @@ from hf_tokplug.engines.hashed.hashes.bucket_bags import hash_words
 from hf_tokplug.engines.hashed.hashes.trigram_settings import TrigramHash
 from hf_tokplug.engines.hashed.ids import packed_ids, packed_loops
 from hf_tokplug.engines.hashed.ids.packed_ids import AFTER_SPACE, CONTINUES
-from hf_tokplug.engines.hashed.lexicon import Lexicon, split_entry
+from hf_tokplug.engines.hashed.lexicon import Lexicon, split_space
 from hf_tokplug.pretokenizers.base import PreTokenizer
 from hf_tokplug.pretokenizers.pieces import piece_starts
 
@@ -29,7 +29,7 @@ class TrigramEngine(HashedEngine):
     lexicon: Lexicon
 
     def __post_init__(self) -> None:
-        longest = max(self.lexicon.words, key=len, default="")
+        longest = max(self.lexicon.bare_words, key=len, default="")
         if len(longest) > self.max_word_length:
             raise ValueError(f"The lexicon's {longest!r:.80} is longer than max_word_length={self.max_word_length}.")
 
@@ -38,8 +38,8 @@ class TrigramEngine(HashedEngine):
         return self.lexicon.vocab_size
 
     @property
-    def lexicon_entries(self) -> tuple[str, ...]:
-        return self.lexicon.entries
+    def lexicon_words(self) -> tuple[str, ...]:
+        return self.lexicon.words
 
     @property
     def packages(self) -> tuple[str, ...]:
@@ -119,7 +119,7 @@ class TrigramEngine(HashedEngine):
     def _text_token(self, index: int) -> str:
         if not self.lexicon.first_id <= index < self.vocab_size:
             return self._token_outside_lexicon(index)
-        after_space, word = split_entry(self.lexicon.entries[index - self.lexicon.first_id])
+        after_space, word = split_space(self.lexicon.words[index - self.lexicon.first_id])
         is_taken = self._unused_id(word) is not None or self._is_taken_name(word)
         return token_strings.write(after_space * AFTER_SPACE, word, escape=is_taken)
 
@@ -147,22 +147,22 @@ class TrigramEngine(HashedEngine):
 
     def _lexicon_id(self, token: str) -> int | None:
         flags, text, _ = token_strings.read(token)
-        entry = f" {text}" if flags == AFTER_SPACE else text
-        index = self.lexicon.ids.get(entry)
+        word = f" {text}" if flags == AFTER_SPACE else text
+        index = self.lexicon.ids.get(word)
         return index if index is not None and self._text_token(index) == token else None
 
-    def can_be_in_lexicon(self, entry: str) -> bool:
+    def can_be_in_lexicon(self, word: str) -> bool:
         """Whether a word with its leading space is short enough, and cannot be taken for an added token."""
-        after_space, word = split_entry(entry)
-        token = token_strings.write(after_space * AFTER_SPACE, word)
-        return self._added_contents.isdisjoint([entry, token]) and len(word) <= self.max_word_length
+        after_space, bare_word = split_space(word)
+        token = token_strings.write(after_space * AFTER_SPACE, bare_word)
+        return self._added_contents.isdisjoint([word, token]) and len(bare_word) <= self.max_word_length
 
     def check_added_tokens(self) -> None:
         for index, token in self.added_tokens.items():
             content = token.content
             is_lexicon_token = self._lexicon_id(content) is not None
-            is_that_entry = not token.special and self.lexicon.ids.get(content) == index
+            is_that_word = not token.special and self.lexicon.ids.get(content) == index
             _, _, is_escaped = token_strings.read(content)
-            if is_escaped or (is_lexicon_token and not is_that_entry):
+            if is_escaped or (is_lexicon_token and not is_that_word):
                 raise ValueError(f"{content!r} cannot be an added token: it is the token string of another id.")
         super().check_added_tokens()

@@ -43,7 +43,7 @@ def from_encoding(encoding: TiktokenEncoding) -> RustModel:
 def from_ranks(ranks: Mapping[bytes, int], added_tokens: AddedTokens, pattern: str | None = None) -> RustModel:
     """Build a model of tiktoken's tokens. Without a pattern it splits text as Llama 3 does."""
     if any(bytes([byte]) not in ranks for byte in range(256)):
-        raise ValueError("A tiktoken vocabulary needs all 256 bytes, or it would drop characters in silence.")
+        raise ValueError("A tiktoken vocabulary needs all 256 bytes, or it would silently drop characters.")
     converter = TikTokenConverter() if pattern is None else TikTokenConverter(pattern=pattern)
     # Its own reader needs tiktoken, which keeps a copy of each path that it has read, and returns that ever after.
     converter.load_tiktoken_bpe = lambda _: ranks

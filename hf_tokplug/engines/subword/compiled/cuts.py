@@ -53,7 +53,10 @@ class Cuts(NamedTuple):
 
 
 def choose_cuts(splitting: PreTokenization, between_tokens: Flags | None) -> Cuts:
-    """`between_tokens` has the places that no token crosses, for a model that reads a whole text as one word."""
+    """Choose the cuts for a pre-tokenizer.
+
+    A model that reads a whole text as one word needs `between_tokens`: the pairs of bytes that no token crosses.
+    """
     if splitting.is_one_word:
         return Cuts(_tabulate([]) if between_tokens is None else between_tokens, splitting.space_mark)
     if splitting.pattern == "WHOLE":

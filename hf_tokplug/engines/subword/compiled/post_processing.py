@@ -19,7 +19,7 @@ _TRIMMED = f"Ġ{WHITE_SPACE}"
 class PostProcessing(NamedTuple):
     with_special: Templates
     without_special: Templates
-    special_tokens: Mapping[int, str]  # as the templates spell them
+    special_tokens: Mapping[int, str]  # as the templates write them
     trims_offsets: bool
     keeps_prefix_space: bool  # whether trimming leaves one space before a text's first token
 
@@ -39,7 +39,7 @@ def read_post_processing(tokenizer: Tokenizer) -> PostProcessing | None:
         if pieces is not None and [piece["Sequence"]["id"] for piece in pieces if "Sequence" in piece] != texts:
             return None
 
-    rows = [_probe(tokenizer, size, with_special) for with_special in (True, False) for size in (1, 2)]
+    rows = [_encode_toy_texts(tokenizer, size, with_special) for with_special in (True, False) for size in (1, 2)]
     single, pair, bare_single, bare_pair = map(_read_template, rows)
     special_tokens = {
         index: token
@@ -51,17 +51,21 @@ def read_post_processing(tokenizer: Tokenizer) -> PostProcessing | None:
     return PostProcessing((single, pair), (bare_single, bare_pair), special_tokens, bool(trimming), keeps_prefix_space)
 
 
-def _probe(source: Tokenizer, size: int, with_special: bool) -> Encoding:
+def _encode_toy_texts(source: Tokenizer, size: int, with_special: bool) -> Encoding:
     """Run the post-processor on texts of two tokens, of which one fits in a window."""
-    probe = Tokenizer(models.WordLevel({"a": 0}, unk_token="a"))
-    probe.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    probe.post_processor = source.post_processor
-    probe.enable_truncation(size + with_special * probe.num_special_tokens_to_add(size == 2))
-    return probe.encode(*["a a"] * size, add_special_tokens=with_special)
+    toy = Tokenizer(models.WordLevel({"a": 0}, unk_token="a"))
+    toy.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    toy.post_processor = source.post_processor
+    toy.enable_truncation(size + with_special * toy.num_special_tokens_to_add(size == 2))
+    return toy.encode(*["a a"] * size, add_special_tokens=with_special)
 
 
 def _read_template(row: Encoding) -> Template:
-    """Rust does not give a text's later windows the type id of the template, so the probe shows both."""
+    """Read a template from the toy texts' first window.
+
+    Rust does not give a text's later windows the template's type id. So we also read the type ids of the overflowing
+    row in which each text is in its second window.
+    """
     all_later = row.overflowing[len(row.overflowing) // 2]
     columns = zip(row.special_tokens_mask, row.sequence_ids, row.ids, row.type_ids, all_later.type_ids, strict=True)
     return tuple(
