@@ -46,8 +46,9 @@ def build_templates(opening: int | None, closing: int | None) -> Templates:
     """
 
     def enclose(sequence: int, before: int | None) -> Template:
-        edges = [[] if token_id is None else [Part(None, token_id, sequence)] for token_id in (before, closing)]
-        return (*edges[0], Part(sequence, 0, sequence), *edges[1])
+        start = () if before is None else (Part(None, before, sequence),)
+        end = () if closing is None else (Part(None, closing, sequence),)
+        return (*start, Part(sequence, 0, sequence), *end)
 
     single = enclose(0, opening)
     return single, single + enclose(1, opening if closing is None else None)

@@ -21,7 +21,9 @@ class TextStream:
         decoded_line_ends: The number of line ends in the blocks read so far.
     """
 
-    def __init__(self, data: Iterable[bytes], options: ReadOptions, count_lines_above: Callable[[], int] = int) -> None:
+    def __init__(
+        self, data: Iterable[bytes], options: ReadOptions, count_lines_above: Callable[[], int] = lambda: 0
+    ) -> None:
         """A shard from the middle of a file passes `count_lines_above`, which is called only to locate an error."""
         self._count_lines_above = count_lines_above
         self.line_number = self.decoded_line_ends = 0

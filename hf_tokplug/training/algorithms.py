@@ -84,7 +84,7 @@ def _learn_word(job: Job, splitter: OwnSplitter) -> SubwordModel:
 
 def _learn_char(job: Job, splitter: OwnSplitter) -> SubwordModel:
     characters = commonest(count_characters(job.words))
-    job.count_free_ids(len(characters))
+    job.count_free_ids(len(characters))  # it refuses an alphabet that does not fit
     model = models.BPE(job.assign_ids(characters), merges=[], unk_token=job.unknown)
     return RustModel(_build_tokenizer(splitter, model, decoders.Fuse()))
 

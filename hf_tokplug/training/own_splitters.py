@@ -63,7 +63,7 @@ def without_spaces(has_pre_tokenizer: bool) -> OwnSplitter:
 
 
 def short_words(has_pre_tokenizer: bool) -> OwnSplitter:
-    """The same in pieces of a limited length, because WordPiece makes a longer word unknown as a whole."""
+    """Words and punctuation in pieces of a limited length, because WordPiece makes a longer word unknown as a whole."""
     steps = [without_spaces(has_pre_tokenizer).in_rust, pre_tokenizers.FixedLength(MAX_WORD_LENGTH)]
     return OwnSplitter(pre_tokenizers.Sequence(steps), keeps_spaces=False)
 
@@ -74,7 +74,7 @@ def with_spaces() -> OwnSplitter:
 
 
 def with_space_marks(byte_fallback: bool) -> OwnSplitter:
-    """The same with "▁" for each space."""
+    """The words of `with_spaces`, with "▁" for each space."""
     steps = [with_spaces().in_rust, pre_tokenizers.Metaspace(SPACE_MARK, prepend_scheme="never", split=False)]
     if byte_fallback:  # or else the text "<0x41>" would be read as the piece for that byte, and decode to "A"
         steps.append(pre_tokenizers.Split(Regex("<(?=0)"), "merged_with_previous"))

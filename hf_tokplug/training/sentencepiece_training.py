@@ -29,7 +29,7 @@ def train_sentencepiece(job: Job, model_type: str, split_scripts: bool) -> Sente
     if alphabet != characters:
         words = keep_characters(words, alphabet)
     own_pieces = ["\t"] if "\t" in characters else []
-    job.count_free_ids(len(alphabet) + len(own_pieces) + len(job.byte_pieces))
+    job.count_free_ids(len(alphabet) + len(own_pieces) + len(job.byte_pieces))  # it refuses too large an alphabet
 
     roles: dict[str, int | str] = {}
     for index, role in enumerate(_ROLES):

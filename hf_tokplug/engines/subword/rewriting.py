@@ -60,7 +60,7 @@ def encode_rewritten(
     encode = partial(model.encode, pre_tokenizer=pre_tokenizer, aligned=aligned)
     versions, tokens = rewrite(batch, model.find_added_tokens(batch, recognize), rewriters)
     rewritten = versions[-1]
-    if _are_same(tokens, model.find_added_tokens(rewritten, recognize), model):
+    if _have_same_control_tokens(tokens, model.find_added_tokens(rewritten, recognize), model):
         encoded = encode(rewritten, recognize)
     elif len(batch) == 1:  # the new text holds a control token, which has to stay ordinary text
         encoded = encode_around(rewritten, tokens, partial(encode, recognize=Recognize.NONE))
@@ -80,7 +80,7 @@ def encode_rewritten(
     return Encoded(encoded.ids, encoded.bounds, align)
 
 
-def _are_same(first: Matches, second: Matches, model: SubwordModel) -> bool:
+def _have_same_control_tokens(first: Matches, second: Matches, model: SubwordModel) -> bool:
     """Tell whether the same control tokens stand at the same positions.
 
     Added words do not count. Like any word, "McDonald's" is still found where the text had a curly apostrophe.

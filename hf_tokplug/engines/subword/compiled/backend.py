@@ -99,7 +99,7 @@ class CompiledBackend:
         return self._decoder[1]
 
     def _has_python_attributes(self) -> bool:
-        """Such an attribute may hide a method of Rust's, as CLIP's class does with `decode`."""
+        """Tell whether Python has set attributes on the tokenizer. One may hide a method, as CLIP's `decode` does."""
         return bool(self.tokenizer.__dict__)
 
     def _build_pipeline(self) -> CompiledPipeline | None:
@@ -114,7 +114,10 @@ class CompiledBackend:
         return CompiledPipeline(encoder, post_processing, self._build("tokens", parts, _freeze_tokens))
 
     def _get_post_processing(self) -> PostProcessing | None:
-        """Keep more than one, since a translation tokenizer switches to its target's and back in every call."""
+        """Return the post-processing as it is now.
+
+        Earlier ones stay cached, since a translation tokenizer switches to its target's and back in every call.
+        """
         stamp = self._watcher.read_stamp("post_processor")
         known = self._post_processings
         if stamp not in known:

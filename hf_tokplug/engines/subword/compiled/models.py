@@ -88,14 +88,20 @@ def _compile_character_bpe(model: JsonObject, space_mark: str) -> CompiledModel:
     )
     has_all_bytes = bool(byte_ids) and kernels.NO_ID not in byte_ids
     drops_characters = unknown_id == kernels.NO_ID and not has_all_bytes
-    if space_mark not in ids or suffix or model["ignore_merges"] or drops_characters or _merges_stand_ins(model):
+    if (
+        space_mark not in ids
+        or suffix
+        or model["ignore_merges"]
+        or drops_characters
+        or _has_merge_of_placeholder(model)
+    ):
         return CompiledModel(kernel, _join_words(words))
     # Unknown characters are fused and reordered up to the next known one, and only the space mark is surely known.
     cuts = find_cuts_between_tokens(map("".join, model["merges"]), space_mark, only_at_spaces=not has_all_bytes)
     return CompiledModel(kernel, _join_words(words), cuts)
 
 
-def _merges_stand_ins(model: JsonObject) -> bool:
+def _has_merge_of_placeholder(model: JsonObject) -> bool:
     """Tell whether a merge takes a token that stands for other text than its own, such as "<0x0A>"."""
     return not {*BYTE_PIECES, model["unk_token"]}.isdisjoint(chain.from_iterable(model["merges"]))
 

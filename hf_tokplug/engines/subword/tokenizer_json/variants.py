@@ -44,7 +44,8 @@ def copy_exactly(source: Tokenizer) -> Tokenizer:
             part = getattr(source, name)
             parts[name] = None if part is None else build(name, describe(part))
     added_tokens = dict(sorted(source.get_added_tokens_decoder().items()))
-    # A token that was added twice keeps a trace of the first time, so the copy gets its tokens twice as well.
+    # If a token is added twice, Rust remembers whether it was special or normalized the first time. So the copy gets
+    # its tokens twice as well: first with what Rust remembers, and then as they are now.
     special = list_special_tokens(source)
     at_first = {
         index: AddedToken(
@@ -72,16 +73,14 @@ def copy_exactly(source: Tokenizer) -> Tokenizer:
 def list_special_tokens(tokenizer: Tokenizer) -> set[str]:
     """List the strings that Rust treats as special. One that was special stays so, even if added anew as plain."""
 
-    def is_skipped(index: int) -> bool:
-        return tokenizer.decode([index], skip_special_tokens=True) != tokenizer.decode(
-            [index], skip_special_tokens=False
-        )
-
     tokens = tokenizer.get_added_tokens_decoder()
     special = {token.content for token in tokens.values() if token.special}
-    return special | {
-        tokenizer.id_to_token(index) for index, token in tokens.items() if not token.special and is_skipped(index)
-    }
+    for index, token in tokens.items():
+        if not token.special:  # only decoding shows whether it once was
+            skipping = tokenizer.decode([index], skip_special_tokens=True)
+            if skipping != tokenizer.decode([index], skip_special_tokens=False):
+                special.add(tokenizer.id_to_token(index))
+    return special
 
 
 def read_sampling(model: models.Model) -> float:

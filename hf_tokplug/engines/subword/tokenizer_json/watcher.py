@@ -71,7 +71,10 @@ class Watcher:
         self.version += 1
 
     def _make_stamp(self, part: str) -> object:
-        """A vocabulary is too large to compare, so any new one counts as another."""
+        """Make a value that changes when the part does.
+
+        A vocabulary is too large to compare, so a model's stamp holds its settings and how often it was replaced.
+        """
         if part == "added_tokens":
             # Programs often add a token that is there already, which must not cost a new compilation.
             tokens = self.tokenizer.get_added_tokens_decoder()
