@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 from tokenizers import AddedToken
 
-from hf_tokplug.batching.encoded import Encoded
+from hf_tokplug.batching.encoded import Alignment, Encoded
 from hf_tokplug.core.files import JsonObject
 from hf_tokplug.core.plugins import ENGINES, find_plugin, find_plugins, list_packages, read_settings
 from hf_tokplug.core.ragged import Ints, bounds_of, unflatten
@@ -100,9 +100,11 @@ class PluginEngine(PlainEngine):
         tokens = np.array([token for row in rows for token in row], dtype=np.int64).reshape(-1, 3)
         ids, starts, ends = tokens.T.copy()
         bounds = bounds_of([len(row) for row in rows])
-        return Encoded(
-            ids, bounds, lambda: find_boundaries(batch, UnicodeSplitter()).align(batch, bounds, starts, ends)
-        )
+
+        def align() -> Alignment:
+            return find_boundaries(batch, UnicodeSplitter()).align(batch, bounds, starts, ends)
+
+        return Encoded(ids, bounds, align)
 
     def _encode_text(self, text: str) -> list[tuple[int, int, int]]:
         tokens = []

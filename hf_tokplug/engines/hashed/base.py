@@ -38,7 +38,7 @@ class HashedEngine(PlainEngine):
 
     @cached_property
     def special_character_ids(self) -> list[int]:
-        """The ids that a special token shares with plain text. One of a single character, as in CANINE, has its id."""
+        """The ids of the special tokens that are single characters, as CANINE's are. Plain text gives these ids too."""
         return [index for index in self.special_ids if index not in self.reserved]
 
     @abstractmethod
