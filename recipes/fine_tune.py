@@ -6,6 +6,7 @@ Extend and transplant keep what a model knew. This step is the one that can teac
 weight, so mix in some text of the kinds that the model must not forget, such as English and chats.
 """
 
+import shutil
 from pathlib import Path
 
 import torch
@@ -16,6 +17,8 @@ from hf_tokplug import read_corpus
 
 
 def main(folder: Path, corpus: Path, output: Path, steps: int = 1000, length: int = 512, rate: float = 1e-4) -> None:
+    if output.exists():
+        raise typer.BadParameter(f"{output} already exists.")
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
 
@@ -29,8 +32,11 @@ def main(folder: Path, corpus: Path, output: Path, steps: int = 1000, length: in
     )
     trainer = Trainer(model, settings, train_dataset=examples, data_collator=default_data_collator)
     trainer.train()
+
+    # Saving the tokenizer anew would drop its tokenizer.model, and any step of its file that its class overrides.
+    weights = shutil.ignore_patterns("*.safetensors", "*.safetensors.index.json")
+    shutil.copytree(folder, output, ignore=weights, dirs_exist_ok=True)
     model.save_pretrained(output)
-    tokenizer.save_pretrained(output)
 
 
 if __name__ == "__main__":

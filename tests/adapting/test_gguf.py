@@ -48,6 +48,15 @@ def sentencepiece_llama(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def llama_without_model_file(sentencepiece_llama, tmp_path_factory):
+    """As transformers 5 saves it."""
+    folder = tmp_path_factory.mktemp("json")
+    sentencepiece_llama[1].save_pretrained(folder)
+    (folder / "tokenizer.model").unlink(missing_ok=True)
+    return save_llama(folder, transformers.AutoTokenizer.from_pretrained(folder))
+
+
+@pytest.fixture(scope="module")
 def byte_level_llama(tmp_path_factory):
     tokenizer = transformers.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
     return save_llama(tmp_path_factory.mktemp("bytes"), tokenizer)
@@ -64,6 +73,11 @@ def trim(*pair):
 def onto_sentencepiece(*pair):
     trained = train_tokenizer("sentencepiece-bpe", TEXTS, vocab_size=450, byte_fallback=True)
     return transplant_vocabulary(*pair, trained, TEXTS, steps=1)
+
+
+def onto_sentencepiece_and_trim(*pair):
+    moved = onto_sentencepiece(*pair)
+    return trim(moved.model, moved.tokenizer)
 
 
 def onto_byte_level(*pair):
@@ -86,7 +100,8 @@ def test_the_sentencepiece_file_gives_the_ids_of_tokenizer_json(adapt, sentencep
 @pytest.mark.parametrize(
     ("source", "adapt"),
     [
-        *(("sentencepiece_llama", adapt) for adapt in (extend, trim, onto_sentencepiece)),
+        *(("sentencepiece_llama", adapt) for adapt in (extend, trim, onto_sentencepiece, onto_sentencepiece_and_trim)),
+        ("llama_without_model_file", extend),
         *(
             pytest.param("byte_level_llama", adapt, marks=pytest.mark.hub)
             for adapt in (extend, trim, onto_byte_level, onto_sentencepiece)
@@ -115,6 +130,18 @@ def test_a_vocabulary_that_llama_cpp_would_run_as_another_kind_is_refused(senten
     with pytest.raises(ValueError, match="Unigram vocabulary as BPE"):
         gguf(tmp_path / "result", tmp_path / "model.gguf", LLAMA_CPP)
     assert [path.name for path in tmp_path.iterdir()] == ["result"]
+
+
+@needs_llama_cpp
+@pytest.mark.other_library
+def test_an_output_matrix_that_llama_cpp_would_drop_is_refused_also_after_a_trim(sentencepiece_llama, tmp_path):
+    tokenizer = sentencepiece_llama[1]
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "intermediate_size": 32, "head_dim": 8}
+    model = transformers.Gemma2ForCausalLM(transformers.Gemma2Config(vocab_size=len(tokenizer), **sizes))
+    extended = extend(model, tokenizer)
+    trim(extended.model, extended.tokenizer).save_pretrained(tmp_path / "result", accept_loss=True)
+    with pytest.raises(ValueError, match="drops this architecture's output matrix"):
+        gguf(tmp_path / "result", tmp_path / "model.gguf", LLAMA_CPP)
 
 
 def test_the_command_says_what_is_missing(sentencepiece_llama, tmp_path):

@@ -1,3 +1,4 @@
+import os
 import runpy
 
 import pytest
@@ -20,6 +21,8 @@ def test_the_scores_are_those_of_the_report_and_fine_tuning_improves_them(tmp_pa
     runpy.run_path(str(ROOT / "recipes/fine_tune.py"))["main"](
         new, SAMPLE / "eng.txt", tuned, steps=5, length=16, rate=1e-2
     )
+    assert (tuned / "tokenizer.json").read_bytes() == (new / "tokenizer.json").read_bytes()
+    assert sorted(os.listdir(tuned)) == sorted(os.listdir(new))
     capsys.readouterr()
     runpy.run_path(str(ROOT / "recipes/adapted_quality.py"))["main"](
         list(map(str, (old, new, tuned))), [SAMPLE / "eng.txt"]

@@ -84,7 +84,7 @@ def check_only_rows_matter(source: Source, change: VocabularyChange) -> None:
     if (outputs[0] - outputs[1]).abs().max() > _MORE_THAN_ROUNDING:
         raise ValueError(
             f"{type(model).__name__} uses the values of its ids, and not only their embeddings, so it would give "
-            "wrong outputs with this vocabulary."
+            "wrong outputs with this vocabulary. MPNet, for one, needs its padding at the id 1."
         )
 
 

@@ -1,6 +1,7 @@
 """The figures of a stock model with another vocabulary, and the verdict on them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from operator import attrgetter
@@ -91,11 +92,12 @@ def _measure_texts(
     progress: Progress,
 ) -> JsonObject:
     figures: JsonObject = {"texts": len(texts), "ids_per_text": {}, "unknown_per_text": {}, "lost_characters": {}}
+    measure_lost = measure_changed_characters if source.is_causal or source.is_seq2seq else _measure_unread_characters
     for stage, vocabulary in (("before", source.vocabulary), ("after", change.vocabulary)):
         rows = [encoding.ids for encoding in vocabulary.tokenizer.encode_batch_fast(texts)]
         figures["ids_per_text"][stage] = sum(map(len, rows)) / len(rows)
         figures["unknown_per_text"][stage] = sum(row.count(vocabulary.unknown_id) for row in rows) / len(rows)
-        figures["lost_characters"][stage] = _measure_lost_characters(vocabulary, texts[:MAX_HELD_OUT])
+        figures["lost_characters"][stage] = measure_lost(vocabulary, texts[:MAX_HELD_OUT])
 
     passages = list(islice(cut_into_passages(texts, source, change), _MAX_PASSAGES))
     if not passages:  # the normalizer has deleted all their characters
@@ -125,7 +127,7 @@ def _measure_texts(
     return figures
 
 
-def _measure_lost_characters(vocabulary: Vocabulary, texts: list[str]) -> float:
+def _measure_unread_characters(vocabulary: Vocabulary, texts: list[str]) -> float:
     """Measure the share of the characters, apart from white space, that become an unknown token or vanish."""
     written = kept = 0
     for text, encoding in zip(texts, vocabulary.tokenizer.encode_batch(texts, add_special_tokens=False), strict=True):
@@ -134,6 +136,20 @@ def _measure_lost_characters(vocabulary: Vocabulary, texts: list[str]) -> float:
         written += sum(not character.isspace() for character in text)
         kept += sum(not text[at].isspace() for at in covered)
     return 1 - kept / max(written, 1)
+
+
+def measure_changed_characters(vocabulary: Vocabulary, texts: list[str]) -> float:
+    """Measure the share of the characters that a model cannot write, because decoding gives others or none.
+
+    Unlike a reader, a writer needs the case, the accents and the white space too.
+    """
+    tokenizer = vocabulary.tokenizer
+    changed = 0
+    for text, encoding in zip(texts, tokenizer.encode_batch_fast(texts, add_special_tokens=False), strict=True):
+        known_ids = [index for index in encoding.ids if index != vocabulary.unknown_id]
+        wanted, written = Counter(text.strip()), Counter(tokenizer.decode(known_ids, skip_special_tokens=False).strip())
+        changed += max((wanted - written).total(), (written - wanted).total())
+    return changed / max(sum(map(len, texts)), 1)
 
 
 class _Output(NamedTuple):
@@ -158,7 +174,7 @@ def judge(
         return []
     newly_lost = figures["lost_characters"]["after"] - figures["lost_characters"]["before"]
     if newly_lost > _MAX_LOST:
-        advice = "Choose one that has bytes or byte fallback, or that covers this text."
+        advice = "Choose one that covers this text and keeps its case and white space, such as a byte-level BPE."
         return [f"The new tokenizer loses {newly_lost:.1%} more of the characters of {what}. {advice}"]
 
     # Text that is lost costs no bits, so bits per byte compare only tokenizers that lose alike.

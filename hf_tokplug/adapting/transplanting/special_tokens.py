@@ -36,11 +36,12 @@ def place_special_tokens(source: Source, target: Vocabulary, target_roles: Mappi
     prompts = "".join(list_prompts(source))  # a template may build a marker, as in "<|" + role + "|>"
     others = [token for token, index in source.vocabulary.added_ids.items() if index in named or token in prompts]
     names: dict[str, str] = {}
-    for role, token in [*roles.items(), *(("", token) for token in others if token.strip())]:
-        if token is not None and token not in names:
-            by_role = target_roles.get(role, token)
-            is_taken = by_role in names.values() or by_role in templates
-            names[token] = token if token in target.ids or is_taken else by_role
+    for token in dict.fromkeys([*filter(None, roles.values()), *filter(str.strip, others)]):
+        # A classifier pools the last token that is no padding, so its end token must not become its padding.
+        taken = {*names.values(), *(() if source.is_causal else roles.values())}
+        by_role = (target_roles[role] for role in ROLES if roles[role] == token and role in target_roles)
+        free = (name for name in by_role if name not in taken and name not in templates)
+        names[token] = token if token in target.ids else next(free, token)
 
     old_tokens = {token["content"]: token for token in source.vocabulary.description["added_tokens"]}
     missing = [name for name in dict.fromkeys(names.values()) if name not in target.added_ids]

@@ -24,7 +24,7 @@ from hf_tokplug.adapting.stock.folder.tokenizer_files import (
     list_templates,
     read_vocabulary_in_file,
 )
-from hf_tokplug.adapting.stock.measuring import judge
+from hf_tokplug.adapting.stock.measuring import judge, measure_changed_characters
 from hf_tokplug.adapting.stock.named_ids import walk_settings
 from hf_tokplug.adapting.stock.source import Source
 from hf_tokplug.adapting.texts import draw_sample, hold_out, read_texts
@@ -106,10 +106,16 @@ def transplant_vocabulary(
     result = learn_and_measure(source, change, files, corpus, learning, shown)
     # General English has no say in the verdict, since the new tokenizer may be meant for another language.
     remedy = "Give more text or steps, or choose a tokenizer that shares more tokens with the model's own."
-    add_verdict(
-        result.report, judge(result.report, "your text", MAX_LOSS, remedy), is_measured="cosine" in result.report
-    )
+    failures = judge(result.report, "your text", MAX_LOSS, remedy)
+    # A corpus of lines cannot show this loss, which would garble every chat and all code.
+    if source.is_causal and _keeps_line_ends(source.vocabulary) and not _keeps_line_ends(change.vocabulary):
+        failures.append("The new tokenizer drops line ends. Choose one that keeps them, such as a byte-level BPE.")
+    add_verdict(result.report, failures, is_measured="cosine" in result.report)
     return result
+
+
+def _keeps_line_ends(vocabulary: Vocabulary) -> bool:
+    return not measure_changed_characters(vocabulary, ["a\na"])
 
 
 def _read_target(tokenizer: PreTrainedTokenizerBase) -> Vocabulary:
@@ -118,7 +124,7 @@ def _read_target(tokenizer: PreTrainedTokenizerBase) -> Vocabulary:
         return read_vocabulary_in_file(tokenizer)
     with TemporaryDirectory() as folder:
         path = Path(folder, "exported.json")
-        tokenizer.export(path)
+        tokenizer.export(path, allow_rare_differences=True)  # the model learns the ids of this file, and ships with it
         return read_vocabulary(PreTrainedTokenizerFast(tokenizer_file=str(path)))
 
 

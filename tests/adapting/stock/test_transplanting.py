@@ -1,4 +1,5 @@
 import copy
+import json
 
 import pytest
 import torch
@@ -79,7 +80,7 @@ def test_special_tokens_follow_their_roles_and_the_result_drafts_for_the_other_m
         result.save_pretrained(tmp_path, accept_loss=True)
 
 
-@pytest.mark.parametrize("algorithm", ["byte-bpe", "sentencepiece-bpe", "unigram"])
+@pytest.mark.parametrize("algorithm", ["byte-bpe", "sentencepiece-bpe", "sentencepiece-unigram", "unigram"])
 def test_a_trained_tokenizer_is_taken_and_learning_beats_mean_rows(algorithm, chat_model):
     fallback = {} if algorithm == "byte-bpe" else {"byte_fallback": True}
     trained = train_tokenizer(algorithm, SEEN * 2, vocab_size=420, progress=False, **fallback)
@@ -101,6 +102,38 @@ def test_a_tokenizer_that_loses_the_text_fails_although_bits_per_byte_fall(other
     report = transplant(source("gpt2"), source(other)[1], eval_texts=RUSSIAN[:2]).report
     assert report["bits_per_byte"]["after"] < report["bits_per_byte"]["before"]
     assert "more of the characters" in report["verdict"]["reasons"][0]
+
+
+@pytest.mark.parametrize("text", ["the man:\n        and the woman", "THE MAN AND THE WOMAN"])
+def test_a_writer_fails_on_a_tokenizer_that_loses_white_space_or_case(text):
+    uncased = transformers.BertTokenizer(vocab=source("bert")[1].get_vocab(), do_lower_case=True)
+    reasons = transplant(source("gpt2"), uncased, eval_texts=[text]).report["verdict"]["reasons"]
+    assert "more of the characters" in reasons[0]
+    assert "drops line ends" in reasons[1]
+
+
+def test_a_token_of_two_roles_finds_its_counterpart_by_either():
+    moved = transplant(source("roberta"), source("bert")[1]).tokenizer
+    assert moved.convert_ids_to_tokens(moved.encode("")) == ["[CLS]", "[SEP]"]
+
+
+def test_a_classifiers_end_token_does_not_become_its_padding():
+    roles = {"eos_token": "<|im_end|>", "pad_token": "<|endoftext|>", "bos_token": None, "unk_token": None}
+    tokenizer = transformers.GPT2Tokenizer(**byte_level(before=["<|endoftext|>", "<|im_end|>"]), **roles)
+    ids = {"eos_token_id": 1, "pad_token_id": 0, "bos_token_id": None}
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), **ids, **SIZES)
+    model = transformers.LlamaForSequenceClassification(config).eval()
+    result = transplant((model, tokenizer), source("gpt2")[1])
+    after = outputs(result.model, result.tokenizer, "the man" + result.tokenizer.eos_token)
+    torch.testing.assert_close(after, outputs(model, tokenizer, "the man<|im_end|>"))
+
+
+def test_older_readers_find_the_class_and_the_template_in_the_settings(chat_model, tmp_path):
+    transplant(chat_model, source("llama")[1]).save_pretrained(tmp_path, accept_loss=True)
+    settings = json.loads((tmp_path / "tokenizer_config.json").read_text())
+    assert settings["tokenizer_class"] == "PreTrainedTokenizerFast"
+    assert "turn.content" in settings["chat_template"]
+    assert "extra_special_tokens" not in settings  # transformers 4 crashes on a list
 
 
 def test_a_marker_that_the_template_builds_stays_one_token():

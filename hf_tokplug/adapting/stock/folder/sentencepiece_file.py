@@ -16,7 +16,8 @@ def is_sentencepiece_model(content: bytes) -> bool:
 
 def start_sentencepiece_model(vocabulary: Vocabulary) -> bytes | None:
     """Write a model without pieces that splits as this tokenizer does, if that is in SentencePiece's way."""
-    if not vocabulary.model.get("byte_fallback") or SPACE_MARK not in vocabulary.ids or vocabulary.unknown_id is None:
+    unknown = vocabulary.unknown_token or "<unk>"  # with byte fallback, a tokenizer.json need not name one
+    if not vocabulary.model.get("byte_fallback") or SPACE_MARK not in vocabulary.ids or unknown not in vocabulary.ids:
         return None
     model = ModelProto()
     model.trainer_spec.model_type = TrainerSpec.BPE if vocabulary.algorithm == "BPE" else TrainerSpec.UNIGRAM
@@ -24,7 +25,7 @@ def start_sentencepiece_model(vocabulary: Vocabulary) -> bytes | None:
     model.normalizer_spec.name = "identity"
     model.normalizer_spec.remove_extra_whitespaces = False
     model.normalizer_spec.add_dummy_prefix = adds_prefix_space(vocabulary)
-    model.pieces.add(piece=vocabulary.unknown_token, type=_Piece.UNKNOWN)
+    model.pieces.add(piece=unknown, type=_Piece.UNKNOWN)
     return model.SerializeToString()
 
 
