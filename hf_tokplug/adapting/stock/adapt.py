@@ -17,8 +17,9 @@ from hf_tokplug.adapting.stock.measuring import VocabularyReport, measure
 from hf_tokplug.adapting.stock.model import copy_weights, count_rows, is_tied, measure_embedding_megabytes
 from hf_tokplug.adapting.stock.named_ids import find_named_ids
 from hf_tokplug.adapting.stock.passages import BATCH_SIZE, cut_into_passages
+from hf_tokplug.adapting.stock.rows.estimates import Estimates, estimate_rows
 from hf_tokplug.adapting.stock.rows.head import find_first_parts, learn_head
-from hf_tokplug.adapting.stock.rows.input_rows import distil_reading, distil_reading_and_prediction
+from hf_tokplug.adapting.stock.rows.input_rows import distil_reading, distil_reading_and_prediction, guess_input_rows
 from hf_tokplug.adapting.stock.source import Source
 from hf_tokplug.adapting.stock.states import Batch
 from hf_tokplug.adapting.texts import Texts
@@ -103,16 +104,33 @@ def _learn_rows(
     if not passages and not (learns_head and change.moves_tokens and find_first_parts(everyday)):
         return None
     student = source.change_rows(change, untie=learns_head)
-    has_own_head = learns_head and not is_tied(student)
-    if passages:
-        distil = distil_reading if has_own_head else distil_reading_and_prediction
-        distil(source, student, change, passages, steps, seed, progress)
-    if has_own_head:
-        learn_head(source, student, change, everyday, seed, progress)
+    if learns_head and not is_tied(student):
+        unseen = learned_ids.difference(*(passage.new.ids for passage in passages))
+        are_most_unseen = change.moves_tokens and len(unseen) > len(learned_ids) / 2
+        estimates = estimate_rows(source, change, progress) if are_most_unseen else None
+        _start_rows(source, student, change, estimates)
+        if passages:
+            distil_reading(source, student, change, passages, steps, seed, progress)
+        learn_head(source, student, change, everyday, estimates is not None, seed, progress)
+    elif passages:
+        distil_reading_and_prediction(source, student, change, passages, steps, seed, progress)
     # The report is to measure the rows as they will be saved.
     for module in filter(None, (student.get_input_embeddings(), student.get_output_embeddings())):
         module.weight.copy_(module.weight.to(source.model.dtype))
     return student
+
+
+def _start_rows(
+    source: Source, student: PreTrainedModel, change: VocabularyChange, estimates: Estimates | None
+) -> None:
+    """Set the rows from which a causal model with a head of its own starts to learn its new tokens."""
+    ids = list(change.learned_ids)
+    if not ids:
+        return
+    first_rows = source.teacher.get_output_embeddings().weight[[change.pieces[index][0] for index in ids]]
+    input_rows, output_rows = estimates or (guess_input_rows(source, change), first_rows)
+    student.get_input_embeddings().weight[ids] = input_rows.to(student.dtype)
+    student.get_output_embeddings().weight[ids] = output_rows.to(student.dtype)
 
 
 def make_result(

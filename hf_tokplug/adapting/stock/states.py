@@ -1,6 +1,7 @@
 """What a stock model makes of a batch of ids, whatever its kind."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from typing import NamedTuple, Self
 
 import torch
@@ -41,6 +42,33 @@ def compute_states(model: PreTrainedModel, batch: Batch) -> Tensor:
     """Compute the last hidden states, [rows, ids, width], of a model without its head, or of its encoder."""
     reader = model.get_encoder() if model.config.is_encoder_decoder else model.base_model
     return reader(input_ids=batch.ids, attention_mask=batch.mask)[0].float()
+
+
+class _EnoughLayersError(Exception):
+    """Ends a forward pass early."""
+
+
+def compute_early_states(model: PreTrainedModel, rows: list[list[int]], depths: Sequence[int]) -> list[Tensor]:
+    """Compute a decoder's states after so many layers, scaled to one length as the next layer would scale them.
+
+    The depths rise, and no further layer runs. The last hidden states stand in for all depths that the model lacks.
+    """
+    depth = getattr(model.config.get_text_config(), "num_hidden_layers", 0)
+    lists = (module for module in model.get_decoder().modules() if isinstance(module, nn.ModuleList))
+    layers = next((layers for layers in lists if len(layers) == depth), ())
+    found = []
+
+    def record(layer: nn.Module, inputs: object, output: Tensor | tuple[Tensor, ...]) -> None:
+        found.append(output if isinstance(output, Tensor) else output[0])
+        if len(found) == len(depths):
+            raise _EnoughLayersError
+
+    with ExitStack() as hooks, suppress(_EnoughLayersError):
+        for wanted in depths:
+            if wanted < len(layers):
+                hooks.enter_context(layers[wanted - 1].register_forward_hook(record))
+        found.append(compute_states(model, Batch.of(rows, model.device)))
+    return [nn.functional.normalize(states.float(), dim=-1) for states in found]
 
 
 def compute_logits(model: PreTrainedModel, batch: Batch) -> tuple[Tensor, Tensor]:

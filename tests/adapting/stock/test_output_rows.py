@@ -31,6 +31,14 @@ def test_the_rows_come_close_to_the_head_that_drew_the_labels(max_logits, monkey
     assert measure_loss(unseen, rows) < measure_loss(unseen, head) + 0.01 < measure_loss(unseen, 0 * head) - 0.1
 
 
+def test_the_correction_for_further_pieces_is_not_extrapolated_beyond_the_longest_token_in_the_texts():
+    training, _ = draw_examples(2000, seed=1)
+    pieces = [*PIECES, (4,) * 2, (4,) * 3, (4,) * 64]
+    rows = fit_output_rows(training, torch.zeros(0, 6), torch.zeros(6, 6), pieces, lambda products: products, iter(()))
+    assert torch.equal(rows[5], rows[4])
+    assert not torch.equal(rows[4], rows[3])
+
+
 def test_a_direction_that_only_other_text_uses_widely_does_not_make_new_tokens_likely_there():
     training, _ = draw_examples(2000, seed=1)
     other_states = draw_examples(500, seed=2)[0].states

@@ -1,5 +1,6 @@
 """Teaching a causal model to write its new tokens: the examples for `output_rows`, and the model's own samples."""
 
+from collections import Counter
 from collections.abc import Callable
 from itertools import groupby
 
@@ -20,6 +21,7 @@ from hf_tokplug.adapting.texts import batch_by_length
 _SAMPLES = 128
 _SAMPLE_LENGTH = 64
 _SAMPLE_WEIGHT = 3.0
+_MIN_SHARE_AS_FIRST_PART = 0.1
 # If all the user's texts had their full say in how a text begins, the model would begin every text in their language.
 _WEIGHT_OF_ALL_BEGINNINGS = 16.0
 
@@ -29,10 +31,11 @@ def learn_head(
     student: PreTrainedModel,
     change: VocabularyChange,
     passages: list[Passage],
+    are_estimates: bool,
     seed: int,
     progress: Progress,
 ) -> None:
-    """Set the student's new output rows, which must be untied.
+    """Fit the student's new output rows, which must be untied, from the values that they have.
 
     On the user's texts alone, the rows would learn that new tokens are likely everywhere. So the source also writes
     some text of its own, which stands for all that it knew before.
@@ -52,10 +55,10 @@ def learn_head(
     sample_states = examples.states[sum(len(part.states) for part in parts[:first_sample_batch]) :]
 
     pieces = [change.pieces[index] for index in ids]
-    first_rows = source.teacher.get_output_embeddings().weight[[first for first, *_ in pieces]].float()
+    start_rows = student.get_output_embeddings().weight[ids].float()
     finish_logits = _find_logit_function(student, Batch.of(rows[:1], student.device), ids)
     evaluations = progress.track(range(EVALUATIONS), "Fitting the output rows")
-    fitted = fit_output_rows(examples, sample_states, first_rows, pieces, finish_logits, evaluations)
+    fitted = fit_output_rows(examples, sample_states, start_rows, pieces, finish_logits, evaluations, are_estimates)
     if fitted.isfinite().all():
         student.get_output_embeddings().weight[ids] = fitted.to(student.dtype)
 
@@ -74,13 +77,17 @@ def _choose_rows(source: Source, change: VocabularyChange, passages: list[Passag
 
 
 def find_first_parts(passages: list[Passage]) -> set[int]:
-    """Find the new ids that begin where an old token begins, but end before it does."""
-    found: set[int] = set()
+    """Find the new ids that often begin where an old token begins, but end before it does.
+
+    A comma does so too, but seldom. Its row is better than any that a few texts could give it.
+    """
+    uses = Counter(index for passage in passages for index in passage.new.ids)
+    as_first_part: Counter[int] = Counter()
     for passage in passages:
         old_end_by_start = dict(passage.old.spans)
         tokens = zip(passage.new.ids, passage.new.spans, strict=True)
-        found.update(index for index, (start, end) in tokens if end < old_end_by_start.get(start, end))
-    return found
+        as_first_part.update(index for index, (start, end) in tokens if end < old_end_by_start.get(start, end))
+    return {index for index, count in as_first_part.items() if count >= _MIN_SHARE_AS_FIRST_PART * uses[index]}
 
 
 def _sample_source(source: Source, change: VocabularyChange, count: int, seed: int) -> list[list[int]]:

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from operator import attrgetter
@@ -21,6 +21,7 @@ from hf_tokplug.adapting.stock.source import Source
 from hf_tokplug.adapting.stock.states import (
     IGNORED,
     Batch,
+    compute_early_states,
     compute_logits,
     compute_states,
     sum_copying_loss,
@@ -31,9 +32,20 @@ from hf_tokplug.adapting.texts import repeat_batches
 # Learning rates are shares of the standard deviation of the embeddings, which differs a hundredfold between models.
 _RATE_FOR_READING = 0.12
 _RATE_WITH_PREDICTION = 0.03
-_READING_LAYERS = 10  # by which a model has put a word's pieces together
+_READING_LAYERS = [10]  # by which a model has put a word's pieces together
 _MASKED_SHARE = 0.15
 _BETA1, _BETA2 = 0.9, 0.99
+
+
+def guess_input_rows(source: Source, change: VocabularyChange) -> Tensor:
+    """Give a causal model's new tokens rows to start from. The state after a token mostly follows its last piece."""
+    old_rows = source.teacher.get_input_embeddings().weight
+    rows = []
+    for index in change.learned_ids:
+        pieces = old_rows[list(change.pieces[index])].float()
+        direction = nn.functional.normalize(pieces.mean(0) + pieces[-1], dim=0)
+        rows.append(direction * pieces.norm(dim=1).mean())  # a mean is shorter than a row
+    return torch.stack(rows)
 
 
 def distil_reading(
@@ -46,24 +58,17 @@ def distil_reading(
     progress: Progress,
 ) -> None:
     """Train the input rows of a causal model whose head has rows of its own. Only its first layers need to run."""
-    old_rows = source.teacher.get_input_embeddings().weight
-    new_rows = student.get_input_embeddings().weight
-    # The state after a token mostly follows its last piece. A mean is shorter than a row, so its length is restored.
-    for index in change.learned_ids:
-        pieces = old_rows[list(change.pieces[index])].float()
-        direction = nn.functional.normalize(pieces.mean(0) + pieces[-1], dim=0)
-        new_rows[index] = direction * pieces.norm(dim=1).mean()
     targets: dict[str, Tensor] = {}  # by text, so that the teacher reads each passage once
 
     def compute_loss(batch: list[Passage]) -> Tensor:
         shares = align(batch, is_bidirectional=False).to(student.device)
         is_aligned = shares.any(-1)
         if any(passage.text not in targets for passage in batch):
-            old_states = shares @ _compute_early_states(source.teacher, [passage.old.ids for passage in batch])
-            for passage, states, mask in zip(batch, old_states, is_aligned, strict=True):
+            [old_states] = compute_early_states(source.teacher, [passage.old.ids for passage in batch], _READING_LAYERS)
+            for passage, states, mask in zip(batch, shares @ old_states, is_aligned, strict=True):
                 targets[passage.text] = states[mask].cpu()
-        new = _compute_early_states(student, [passage.new.ids for passage in batch])[is_aligned]
-        return _compare_states(new, torch.cat([targets[passage.text] for passage in batch]).to(new.device))
+        [new] = compute_early_states(student, [passage.new.ids for passage in batch], _READING_LAYERS)
+        return _compare_states(new[is_aligned], torch.cat([targets[passage.text] for passage in batch]).to(new.device))
 
     with change_rows_by_hooks(student, change.learned_ids, with_head=False) as changes:
         _train(changes, _RATE_FOR_READING, compute_loss, passages, steps, seed, progress)
@@ -136,29 +141,6 @@ def _compare_states(new: Tensor, old: Tensor) -> Tensor:
     variance = old.var(0, correction=0)
     never_zero = variance + 1e-3 * variance.mean() + 1e-12
     return ((new - old).square() / never_zero).mean()
-
-
-class _EnoughLayersError(Exception):
-    """Ends a forward pass early."""
-
-
-def _compute_early_states(model: PreTrainedModel, rows: list[list[int]]) -> Tensor:
-    """Compute the states after the first layers, scaled to one length as the next layer would scale them."""
-    depth = getattr(model.config.get_text_config(), "num_hidden_layers", 0)
-    lists = (module for module in model.get_decoder().modules() if isinstance(module, nn.ModuleList))
-    layers = next((layers for layers in lists if len(layers) == depth), ())
-    batch = Batch.of(rows, model.device)
-    found = []
-
-    def stop(layer: nn.Module, inputs: object, output: Tensor | tuple[Tensor, ...]) -> None:
-        found.append(output if isinstance(output, Tensor) else output[0])
-        raise _EnoughLayersError
-
-    with ExitStack() as hooks, suppress(_EnoughLayersError):
-        if len(layers) > _READING_LAYERS:
-            hooks.enter_context(layers[_READING_LAYERS - 1].register_forward_hook(stop))
-        found.append(compute_states(model, batch))
-    return nn.functional.normalize(found[0].float(), dim=-1)
 
 
 class _RowAdam(torch.optim.Optimizer):

@@ -2,8 +2,8 @@
 
 With the states fixed, this is a multinomial logistic regression. A rare token has too few examples for a row of its
 own, so the rows follow the chain rule, by which the source wrote the token's text: P(a b c) = P(a) P(b | a) P(c | a b).
-A row is that of the token's first piece, plus one correction for each prefix of its pieces: (), (a), (a b), (a b c).
-Tokens that begin alike share those corrections, and a token that the texts never show still gets a sensible row.
+A row starts as that of the token's first piece, and gets one correction for each prefix of its pieces: (), (a), (a b),
+(a b c). Tokens that begin alike share those corrections, so a token that the texts never show gets some too.
 """
 
 from collections import Counter, deque
@@ -17,6 +17,7 @@ from torch import Tensor, nn
 EVALUATIONS = 30  # of the loss, by L-BFGS
 # The Gaussian prior on a correction, as its precision along each whitened direction of the states and for its bias.
 PRECISION = 200.0
+PRECISION_OF_ESTIMATES = 600.0  # which need less correction than a first piece's row
 BIAS_PRECISION = 0.1
 _SHRINKAGE = 10.0
 _MIN_USES = 2  # of a prefix that gets a correction
@@ -39,32 +40,34 @@ class Examples(NamedTuple):
 def fit_output_rows(
     examples: Examples,
     other_states: Tensor,
-    first_rows: Tensor,
+    start_rows: Tensor,
     pieces: Sequence[tuple[int, ...]],
     finish_logits: Callable[[Tensor], Tensor],
     progress: Iterator[int],
+    are_estimates: bool = False,
 ) -> Tensor:
     """Return the rows, [tokens, width], that make the examples likeliest under the prior.
 
     Args:
         examples: What to learn from.
         other_states: States on other text, where the corrections should stay small. There may be none.
-        first_rows: The output embedding of each token's first piece.
+        start_rows: Each token's row before any correction: that of its first piece, or an estimate.
         pieces: The source's ids for each token.
         finish_logits: What the model does to the products of states and these rows, such as adding a bias.
         progress: Counts up to `EVALUATIONS`.
+        are_estimates: Whether the rows start from estimates.
     """
-    to_features = _whiten(examples.states, other_states).to(first_rows.device)
+    to_features = _whiten(examples.states, other_states).to(start_rows.device)
     examples = _thin_out(examples, max(_MAX_LOGITS // len(pieces), 1000))
     prefixes = _Prefixes(pieces, examples.labels)
-    precision = torch.full_like(to_features[0], PRECISION)
+    precision = torch.full_like(to_features[0], PRECISION_OF_ESTIMATES if are_estimates else PRECISION)
     precision[0] = BIAS_PRECISION
     # The curvature of the loss grows with a prefix's uses. Dividing it out lets rare and common ones converge together.
     scale = (prefixes.uses[:, None] + precision).rsqrt()
     parameters = torch.zeros_like(scale, requires_grad=True)
 
     def build_rows() -> Tensor:
-        return first_rows + prefixes.sum_by_token(parameters * scale) @ to_features.T
+        return start_rows + prefixes.sum_by_token(parameters * scale) @ to_features.T
 
     def evaluate() -> Tensor:
         next(progress, None)
@@ -119,14 +122,18 @@ class _Prefixes:
     """The prefixes that have a correction, and which of them each token adds up."""
 
     def __init__(self, pieces: Sequence[tuple[int, ...]], labels: Tensor) -> None:
+        # The correction for a further piece is not extrapolated. Taken 63 times, as for a run of junk in GPT-2's
+        # vocabulary, its noise would make that token the likeliest in some contexts.
+        label_uses = Counter(labels[labels >= 0].tolist())
+        longest = max([2, *(len(pieces[label]) for label, count in label_uses.items() if count >= _MIN_USES)])
         keys_by_token = [
             [
                 *(ids[:length] for length in range(len(ids) + 1)),
-                *([_EVERY_FURTHER_PIECE] * (len(ids) - 1) or [(*ids, _END)]),
+                *([_EVERY_FURTHER_PIECE] * (min(len(ids), longest) - 1) or [(*ids, _END)]),
             ]
             for ids in pieces
         ]
-        uses = Counter(key for label in labels[labels >= 0].tolist() for key in keys_by_token[label])
+        uses = Counter(key for label in label_uses.elements() for key in keys_by_token[label])
         keys = dict.fromkeys([(), _EVERY_FURTHER_PIECE, *(key for key in uses if uses[key] >= _MIN_USES)])
         index_of = {key: index for index, key in enumerate(keys)}
         bags = [[index_of[key] for key in token_keys if key in index_of] for token_keys in keys_by_token]
