@@ -48,12 +48,14 @@ def test_a_batch_equals_its_texts_alone(name, texts):
     assert tokenizer(texts, return_offsets_mapping=True)["input_ids"] == batch["input_ids"]
 
 
+@pytest.mark.many_cases
 @given(strategies.texts)
 def test_tokens_are_one_to_one_with_ids(name, text):
     tokenizer = suite.shared(name)
     assert tokenizer.convert_tokens_to_ids(tokenizer.tokenize(text)) == plain_ids(tokenizer, text)
 
 
+@pytest.mark.many_cases
 @given(strategies.texts)
 def test_offsets_and_words_are_ordered_and_inside_the_text(name, text):
     encoding = suite.shared(name)(text, add_special_tokens=False, return_offsets_mapping=True)
@@ -176,6 +178,7 @@ def test_an_added_token_is_one_id_and_moves_no_other(tokenizer):
     assert tokenizer.convert_tokens_to_ids("<x>") < len(tokenizer)
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("name", [*suite.LOSSLESS, "canine", "sentencepiece", "sentencepiece-punctuation"])
 @pytest.mark.parametrize("text", ["one<x>two", "one <x> two", "<x><x>", "wait , no .", "cab"])
 def test_decoding_adds_and_removes_no_space(tokenizer, text):

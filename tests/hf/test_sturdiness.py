@@ -44,6 +44,7 @@ def test_a_data_loader_gives_the_same_ids_and_word_ids(tokenizer):
     )
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("text", CRAWL, ids=["one word", "punctuation", "spaces", "base64", "stacked marks"])
 def test_what_crawls_contain(name, text):
     tokenizer = suite.shared(name)
@@ -139,6 +140,7 @@ class LooksEmpty(str):
         return ""
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("kind", [CountsBytes, LooksEmpty])
 @pytest.mark.parametrize("name", [*suite.ONE_PER_ENGINE, "byte-bpe", "trained-wordpiece"])
 def test_a_subclass_of_str_gets_the_ids_of_its_characters(name, kind):

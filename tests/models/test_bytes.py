@@ -26,6 +26,7 @@ def close(found, expected):
     torch.testing.assert_close(found, expected, atol=2e-4, rtol=1e-4)
 
 
+@pytest.mark.many_cases
 @both_kinds
 @pytest.mark.parametrize("backbone", tiny.BACKBONES)
 def test_a_classifier_gives_the_same_logits_in_both_spellings(kind, backbone):
@@ -87,6 +88,7 @@ def test_the_backbone_runs_once_a_word():
     assert widths == [5, 1, 1, 1, 1, 1]
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize(("backbone", "options"), [("gpt2", {}), ("mistral", {"sliding_window": 3}), ("roberta", {})])
 @pytest.mark.parametrize("chunk", [1, 3, 7])
 def test_a_cache_may_stop_anywhere_in_a_word(backbone, options, chunk):

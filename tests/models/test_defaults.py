@@ -124,6 +124,7 @@ def test_a_model_that_was_saved_with_such_a_tokenizer_goes_on_from_its_prompt(fo
     assert tokenizer.special_tokens_pattern == "cls_sep"
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("spelling", ["bytes", "packed"])
 @pytest.mark.parametrize("whole_word_mask", [False, True])
 @pytest.mark.filterwarnings("ignore:Random token replacement")

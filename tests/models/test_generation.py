@@ -74,6 +74,7 @@ def test_an_assistant_applies_a_repetition_penalty_once(monkeypatch):
     assert counts == {1}
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("backbone", ["llama", "gpt2", "roberta"])
 @pytest.mark.parametrize("argument", ["cache", "past_key_values"])
 def test_a_batch_resumes_from_its_cache(backbone, argument):

@@ -101,6 +101,7 @@ def test_the_backbone_sees_one_position_a_word(backbone):
     assert torch.equal(output.last_hidden_state[0, 1], output.last_hidden_state[0, 3])
 
 
+@pytest.mark.many_cases
 @every_backbone
 @pytest.mark.parametrize("head", ["causal", "masked"])
 @pytest.mark.parametrize("training", [False, True])

@@ -133,6 +133,7 @@ def tag_every_word(tokenizer, strategy):
     return pipeline("ner", model, tokenizer=tokenizer, aggregation_strategy=strategy)
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("strategy", ["first", "max", "average"])
 @pytest.mark.parametrize("spelling", ["packed", "bytes"])
 @pytest.mark.parametrize("kind", ["trigram", "hash-char"])

@@ -176,6 +176,7 @@ def test_a_model_of_format_1_may_generate_any_reserved_id(tmp_path):
     assert model.generate(torch.tensor([[2]]), max_new_tokens=1, sequence_bias=[[[900], 100.0]])[0, -1] == 900
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("head", ["masked", "causal"])
 @pytest.mark.parametrize(
     ("kind", "lm_loss"), [("trigram", "softmax"), ("trigram", "multi-label"), ("hash-char", "softmax")]

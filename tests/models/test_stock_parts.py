@@ -65,6 +65,7 @@ def test_entities_come_back_whole_with_exact_offsets(tagger):
     assert entities(tag(["we", "saw", "Copenhagen", "today"], is_split_into_words=True)[0])[0][1:] == (7, 17)
 
 
+@pytest.mark.many_cases
 @both_kinds
 @pytest.mark.parametrize("strategy", ["simple", "first", "max", "average"])
 @pytest.mark.parametrize("spelling", ["packed", "bytes"])

@@ -79,6 +79,7 @@ def test_nltk_is_the_treebank_rules_wherever_it_sees_one_sentence():
             assert SPLITTERS["nltk"].spans(text) == list(NLTKWordTokenizer().span_tokenize(text))
 
 
+@pytest.mark.many_cases
 @given(strategies.batches)
 @pytest.mark.parametrize("spec", SPLITTERS)
 def test_spans_hold_all_but_white_space_and_a_batch_splits_like_its_texts(spec, texts):

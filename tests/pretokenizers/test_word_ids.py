@@ -36,6 +36,7 @@ def test_a_word_after_two_spaces_has_its_index_in_the_doc():
     assert blank("en")("Hi.  I paid")[3].text == "I"
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("language", ["en", "es", "zh", "ja"])
 @given(text=texts)
 def test_spans_are_the_tokens_of_the_doc(language, text):

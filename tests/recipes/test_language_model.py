@@ -64,6 +64,7 @@ def test_quick_mode_trains_on_a_part_of_the_text(rows_of, tmp_path, monkeypatch)
     assert sizes == [language_model.BATCH_SIZE]
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("spec", ["trigram", "trigram:spelling=bytes", "hash-char", "bytes"])
 def test_the_bits_are_those_of_predicting_one_position_at_a_time(spec):
     tokenizer = tokenizer_for(spec, LINES)

@@ -41,6 +41,7 @@ def cut(tokenizer, text):
     return list(map(write_piece, cut_into_pieces(TokenizerView(tokenizer), text).pieces))
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize(
     "name", ["trigram", "hash-char-bytes", "byte-bpe", "wordpiece-spacy", "unigram-unicode", "sentencepiece", "plugin"]
 )

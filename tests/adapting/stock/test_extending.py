@@ -39,6 +39,7 @@ def result(kind):
     return extend(kind, keep="ascii", steps=4)
 
 
+@pytest.mark.many_cases
 def test_old_tokens_keep_their_ids_and_new_ones_follow(kind, result):
     model, tokenizer = source(kind)
     assert (type(result.model), type(result.tokenizer)) == (type(model), type(tokenizer))
@@ -49,6 +50,7 @@ def test_old_tokens_keep_their_ids_and_new_ones_follow(kind, result):
     assert result.tokenizer(specials, "b")["input_ids"] == tokenizer(specials, "b")["input_ids"]
 
 
+@pytest.mark.many_cases
 def test_the_new_language_round_trips_in_fewer_ids(result):
     for text in RUSSIAN:
         ids = result.tokenizer.encode(text, add_special_tokens=False)
@@ -56,6 +58,7 @@ def test_the_new_language_round_trips_in_fewer_ids(result):
         assert len(ids) < 0.8 * len(text)
 
 
+@pytest.mark.many_cases
 def test_every_new_token_is_reachable(kind, result):
     new_ids = set(range(len(source(kind)[1]), len(result.tokenizer)))
     used = {index for ids in result.tokenizer(TEXTS)["input_ids"] for index in ids}
@@ -73,6 +76,7 @@ def list_unchanged_outputs(kind):
     return [index for index in ids if kind not in ("gpt2", "llama") or tokenizer.decode([index]).isascii()]
 
 
+@pytest.mark.many_cases
 def test_ascii_keeps_its_ids_and_the_models_outputs(kind, result):
     model, tokenizer = source(kind)
 
@@ -87,6 +91,7 @@ def test_ascii_keeps_its_ids_and_the_models_outputs(kind, result):
     torch.testing.assert_close(new[..., unchanged], old[..., unchanged])
 
 
+@pytest.mark.many_cases
 def test_only_the_new_rows_are_trained(kind, result):
     size = len(source(kind)[1])
     untrained = extend(kind, keep="ascii").model.state_dict()
@@ -102,6 +107,7 @@ def test_only_the_new_rows_are_trained(kind, result):
     assert all(weight.requires_grad and weight.grad is None for weight in heads[0].parameters())
 
 
+@pytest.mark.many_cases
 def test_what_training_sees_is_what_the_rows_become(kind):
     extended = extend(kind)
     new_ids = range(len(source(kind)[1]), len(extended.tokenizer))

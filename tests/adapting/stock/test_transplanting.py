@@ -19,6 +19,7 @@ def transplant(pair, new_tokenizer, **options):
     return transplant_vocabulary(*pair, new_tokenizer, SEEN, **{"steps": 0, "progress": False} | options)
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("kind", "other"),
     [
@@ -80,6 +81,7 @@ def test_special_tokens_follow_their_roles_and_the_result_drafts_for_the_other_m
         result.save_pretrained(tmp_path, accept_loss=True)
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("algorithm", ["byte-bpe", "sentencepiece-bpe", "sentencepiece-unigram", "unigram"])
 def test_a_trained_tokenizer_is_taken_and_learning_beats_mean_rows(algorithm, chat_model):
     fallback = {} if algorithm == "byte-bpe" else {"byte_fallback": True}

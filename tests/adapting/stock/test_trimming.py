@@ -19,6 +19,7 @@ def case(request):
     return model, tokenizer, trim_vocabulary(model, tokenizer, iter(TEXTS), eval_texts=UNSEEN)
 
 
+@pytest.mark.many_cases
 def test_the_texts_keep_their_tokens_and_the_models_outputs(case):
     model, tokenizer, result = case
     assert (type(result.model), type(result.tokenizer)) == (type(model), type(tokenizer))

@@ -53,6 +53,7 @@ def cosine(a, b):
     return np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b))
 
 
+@pytest.mark.many_cases
 @pytest.mark.parametrize("spec", ["exact", NARROW.format("independent")])
 @pytest.mark.parametrize("name", collision_cost.MODELS)
 @pytest.mark.parametrize("seed", range(3))

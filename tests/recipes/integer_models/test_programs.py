@@ -33,8 +33,8 @@ def small(network, reads_lines, num_buckets):
 @pytest.mark.many_cases
 @pytest.mark.parametrize(
     "design",
-    [small(Network(recent=2, units=6, span=5), reads_lines=False, num_buckets=3), design_of("attention")],
-    ids=["hashed running text", "attention"],
+    [design_of("attention"), small(Network(recent=2, units=6, span=5), reads_lines=False, num_buckets=3)],
+    ids=["attention", "hashed running text"],
 )
 def test_losses_weights_and_lines_equal_the_reference(design):
     reference = Reference(design)
