@@ -19,7 +19,6 @@ def arbitrary_id(rng, real_ids):
     return rng.choice([real, real, flipped, spelled, rng.getrandbits(rng.randrange(64)), -rng.getrandbits(63)])
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("name", HASHED)
 def test_any_integers_decode_to_text_or_are_refused(name):
     tokenizer = suite.shared(name)

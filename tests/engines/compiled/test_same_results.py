@@ -101,7 +101,6 @@ def test_a_string_that_lies_about_its_length_is_read_as_it_is():
     assert describe(compile_tokenizer(source)(texts)) == describe(source(texts))
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("ids", [[], [[]], 7, [10**6], [-1], [2**40], [1.5], ["a"], [[7], [8, 9]], (7, 8), None])
 @pytest.mark.parametrize("method", ["decode", "batch_decode"])
 def test_odd_ids_decode_or_fail_as_in_the_source(method, ids):
