@@ -127,8 +127,11 @@ def _start_rows(
     ids = list(change.learned_ids)
     if not ids:
         return
-    first_rows = source.teacher.get_output_embeddings().weight[[change.pieces[index][0] for index in ids]]
-    input_rows, output_rows = estimates or (guess_input_rows(source, change), first_rows)
+    if estimates is None:
+        input_rows = guess_input_rows(source, change)
+        output_rows = source.teacher.get_output_embeddings().weight[[change.pieces[index][0] for index in ids]]
+    else:
+        input_rows, output_rows = estimates
     student.get_input_embeddings().weight[ids] = input_rows.to(student.dtype)
     student.get_output_embeddings().weight[ids] = output_rows.to(student.dtype)
 

@@ -12,12 +12,13 @@ from torch import Tensor, nn
 
 from hf_tokplug.adapting.progress import Progress
 from hf_tokplug.adapting.stock.change import VocabularyChange
+from hf_tokplug.adapting.stock.model import is_tied
 from hf_tokplug.adapting.stock.source import Source
 from hf_tokplug.adapting.stock.states import compute_early_states
 from hf_tokplug.adapting.texts import batch_by_length
 from hf_tokplug.engines.subword.tokenizer_json.vocabulary import Vocabulary
 
-_MAX_EXAMPLES = 12_000
+_ENOUGH_EXAMPLES = 12_000
 _MIN_EXAMPLES = 100
 _MAX_PIECES = 12  # that the source reads of a token, counted from its end
 _BATCH_SIZE = 128
@@ -61,7 +62,7 @@ def estimate_rows(source: Source, change: VocabularyChange, progress: Progress) 
 
     inputs, outputs = source.teacher.get_input_embeddings().weight, source.teacher.get_output_embeddings().weight
     input_rows = predict(inputs)
-    output_rows = input_rows if outputs.data_ptr() == inputs.data_ptr() else predict(outputs)
+    output_rows = input_rows if is_tied(source.teacher) else predict(outputs)
     first_rows = outputs[[first for first, *_ in new_pieces]].float()
     return Estimates(input_rows, output_rows.lerp(first_rows, _SHARE_OF_FIRST_PIECE))
 
@@ -72,7 +73,7 @@ def _split_own_tokens(vocabulary: Vocabulary) -> dict[int, Pieces]:
     in_order = sorted(ids, key=ids.__getitem__)
     rarer = in_order[len(in_order) // 2 :]
     examples: dict[int, Pieces] = {}
-    for token in rarer[:: max(len(rarer) // _MAX_EXAMPLES, 1)]:
+    for token in rarer[:: max(len(rarer) // _ENOUGH_EXAMPLES, 1)]:
         halves = ((token[:cut], token[cut:]) for cut in range(1, len(token)))
         if splits := [(ids[left], ids[right]) for left, right in halves if left in ids and right in ids]:
             examples[ids[token]] = min(splits, key=max)
